@@ -1,0 +1,80 @@
+import type { Coefficients } from "../base/options.js";
+import type { Pacer } from "../base/pacer.js";
+import { RunningStatistics, unlessRounding, variance } from "../base/statistics.js";
+import { standardize } from "../estimators/advantages.js";
+import { bestConstantValue, subtract } from "../estimators/baselines.js";
+import { discountWeights } from "../estimators/returns.js";
+import type { Trajectory } from "../estimators/trajectory.js";
+import { pick, type Rollout } from "../rollout/rollout.js";
+import { BLOCK_ROWS, type Learner } from "./learner.js";
+
+/** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
+export class Estimation {
+  /** Of every value target so far. */
+  private readonly returns = new RunningStatistics(1);
+
+  constructor(private readonly learner: Learner) {}
+
+  /** Fills in the table, and returns the share of the targets' variance that the critic explained. */
+  async estimate(rollout: Rollout, rows: Int32Array, coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
+    const { algorithm, critic, options } = this.learner;
+    const { table, segments } = rollout;
+    const values = new Float64Array(rollout.size);
+    // A critic that starts far from the returns needs many batches to bootstrap its way there.
+    if (critic && options.normalizeRewards && this.returns.count === 0) {
+      critic.offset = bestConstantValue(trajectoriesOf(rollout, values), coefficients.gamma);
+    }
+    if (critic) await this.predict(rollout, values, pacer);
+
+    const estimates = algorithm.estimate(trajectoriesOf(rollout, values), coefficients, options);
+    // The whole return already holds its discounts.
+    const discount = options.discountGradient && options.returns !== "total";
+    estimates.forEach(({ advantages, valueTargets }, index) => {
+      const { rows, firstStep } = segments[index];
+      const weights = discount ? discountWeights(advantages, { gamma: coefficients.gamma, firstStep }) : advantages;
+      for (let step = 0; step < rows.length; step++) {
+        // While every reward is the same, advantages are rounding error, which normalising would blow up.
+        table.advantages[rows[step]] = unlessRounding(Math.abs(advantages[step]), valueTargets[step]) && weights[step];
+        table.valueTargets[rows[step]] = valueTargets[step];
+      }
+    });
+
+    const targets = pick(table.valueTargets, rows);
+    const scale = options.normalizeRewards ? this.followUnits(targets) : 1;
+    const scaled = pick(table.advantages, rows).map((advantage) => advantage / scale);
+    const advantages = options.normalizeAdvantages ? standardize(scaled) : scaled;
+    for (let index = 0; index < rows.length; index++) table.advantages[rows[index]] = advantages[index];
+
+    const spread = variance(targets);
+    this.learner.requireFinite("the variance of the returns", spread);
+    return critic && spread > 0 ? 1 - variance(subtract(targets, pick(values, rows))) / spread : null;
+  }
+
+  private async predict({ table, size }: Rollout, values: Float64Array, pacer: Pacer): Promise<void> {
+    const rows = new Int32Array(size).map((_, row) => row);
+    for (let first = 0; first < size; first += BLOCK_ROWS) {
+      this.learner.predict(table, rows.subarray(first, first + BLOCK_ROWS), values);
+      if (pacer.due) await pacer.rest();
+    }
+  }
+
+  /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */
+  private followUnits(targets: Float64Array): number {
+    const { returns } = this;
+    for (let index = 0; index < targets.length; index++) returns.add(targets, index);
+    // Until the returns vary, their size is the only unit. While that is 0 too, so is all that is divided by it.
+    const scale = returns.std(0) || Math.abs(returns.mean[0]) || 1;
+    this.learner.critic?.rescale(returns.mean[0], scale);
+    return scale;
+  }
+}
+
+function trajectoriesOf({ table, segments }: Rollout, values: Float64Array): Trajectory[] {
+  return segments.map(({ rows, finalRow, firstStep }) => ({
+    rewards: pick(table.rewards, rows),
+    values: pick(values, rows),
+    finalValue: finalRow === undefined ? 0 : values[finalRow],
+    terminated: finalRow === undefined,
+    firstStep,
+  }));
+}

@@ -1,0 +1,9 @@
+/** JSON that keeps infinities, as 1e999: a valid number, which parsers read as infinite. */
+export function toJson(value: unknown, indent?: number): string {
+  const marked = JSON.stringify(
+    value,
+    (_, item) => (item === Infinity || item === -Infinity ? `\0${item}` : item),
+    indent,
+  );
+  return marked.replace(/"\\u0000(-?)Infinity"/g, (_, sign) => `${sign}1e999`);
+}

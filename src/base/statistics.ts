@@ -1,0 +1,53 @@
+/** The running mean and variance of each column of a table, exact whatever the offset or the batching. */
+export class RunningStatistics {
+  count = 0;
+  readonly mean: Float64Array;
+  /** Σ (value − mean)². */
+  readonly squares: Float64Array;
+
+  constructor(readonly columns: number) {
+    this.mean = new Float64Array(columns);
+    this.squares = new Float64Array(columns);
+  }
+
+  /** Adds the row that begins at `values[start]`, by Welford's method. */
+  add(values: ArrayLike<number>, start: number): void {
+    const { mean, squares } = this;
+    const share = 1 / ++this.count;
+    for (let column = 0; column < this.columns; column++) {
+      const value = values[start + column];
+      const deviation = value - mean[column];
+      mean[column] += deviation * share;
+      squares[column] += deviation * (value - mean[column]);
+    }
+  }
+
+  /** The population standard deviation; 0 for a column that has not varied. */
+  std(column: number): number {
+    return unlessRounding(Math.sqrt(this.squares[column] / this.count), this.mean[column]);
+  }
+}
+
+/** A spread, or 0 if it is only the rounding error of values near `mean`. No fixed ε, so no units. */
+export function unlessRounding(spread: number, mean: number): number {
+  return spread > 1e-13 * Math.abs(mean) ? spread : 0;
+}
+
+export function mean(values: ArrayLike<number>): number {
+  // Summing differences from the first value keeps the digits of a small signal on a large offset.
+  let sum = 0;
+  for (let index = 0; index < values.length; index++) sum += values[index] - values[0];
+  return values[0] + sum / values.length;
+}
+
+/** The sample variance, which divides by n − 1; 0 for a lone value. */
+export function variance(values: ArrayLike<number>): number {
+  const centre = mean(values);
+  let sum = 0;
+  for (let index = 0; index < values.length; index++) sum += (values[index] - centre) * (values[index] - centre);
+  return sum / Math.max(values.length - 1, 1);
+}
+
+export function standardError(values: ArrayLike<number>): number {
+  return Math.sqrt(variance(values) / values.length);
+}

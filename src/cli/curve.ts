@@ -1,0 +1,21 @@
+import { formatNumber } from "./format.js";
+
+const EIGHTHS = " ▁▂▃▄▅▆▇█";
+
+/** A filled curve in block characters, `width` by `height`, with its highest and lowest values on the left. */
+export function drawCurve(points: readonly number[], width: number, height: number): string {
+  if (points.length === 0) return "";
+  const [low, high] = [Math.min(...points), Math.max(...points)];
+  const margin = Math.max(7, formatNumber(low).length, formatNumber(high).length);
+  const columns = Math.max(2, width - margin - 2);
+  const levels = Array.from({ length: columns }, (_, column) => {
+    const value = points[Math.round((column * (points.length - 1)) / (columns - 1))];
+    return 1 + Math.round((high > low ? (value - low) / (high - low) : 0) * (8 * height - 1));
+  });
+  return Array.from({ length: height }, (_, row) => {
+    const label = row === 0 ? formatNumber(high) : row === height - 1 ? formatNumber(low) : "";
+    const floor = 8 * (height - 1 - row);
+    const cells = levels.map((level) => EIGHTHS[Math.max(0, Math.min(8, level - floor))]);
+    return `${label.padStart(margin)} ${label ? "┤" : "│"}${cells.join("")}`;
+  }).join("\n");
+}

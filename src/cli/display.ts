@@ -1,0 +1,32 @@
+// How a run shows its progress: live on a terminal, as plain lines in a pipe, or as JSON.
+import { describeReturn, formatCount, formatMetrics, formatNumber, formatSeconds } from "./format.js";
+import { type Display, print, printJson } from "./output.js";
+
+export async function openDisplay(json: boolean | undefined): Promise<Display> {
+  if (json) return { show: (report) => printJson("report", report), end() {} };
+  if (!process.stdout.isTTY || process.env.TERM === "dumb") return plainLines();
+  return (await import("./live-display.js")).liveDisplay();
+}
+
+/** A line for each twentieth of the run, and at least one every ten seconds. */
+function plainLines(): Display {
+  let twentieth = 0;
+  let seconds = 0;
+  return {
+    show(report) {
+      const reached = Math.floor((20 * report.steps) / report.totalSteps);
+      if (reached === twentieth && report.seconds - seconds < 10) return;
+      [twentieth, seconds] = [reached, report.seconds];
+      const fields = [
+        `steps ${formatCount(report.steps)}`,
+        describeReturn(report),
+        `entropy ${formatNumber(report.entropy)}`,
+        formatMetrics(report.metrics),
+        `${formatCount(report.stepsPerSecond)} steps/s`,
+        formatSeconds(report.seconds),
+      ];
+      print(fields.filter(Boolean).join("  "));
+    },
+    end() {},
+  };
+}

@@ -1,0 +1,76 @@
+import { type Command, Option } from "commander";
+import { algorithms } from "../algorithms/index.js";
+import { messageOf, UsageError } from "../base/errors.js";
+import type { Options } from "../base/options.js";
+import { readNumber } from "../training/option-kinds.js";
+import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
+import { optionGroups, parseOptions } from "../training/schema.js";
+
+export function flagOf(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+/** An option's default as a flag would give it, by algorithm where they differ. */
+export function describeDefault(name: string): string {
+  const typed = (value: unknown): string =>
+    typeof value === "object" && value && "from" in value && "to" in value ? `${value.from}..${value.to}` : `${value}`;
+  const owners = new Map<string, string[]>();
+  for (const [algorithm, { defaults }] of Object.entries(algorithms)) {
+    const value = { ...COMMON_DEFAULTS, ...defaults }[name as keyof Options];
+    if (value !== undefined) owners.set(typed(value), [...(owners.get(typed(value)) ?? []), algorithm]);
+  }
+  const everyone = Object.keys(algorithms).length;
+  return [...owners]
+    .map(([value, names]) => (names.length === everyone ? value : `${value} for ${names.join(" and ")}`))
+    .join(", ");
+}
+
+/** Adds `--config`, and a flag for each option of the schema. */
+export function addOptionFlags(command: Command): Command {
+  command.option("--config <file>", "A YAML or JSON file of options, which flags override");
+  for (const [group, entries] of Object.entries(optionGroups)) {
+    for (const [name, { kind, help }] of Object.entries(entries)) {
+      const flag = flagOf(name);
+      const text = `${help} (default: ${describeDefault(name)})`;
+      const option = new Option(kind.placeholder ? `--${flag} <${kind.placeholder}>` : `--${flag}`, text);
+      command.addOption(option.helpGroup(`${group}:`));
+      if (!kind.placeholder) command.addOption(new Option(`--no-${flag}`).hideHelp());
+    }
+  }
+  return command.addHelpText(
+    "after",
+    "\nTurn a switch off with --no-, as in --no-bias. A schedule such as 3e-4..0 is a line over the run.",
+  );
+}
+
+/** The options that `addOptionFlags` gathered. */
+export async function readOptionFlags({ config, ...flags }: { config?: string }): Promise<Options> {
+  const fromFile = config === undefined ? {} : (await import("../node/option-file.js")).readOptionFile(config);
+  return overlay(fromFile, parseOptions(flags));
+}
+
+export function addEnvFlags(command: Command): Command {
+  return command
+    .option(
+      "--env-option <key=value>",
+      "An option for the environment, read as YAML; repeatable",
+      (item: string, earlier: string[] = []) => [...earlier, item],
+    )
+    .option("--json", "Print one JSON object to a line, and nothing else");
+}
+
+export async function readEnvOptions(items: readonly string[] = []): Promise<Record<string, unknown>> {
+  if (items.length === 0) return {};
+  const { parse } = await import("yaml");
+  const entries = items.map((item) => {
+    const [, key, text] = /^([^=]+)=(.*)$/s.exec(item) ?? [];
+    if (!key) throw new UsageError(`--env-option ${item} must have the form key=value, as in size=5.`);
+    try {
+      const number = readNumber(text);
+      return [key.trim(), typeof number === "number" ? number : parse(text)];
+    } catch (error) {
+      throw new UsageError(`The value of --env-option ${key} is not valid YAML: ${messageOf(error)}`);
+    }
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,50 @@
+import { createLogUpdate } from "log-update";
+import type { Report } from "../training/progress.js";
+import { drawCurve } from "./curve.js";
+import { describeReturn, formatCount, formatMetrics, formatNumber, formatSeconds } from "./format.js";
+import type { Display } from "./output.js";
+
+const FRAME_MILLISECONDS = 100;
+const MOST_POINTS = 512;
+
+/** A return curve, a progress bar and the latest figures, redrawn in place. */
+export function liveDisplay(): Display {
+  const draw = createLogUpdate(process.stdout, { showCursor: true });
+  let points: number[] = [];
+  let every = 1;
+  let latest: Report | undefined;
+  let drawnAt = -Infinity;
+  return {
+    show(report) {
+      // The curve always spans the whole run: when it is full, it keeps every other point.
+      if (report.meanReturn !== null && report.update % every === 0) points.push(report.meanReturn);
+      if (points.length === MOST_POINTS) [points, every] = [points.filter((_, index) => index % 2 === 1), 2 * every];
+      latest = report;
+      if (performance.now() - drawnAt < FRAME_MILLISECONDS) return;
+      draw(frame(report, points, true));
+      drawnAt = performance.now();
+    },
+    end() {
+      if (latest) draw(frame(latest, latest.meanReturn === null ? points : [...points, latest.meanReturn], false));
+      draw.done();
+    },
+  };
+}
+
+function frame(report: Report, points: readonly number[], running: boolean): string {
+  const width = Math.max(20, Math.min((process.stdout.columns || 80) - 1, 79));
+  const share = Math.min(report.steps / report.totalSteps, 1);
+  const left = Math.max(report.totalSteps - report.steps, 0) / report.stepsPerSecond;
+  const time = running ? `${formatSeconds(left)} left` : formatSeconds(report.seconds);
+  const status = ` ${Math.floor(100 * share)}%  ${formatCount(report.steps)} steps  ${time}`;
+  const length = Math.max(5, width - 44);
+  const filled = Math.round(share * length);
+  return [
+    drawCurve(points, width, 6),
+    "█".repeat(filled) + "░".repeat(length - filled) + status,
+    `${describeReturn(report)}  entropy ${formatNumber(report.entropy)}  ${formatCount(report.stepsPerSecond)} steps/s`,
+    formatMetrics(report.metrics),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { PolicygradError, UsageError } from "../base/errors.js";
+import { enableRelaxedSimd } from "../node/relaxed-simd.js";
+import { addEnvs } from "./envs.js";
+import { addEval } from "./eval.js";
+import { finish } from "./output.js";
+import { addTrain } from "./train.js";
+
+declare const PACKAGE_VERSION: string;
+
+const program = new Command("policygrad")
+  .description("Policy-gradient reinforcement learning: REINFORCE, A2C and PPO.")
+  .version(PACKAGE_VERSION)
+  .addHelpText("after", "\nStart with:\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts")
+  .exitOverride();
+for (const add of [addTrain, addEval, addEnvs]) add(program);
+
+/** Prints a failure, and returns its exit status. Only the user's own errors, and our bugs, show a stack. */
+function complain(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (!(error instanceof PolicygradError)) console.error(error);
+  else console.error(`error: ${error.message}${error.cause instanceof Error ? `\n\n${error.cause.stack}` : ""}`);
+  return error instanceof UsageError ? 2 : 1;
+}
+
+enableRelaxedSimd();
+await program.parseAsync().catch((error) => {
+  process.exitCode = complain(error);
+});
+await finish();

@@ -1,0 +1,149 @@
+import { EnvironmentError, isRecord, messageOf, mustBe, SpaceError } from "../base/errors.js";
+import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
+import type { Layouts } from "../spaces/layout.js";
+import { flatten, flattenMask, unflatten } from "../spaces/values.js";
+import type { Env, EnvDefinition, StepResult } from "./contract.js";
+import { Command, Ending, type Exchange, type MetricTotals } from "./copies.js";
+
+/** Runs one copy of a user's environment, and holds it to the contract as it copies what comes back. */
+export class Copy {
+  private env!: Env;
+  private readonly stream = new RandomStream(0);
+  private call = "create";
+  private steps = 0;
+  private episodeSteps = 0;
+
+  constructor(
+    private readonly definition: EnvDefinition,
+    private readonly layouts: Layouts,
+    private readonly exchange: Exchange,
+    private readonly metrics: MetricTotals,
+    private readonly index: number,
+  ) {}
+
+  get masked(): boolean {
+    return this.env.actionMask !== undefined;
+  }
+
+  async create(seed: number): Promise<void> {
+    this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
+    try {
+      this.env = await this.definition.create({ random: this.stream.random });
+      if (typeof this.env?.reset === "function" && typeof this.env.step === "function") return;
+      throw new SpaceError(mustBe("the result", this.env, "an object with the methods reset and step"));
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  /** Carries out this copy's command. Returns a promise only if the environment did. */
+  advance(): Promise<void> | undefined {
+    const command = this.exchange.commands[this.index];
+    if (command === Command.idle) return;
+    try {
+      const result = command === Command.reset ? this.reset() : this.step();
+      if (isPromise(result)) return this.acceptLater(result, command);
+      this.accept(result, command);
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.call = "close";
+    try {
+      await this.env?.close?.();
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  private reset(): unknown {
+    this.call = "reset";
+    this.episodeSteps = 0;
+    this.stream.reseed(deriveSeed(this.exchange.seeds[this.index], Purpose.environment));
+    return this.env.reset();
+  }
+
+  private step(): unknown {
+    const { action } = this.layouts;
+    this.call = "step";
+    this.steps++;
+    this.episodeSteps++;
+    return this.env.step(unflatten(action, this.exchange.actions, this.index * action.size));
+  }
+
+  private async acceptLater(result: PromiseLike<unknown>, command: number): Promise<void> {
+    try {
+      this.accept(await result, command);
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  private accept(result: unknown, command: number): void {
+    const { exchange, index, layouts } = this;
+    let observation = result;
+    exchange.endings[index] = Ending.none;
+    if (command !== Command.reset) {
+      const step = checkStep(result);
+      observation = step.observation;
+      exchange.rewards[index] = step.reward;
+      // A real end wins over a time limit: there is nothing beyond it to bootstrap from.
+      if (step.terminated) exchange.endings[index] = Ending.terminated;
+      else if (step.truncated || command === Command.lastStep) exchange.endings[index] = Ending.truncated;
+      if (step.metrics !== undefined) this.addMetrics(step.metrics);
+    }
+    flatten(layouts.observation, observation, exchange.observations, index * layouts.observation.size, "observation");
+    if (this.env.actionMask && exchange.endings[index] === Ending.none) {
+      this.call = "actionMask";
+      flattenMask(layouts.action, this.env.actionMask(), exchange.masks, index * layouts.action.categories, "mask");
+    }
+  }
+
+  private addMetrics(metrics: Record<string, number>): void {
+    if (!isRecord(metrics)) throw new SpaceError(mustBe("metrics", metrics, "an object of numbers"));
+    for (const name in metrics) {
+      const value = metrics[name];
+      if (!Number.isFinite(value)) throw new SpaceError(mustBe(`metrics.${name}`, value, "a finite number"));
+      const total = this.metrics.get(name);
+      if (total) {
+        total.sum += value;
+        total.count++;
+      } else this.metrics.set(name, { sum: value, count: 1 });
+    }
+  }
+
+  private failure(error: unknown): EnvironmentError {
+    const { call, steps, episodeSteps } = this;
+    const within = episodeSteps > 0 && episodeSteps < steps ? ` (step ${episodeSteps} of its episode)` : "";
+    const when = episodeSteps > 0 ? `, step ${steps}${within}` : steps > 0 ? `, after step ${steps}` : "";
+    const place = `Environment "${this.definition.name}", copy ${this.index}${when}`;
+    if (!(error instanceof SpaceError)) {
+      return new EnvironmentError(`${place}: ${call}() threw: ${messageOf(error)}`, { cause: error });
+    }
+    const diverged = / is (NaN|-?Infinity),/.test(error.message);
+    const hint = diverged ? " Look for a division by zero, or a state that grows without bound." : "";
+    return new EnvironmentError(`${place}: from ${call}(), ${error.message}${hint}`);
+  }
+}
+
+function checkStep(result: unknown): StepResult {
+  const expected = "{ observation, reward, terminated }";
+  if (!isRecord(result)) throw new SpaceError(mustBe("the result", result, expected));
+  const { reward, terminated, truncated } = result;
+  if (typeof terminated !== "boolean") {
+    if (!("done" in result)) throw new SpaceError(mustBe("terminated", terminated, "true or false"));
+    const remedy = "In place of done, set terminated for a real end, and truncated for a time limit.";
+    throw new SpaceError(`${mustBe("the result", result, expected)} ${remedy}`);
+  }
+  if (truncated !== undefined && typeof truncated !== "boolean") {
+    throw new SpaceError(mustBe("truncated", truncated, "true or false"));
+  }
+  if (!Number.isFinite(reward)) throw new SpaceError(mustBe("reward", reward, "a finite number"));
+  return result as unknown as StepResult;
+}
+
+function isPromise(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+}

@@ -1,0 +1,4 @@
+// The entry file of the kernels that a policy needs to act.
+export { exponential, relu, tanh } from "./functions";
+export { multiply } from "./multiply";
+export { addHotRows, normalizeRows } from "./rows";

@@ -1,0 +1,5 @@
+// The entry file of all the kernels.
+export * from "./acting";
+export { reluBackward, tanhBackward } from "./functions";
+export { adam, ascend, clear, sumOfSquares } from "./optimize";
+export { transpose } from "./rows";

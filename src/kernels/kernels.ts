@@ -1,0 +1,76 @@
+// The kernels as TypeScript sees them. `assembly/` documents each. Addresses are in bytes, strides in elements.
+type Address = number;
+
+export interface ActingKernels {
+  multiply(
+    product: Address,
+    productStride: number,
+    start: Address,
+    startStride: number,
+    left: Address,
+    leftStride: number,
+    leftStep: number,
+    right: Address,
+    rightStride: number,
+    rows: number,
+    depth: number,
+    columns: number,
+  ): void;
+  addHotRows(
+    block: Address,
+    table: Address,
+    stride: number,
+    hot: Address,
+    perRow: number,
+    rows: number,
+    backward: 0 | 1,
+  ): void;
+  normalizeRows(
+    inputs: Address,
+    inputStride: number,
+    observations: Address,
+    observationStride: number,
+    rows: Address,
+    count: number,
+    columns: number,
+    mean: Address,
+    scale: Address,
+    limit: number,
+  ): void;
+  tanh(values: Address, count: number): void;
+  relu(values: Address, count: number): void;
+  exponential(values: Address, count: number): void;
+}
+
+export interface LearningKernels extends ActingKernels {
+  tanhBackward(gradients: Address, outputs: Address, count: number): void;
+  reluBackward(gradients: Address, outputs: Address, count: number): void;
+  transpose(to: Address, toStride: number, from: Address, fromStride: number, rows: number, columns: number): void;
+  clear(values: Address, count: number): void;
+  sumOfSquares(values: Address, count: number): number;
+  ascend(parameters: Address, gradient: Address, count: number, rate: number): void;
+  adam(
+    parameters: Address,
+    gradient: Address,
+    means: Address,
+    squares: Address,
+    count: number,
+    gradientScale: number,
+    meanShare: number,
+    squareShare: number,
+    rate: number,
+    epsilon: number,
+  ): void;
+}
+
+export function decodeBinary(base64: string): Uint8Array<ArrayBuffer> {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return bytes;
+}
+
+/** Kernels work on vectors of four. */
+export function roundUp(count: number): number {
+  return Math.ceil(count / 4) * 4;
+}

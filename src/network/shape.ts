@@ -1,0 +1,102 @@
+import type { Activation } from "../base/options.js";
+import { roundUp } from "../kernels/kernels.js";
+
+export interface NetworkShape {
+  /** Inputs that are real numbers. */
+  readonly numbers: number;
+  /** Inputs that are 0 or 1, after the numbers, and how many of them are 1 at a time. */
+  readonly categories: number;
+  readonly choices: number;
+  readonly hidden: readonly number[];
+  readonly outputs: number;
+  readonly activation: Activation;
+  readonly bias: boolean;
+}
+
+/** A layer's size, and where its parameters lie among the network's. Padding is zero, and stays so. */
+export interface LayerShape {
+  readonly inputs: number;
+  readonly outputs: number;
+  /** The distance from one row to the next, in the weights and in the layer's output. */
+  readonly stride: number;
+  /** The weights have one row for each input. */
+  readonly weightsAt: number;
+  readonly biasAt: number;
+}
+
+/** Rows that lie a multiple of 512 bytes apart would all fall into the same few sets of the cache. */
+export function strideOf(width: number): number {
+  return roundUp(width) + (roundUp(width) % 128 === 0 ? 16 : 0);
+}
+
+export function layersOf(shape: NetworkShape): LayerShape[] {
+  let inputs = shape.numbers + shape.categories;
+  let at = 0;
+  return [...shape.hidden, shape.outputs].map((outputs) => {
+    const stride = strideOf(outputs);
+    const layer = { inputs, outputs, stride, weightsAt: at, biasAt: at + roundUp(inputs) * stride };
+    at = layer.biasAt + stride;
+    inputs = outputs;
+    return layer;
+  });
+}
+
+/** The length of the parameters in memory, padding included. */
+export function paddedSize(shape: NetworkShape): number {
+  const { biasAt, stride } = layersOf(shape)[shape.hidden.length];
+  return biasAt + stride;
+}
+
+/** The float32 values that a network works in for each row that it can take at once. */
+export function rowSize(shape: NetworkShape): number {
+  return layersOf(shape).reduce((sum, layer) => sum + layer.stride, strideOf(shape.numbers + 3) + shape.choices);
+}
+
+/** A matrix or vector of parameters, as users and files see it. */
+export interface Tensor {
+  readonly name: string;
+  readonly shape: readonly number[];
+  /** Its place in padded memory. */
+  readonly at: number;
+  readonly stride: number;
+}
+
+export function tensorsOf(shape: NetworkShape, name: string): Tensor[] {
+  return layersOf(shape).flatMap(({ inputs, outputs, stride, weightsAt, biasAt }, index) => [
+    { name: `${name}.${index}.weight`, shape: [inputs, outputs], at: weightsAt, stride },
+    ...(shape.bias ? [{ name: `${name}.${index}.bias`, shape: [outputs], at: biasAt, stride }] : []),
+  ]);
+}
+
+export function elementCount(shape: readonly number[]): number {
+  return shape.reduce((product, length) => product * length, 1);
+}
+
+export function parameterCount(tensors: readonly Tensor[]): number {
+  return tensors.reduce((sum, tensor) => sum + elementCount(tensor.shape), 0);
+}
+
+/** The tensors one after another, row by row, without padding. */
+export function pack(tensors: readonly Tensor[], padded: Float32Array): Float32Array {
+  const packed = new Float32Array(parameterCount(tensors));
+  forEachElement(tensors, (index, at) => {
+    packed[index] = padded[at];
+  });
+  return packed;
+}
+
+export function unpack(tensors: readonly Tensor[], packed: ArrayLike<number>, padded: Float32Array): void {
+  forEachElement(tensors, (index, at) => {
+    padded[at] = packed[index];
+  });
+}
+
+function forEachElement(tensors: readonly Tensor[], visit: (packedIndex: number, paddedIndex: number) => void): void {
+  let index = 0;
+  for (const { shape, at, stride } of tensors) {
+    const [rows, columns] = shape.length === 2 ? shape : [1, shape[0]];
+    for (let row = 0; row < rows; row++) {
+      for (let column = 0; column < columns; column++) visit(index++, at + row * stride + column);
+    }
+  }
+}

@@ -1,0 +1,6 @@
+// `policygrad` in Node.
+import { enableRelaxedSimd } from "./relaxed-simd.js";
+
+enableRelaxedSimd();
+
+export * from "../index.js";

@@ -1,0 +1,74 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { EnvironmentError, isRecord, messageOf, PolicygradError, show, UsageError } from "../base/errors.js";
+import { didYouMean } from "../base/spelling.js";
+import * as catalog from "../catalog/index.js";
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+
+/** Where an environment comes from: a built-in's name or a file's path, and the options to make it with. */
+export interface EnvSource {
+  readonly env: string;
+  readonly envOptions: Readonly<Record<string, unknown>>;
+}
+
+type Factory = (options: object) => unknown;
+
+export const builtIns: ReadonlyMap<string, Factory> = new Map(
+  Object.entries(catalog).map(([name, factory]) => [
+    name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`),
+    factory,
+  ]),
+);
+
+export async function loadEnv({ env, envOptions }: EnvSource): Promise<EnvDefinition> {
+  const exported = builtIns.get(env) ?? (await importEnv(env));
+  if (typeof exported !== "function" && Object.keys(envOptions).length > 0) {
+    throw new UsageError(
+      `${env} takes no options. For it to take ${show(envOptions)}, export a function from options to a definition.`,
+    );
+  }
+  const definition = typeof exported === "function" ? await blame(env, () => exported(envOptions)) : exported;
+  return defineEnv(definition as EnvDefinition);
+}
+
+async function importEnv(path: string): Promise<unknown> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    if (/[./\\]/.test(path)) throw new UsageError(`There is no environment file ${path}.`);
+    const hint = didYouMean(path, [...builtIns.keys()]) || " Name a file such as ./reach.ts, or see policygrad envs.";
+    throw new UsageError(`There is no built-in environment "${path}".${hint}`);
+  }
+  if (!/\.[cm]?[jt]s$/.test(path))
+    throw new UsageError(`${path} is not an environment: its name must end in .ts, .js or .mjs.`);
+
+  const [{ createJiti }, library, runtime] = await Promise.all([
+    import("jiti"),
+    import("./index.js"),
+    import("../runtime.js"),
+  ]);
+  const loader = createJiti(import.meta.url, {
+    // The file gets this very package, also where it is not installed beside the file.
+    virtualModules: { policygrad: library, "policygrad/envs": catalog, "policygrad/runtime": runtime },
+    tsconfigPaths: resolve(path, ".."),
+    // The interop wrapper is a proxy, which would slow every call from one of the user's modules to another.
+    interopDefault: false,
+  });
+  const module = await blame(path, () => loader.import<Record<string, unknown>>(resolve(path)));
+  // A CommonJS module is its own export.
+  const exported = module?.default ?? (typeof module === "function" || "create" in module ? module : undefined);
+  if (isRecord(exported) || typeof exported === "function") return exported;
+  throw new EnvironmentError(
+    `${path} has no environment as its default export. Write: export default defineEnv({ … }).`,
+  );
+}
+
+/** Runs the user's code, and names its file if it fails. */
+async function blame<Result>(source: string, run: () => Result): Promise<Awaited<Result>> {
+  try {
+    return await run();
+  } catch (error) {
+    if (builtIns.has(source)) throw error;
+    // A file that does not parse, or imports what is not there, has only the loader in its stack.
+    const own = error instanceof PolicygradError || /^(ParseError|Cannot find (module|package))/.test(messageOf(error));
+    throw new EnvironmentError(`Could not load ${source}: ${messageOf(error).trim()}`, own ? {} : { cause: error });
+  }
+}

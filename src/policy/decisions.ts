@@ -1,0 +1,30 @@
+import type { Arena } from "../kernels/arena.js";
+import type { Layouts } from "../spaces/layout.js";
+
+/** A table with a row for each decision: what the policy saw, and what it chose. Values are in their flat form. */
+export interface Decisions {
+  /** As the environment gave them, before any normalising. */
+  readonly observations: Float64Array;
+  /** Present where the environment restricts the choices. */
+  readonly masks: Uint8Array | undefined;
+  /** What was drawn from the distribution, which is what the policy learns from. */
+  readonly samples: Float64Array;
+  /** What the environment is given: the samples, scaled and clipped to their bounds. */
+  readonly actions: Float64Array;
+  readonly logProbabilities: Float64Array;
+}
+
+export function allocateDecisions(
+  arena: Arena,
+  { observation, action }: Layouts,
+  masked: boolean,
+  rows: number,
+): Decisions {
+  return {
+    observations: arena.allocate(Float64Array, rows * observation.size),
+    masks: masked ? arena.allocate(Uint8Array, rows * action.categories) : undefined,
+    samples: arena.allocate(Float64Array, rows * action.size),
+    actions: arena.allocate(Float64Array, rows * action.size),
+    logProbabilities: arena.allocate(Float64Array, rows),
+  };
+}

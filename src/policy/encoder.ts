@@ -1,0 +1,73 @@
+import type { Arena } from "../kernels/arena.js";
+import type { Network } from "../network/network.js";
+import type { Layout } from "../spaces/layout.js";
+
+/** Normalised numbers are clipped to this many standard deviations. */
+export const NORMALIZED_LIMIT = 10;
+
+/** Turns observations into a network's inputs: numbers are normalised, and each choice becomes a one-hot input. */
+export class Encoder {
+  readonly mean: Float64Array;
+  readonly scale: Float64Array;
+  private readonly limit: number;
+
+  constructor(
+    private readonly arena: Arena,
+    readonly layout: Layout,
+    normalize: boolean,
+  ) {
+    this.mean = arena.allocate(Float64Array, layout.numbers);
+    // Until a normalised number has been seen to vary, its scale is 0 and the network does not see it.
+    this.scale = arena.allocate(Float64Array, layout.numbers).fill(normalize ? 0 : 1);
+    this.limit = normalize ? NORMALIZED_LIMIT : Infinity;
+  }
+
+  /**
+   * Fills the network's inputs from the first `count` of `rows`. With `copies` above 1, each observation becomes
+   * that many rows: the entries that they share, then one action's features.
+   */
+  encode(network: Network, observations: Float64Array, rows: Int32Array, count: number, copies: number): void {
+    const { numbers, size, choices } = this.layout;
+    const { input, inputStride } = network.layers[0];
+    const own = copies > 1 ? (this.layout.features?.features ?? 0) : 0;
+    const shared = numbers - copies * own;
+    for (let copy = 0; copy < copies; copy++) {
+      const to = input + 4 * copy * inputStride;
+      this.normalize(to, copies * inputStride, observations, rows, count, 0, shared);
+      this.normalize(to + 4 * shared, copies * inputStride, observations, rows, count, shared + copy * own, own);
+    }
+    const { hot, shape } = network;
+    for (let row = 0; choices.length > 0 && row < count * copies; row++) {
+      const from = rows[Math.floor(row / copies)] * size + numbers;
+      for (let choice = 0, first = shape.numbers; choice < choices.length; first += choices[choice++]) {
+        hot[row * choices.length + choice] = first + observations[from + choice];
+      }
+    }
+  }
+
+  private normalize(
+    to: number,
+    stride: number,
+    observations: Float64Array,
+    rows: Int32Array,
+    count: number,
+    first: number,
+    columns: number,
+  ): void {
+    if (columns === 0) return;
+    const { mean, scale, layout, limit } = this;
+    const skip = 8 * first;
+    this.arena.kernels.normalizeRows(
+      to,
+      stride,
+      observations.byteOffset + skip,
+      layout.size,
+      rows.byteOffset,
+      count,
+      columns,
+      mean.byteOffset + skip,
+      scale.byteOffset + skip,
+      limit,
+    );
+  }
+}

@@ -1,0 +1,75 @@
+import type { RandomStream } from "../base/random.js";
+import type { Arena } from "../kernels/arena.js";
+import type { Network } from "../network/network.js";
+import type { Layout } from "../spaces/layout.js";
+import { UNBOUNDED } from "../spaces/spaces.js";
+
+/** log σ is kept within ± this. */
+export const LOG_STD_LIMIT = 10;
+/** ½ log 2π. */
+export const LOG_ROOT_TWO_PI = 0.9189385332046727;
+
+/** An independent normal for each number of the action. The network gives the means; σ does not depend on the state. */
+export class Gaussian {
+  readonly std: Float32Array;
+  readonly low: readonly number[];
+  readonly high: readonly number[];
+  /** action = clip(centre + radius · sample), which maps [−1, 1] to the bounds where both are finite. */
+  readonly centre: readonly number[];
+  readonly radius: readonly number[];
+
+  constructor(
+    private readonly arena: Arena,
+    layout: Layout,
+    readonly network: Network,
+    readonly logStd: Float32Array,
+    scaleActions: boolean,
+  ) {
+    const [low, high] = [layout.bounds("low"), layout.bounds("high")];
+    const scaled = low.map((bound, index) => scaleActions && high[index] - bound < UNBOUNDED);
+    this.std = arena.allocate(Float32Array, logStd.length);
+    this.low = low;
+    this.high = high;
+    this.centre = low.map((bound, index) => (scaled[index] ? (high[index] + bound) / 2 : 0));
+    this.radius = low.map((bound, index) => (scaled[index] ? (high[index] - bound) / 2 : 1));
+  }
+
+  /** Call after log σ has changed. */
+  refresh(): void {
+    const { std, logStd } = this;
+    for (let index = 0; index < std.length; index++) {
+      std[index] = logStd[index] = Math.max(-LOG_STD_LIMIT, Math.min(LOG_STD_LIMIT, logStd[index]));
+    }
+    this.arena.kernels.exponential(std.byteOffset, std.length);
+  }
+
+  /** Draws each number into `samples`, whose row begins at `at`. With no stream, takes the mean. */
+  sample(slot: number, samples: Float64Array, at: number, stream: RandomStream | undefined, temperature: number): void {
+    const { outputs, outputStride } = this.network;
+    for (let index = 0; index < this.std.length; index++) {
+      // π^(1 / temperature) is the same normal with its variance times the temperature.
+      const noise = stream ? stream.normal() * Math.sqrt(temperature) : 0;
+      samples[at + index] = outputs[slot * outputStride + index] + this.std[index] * noise;
+    }
+  }
+
+  /** z = (sample − mean) / σ. */
+  standardScore(slot: number, samples: Float64Array, at: number, index: number): number {
+    const { outputs, outputStride } = this.network;
+    return (samples[at + index] - outputs[slot * outputStride + index]) / this.std[index];
+  }
+
+  /** Σ −z²/2 − log σ − ½ log 2π. */
+  logProbability(slot: number, samples: Float64Array, at: number): number {
+    let sum = 0;
+    for (let index = 0; index < this.std.length; index++) {
+      const z = this.standardScore(slot, samples, at, index);
+      sum -= (z * z) / 2 + this.logStd[index] + LOG_ROOT_TWO_PI;
+    }
+    return sum;
+  }
+
+  toAction(sample: number, index: number): number {
+    return Math.max(this.low[index], Math.min(this.high[index], this.centre[index] + this.radius[index] * sample));
+  }
+}

@@ -1,0 +1,128 @@
+import { mustBe, UsageError } from "../base/errors.js";
+import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
+import { openActingArena } from "../kernels/acting.js";
+import { rowSize } from "../network/shape.js";
+import { layOut } from "../spaces/layout.js";
+import type { Action, Categories, Mask, Observation, Space } from "../spaces/spaces.js";
+import { flatten, flattenMask, unflatten, unflattenCategories } from "../spaces/values.js";
+import { Actor } from "./actor.js";
+import { allocateDecisions, type Decisions } from "./decisions.js";
+import { readPolicy, writePolicy } from "./file.js";
+import { actorShape, actorSize, type PolicyData, type PolicySpec } from "./spec.js";
+
+export interface ActOptions {
+  /** Take the likeliest action, instead of sampling as in training. */
+  greedy?: boolean;
+  /** Above 1 plays more loosely, and below 1 more sharply; 0 is greedy. */
+  temperature?: number;
+  /** The legal choices. Required if the policy was trained with masks. */
+  mask?: Mask;
+}
+
+/** What the copies of a policy share: its weights, and a table for one decision, with and without a mask. */
+interface Workspace {
+  readonly actor: Actor;
+  readonly masked: Decisions & { readonly masks: Uint8Array };
+  readonly unmasked: Decisions;
+}
+
+/** A trained policy, ready to act. */
+export class Policy<O extends Space = Space, A extends Space = Space> {
+  private readonly streams: [RandomStream];
+
+  private constructor(
+    private readonly workspace: Workspace,
+    seed = Math.floor(Math.random() * 2 ** 53),
+  ) {
+    if (!Number.isSafeInteger(seed)) throw new UsageError(mustBe("seed", seed, "a whole number"));
+    this.streams = [new RandomStream(deriveSeed(seed, Purpose.actions))];
+  }
+
+  /** @internal */
+  static async from<O extends Space, A extends Space>(data: PolicyData): Promise<Policy<O, A>> {
+    const arena = await openActingArena(bytesToAct(data.spec));
+    const actor = new Actor(arena, data.spec, 1).load(data);
+    const unmasked = allocateDecisions(arena, actor.layouts, false, 1);
+    const masks = new Uint8Array(actor.layouts.action.categories);
+    return new Policy({ actor, unmasked, masked: { ...unmasked, masks } });
+  }
+
+  /** The spaces, the network's shape, and what the policy was trained on. */
+  get spec(): PolicySpec {
+    return this.workspace.actor.spec;
+  }
+
+  /** Chooses an action. Throws on an observation of the wrong shape or with a NaN. */
+  act(observation: Observation<O>, options?: ActOptions): Action<A> {
+    return unflatten(
+      this.workspace.actor.layouts.action,
+      this.decide(observation, options, this.streams),
+      0,
+    ) as Action<A>;
+  }
+
+  /** The chance of each choice of a discrete action. It leaves the random stream as it was. */
+  probabilities(observation: Observation<O>, options?: Omit<ActOptions, "greedy">): Categories<A> {
+    const { categorical, layouts } = this.workspace.actor;
+    if (layouts.action.categories === 0)
+      throw new UsageError("Only discrete actions have probabilities, and these are continuous.");
+    if (options?.temperature === 0) throw new UsageError(mustBe("temperature", 0, "above 0 to give probabilities"));
+    this.decide(observation, options, []);
+    return unflattenCategories(layouts.action, categorical.probabilities(0), 0) as Categories<A>;
+  }
+
+  /** Another player with the same weights and its own random stream. It costs almost nothing. */
+  spawn({ seed }: { seed?: number } = {}): Policy<O, A> {
+    return new Policy(this.workspace, seed);
+  }
+
+  /** Call when an episode starts. It clears the policy's memory of the last one; a feed-forward network keeps none. */
+  reset(): void {}
+
+  /** The policy as a safetensors file. */
+  toBytes(): Uint8Array<ArrayBuffer> {
+    return writePolicy(this.toData());
+  }
+
+  /** @internal */
+  toData(): PolicyData {
+    return this.workspace.actor.save();
+  }
+
+  private decide(observation: unknown, options: ActOptions | undefined, streams: RandomStream[]): Float64Array {
+    const { actor, masked, unmasked } = this.workspace;
+    const mask = options?.mask;
+    const temperature = options?.greedy ? 0 : (options?.temperature ?? 1);
+    if (!(Number.isFinite(temperature) && temperature >= 0)) {
+      throw new UsageError(mustBe("temperature", temperature, "a finite number of at least 0"));
+    }
+    flatten(actor.layouts.observation, observation, unmasked.observations, 0, "observation");
+    if (mask !== undefined) flattenMask(actor.layouts.action, mask, masked.masks, 0, "mask");
+    else if (actor.spec.masked) throw new UsageError("This policy was trained with action masks: pass { mask }.");
+    actor.decide(mask === undefined ? unmasked : masked, 0, 1, streams, temperature);
+    return unmasked.actions;
+  }
+}
+
+/**
+ * Reads a policy from the bytes of its file. It never runs code from the file.
+ * @example const policy = await loadPolicy(await (await fetch("policy.safetensors")).arrayBuffer());
+ */
+export async function loadPolicy<O extends Space = Space, A extends Space = Space>(
+  bytes: Uint8Array | ArrayBuffer,
+): Promise<Policy<O, A>> {
+  const view = ArrayBuffer.isView(bytes);
+  if (!view && !(bytes instanceof ArrayBuffer)) {
+    throw new UsageError(mustBe("The argument of loadPolicy", bytes, "a file's bytes, as a Uint8Array or ArrayBuffer"));
+  }
+  return Policy.from(readPolicy(view ? bytes : new Uint8Array(bytes)));
+}
+
+/** An upper bound on the memory of one decision at a time, with room to align each array. */
+function bytesToAct(spec: PolicySpec): number {
+  const layouts = layOut(spec);
+  const { observation, action } = layouts;
+  const rows = observation.features?.actions ?? 1;
+  const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + action.categories;
+  return 4 * floats + 24 * (observation.size + action.size) + 128 * (spec.hidden.length + 32);
+}

@@ -1,0 +1,65 @@
+import type { Activation } from "../base/options.js";
+import { roundUp } from "../kernels/kernels.js";
+import { type NetworkShape, paddedSize, type Tensor, tensorsOf } from "../network/shape.js";
+import type { Layouts, Spaces } from "../spaces/layout.js";
+
+/** Everything about a policy except its numbers. */
+export interface PolicySpec extends Spaces {
+  readonly hidden: readonly number[];
+  readonly activation: Activation;
+  readonly bias: boolean;
+  readonly normalizeObservations: boolean;
+  readonly scaleActions: boolean;
+  /** Whether it was trained with action masks, and so needs one to act. */
+  readonly masked: boolean;
+  readonly environment: EnvironmentRecord;
+}
+
+/** What a policy was trained on. It is only a label: nothing is ever loaded from it but a built-in. */
+export interface EnvironmentRecord {
+  readonly name: string;
+  readonly builtIn?: boolean;
+  readonly options?: Readonly<Record<string, unknown>>;
+}
+
+/** A policy as plain data. */
+export interface PolicyData {
+  readonly spec: PolicySpec;
+  /** The tensors of `actorTensors`, packed. */
+  readonly parameters: Float32Array;
+  /** The network sees (number − mean) · scale for each number of an observation. */
+  readonly mean: Float64Array;
+  readonly scale: Float64Array;
+}
+
+/** A network that reads whole observations. */
+export function networkShape(spec: PolicySpec, { observation }: Layouts, outputs: number): NetworkShape {
+  const { numbers, categories, choices } = observation;
+  return {
+    numbers,
+    categories,
+    choices: choices.length,
+    outputs,
+    hidden: spec.hidden,
+    activation: spec.activation,
+    bias: spec.bias,
+  };
+}
+
+/** The actor gives the Gaussian means, then the logits; or, with action features, one score for each action's row. */
+export function actorShape(spec: PolicySpec, layouts: Layouts): NetworkShape {
+  const { features, numbers } = layouts.observation;
+  if (!features) return networkShape(spec, layouts, layouts.action.numbers + layouts.action.categories);
+  return { ...networkShape(spec, layouts, 1), numbers: numbers - (features.actions - 1) * features.features };
+}
+
+/** The padded length of the actor's parameters: the network's, then log σ. */
+export function actorSize(spec: PolicySpec, layouts: Layouts): number {
+  return paddedSize(actorShape(spec, layouts)) + roundUp(layouts.action.numbers);
+}
+
+export function actorTensors(spec: PolicySpec, layouts: Layouts): Tensor[] {
+  const shape = actorShape(spec, layouts);
+  const logStd = { name: "logStd", shape: [layouts.action.numbers], at: paddedSize(shape), stride: 0 };
+  return [...tensorsOf(shape, "actor"), ...(layouts.action.numbers > 0 ? [logStd] : [])];
+}

@@ -1,0 +1,36 @@
+import { show, UsageError } from "../base/errors.js";
+import type { Spaces } from "./layout.js";
+import type { Space } from "./spaces.js";
+
+/** A space in a few words, such as `discrete(3)` or `box(8×8)`. With `bounded`, a box also shows its bounds. */
+export function describeSpace(space: Space, bounded = false): string {
+  switch (space.type) {
+    case "discrete":
+      return `discrete(${space.n}${space.start === 0 ? "" : `, start ${space.start}`})`;
+    case "box":
+      return `box(${space.shape.join("×") || 1}${bounded ? `, from ${show(space.low)} to ${show(space.high)}` : ""})`;
+    case "multiDiscrete":
+      return `multiDiscrete(${show(space.counts)})`;
+    case "multiBinary":
+      return `multiBinary(${space.n})`;
+    case "actionFeatures":
+      return `actionFeatures(${space.actions}×${space.features})`;
+    case "dict": {
+      const entries = Object.entries(space.spaces).map(([key, entry]) => `${key}: ${describeSpace(entry, bounded)}`);
+      return `dict(${entries.join(", ")})`;
+    }
+  }
+}
+
+/** Refuses a policy that was made for other spaces. The bounds of an observation may differ: no policy uses them. */
+export function requireSameSpaces(policy: Spaces, environment: Spaces & { name: string }): void {
+  const identity = ({ observationSpace, actionSpace }: Spaces): string =>
+    JSON.stringify(observationSpace, (_, value) => (value.type === "box" ? value.low.length : value)) +
+    JSON.stringify(actionSpace, (_, value) => (value.type === "box" ? [value.low, value.high] : value));
+  if (identity(policy) === identity(environment)) return;
+  const describe = ({ observationSpace, actionSpace }: Spaces): string =>
+    `observations ${describeSpace(observationSpace)} and actions ${describeSpace(actionSpace, true)}`;
+  throw new UsageError(
+    `The policy has ${describe(policy)}, but the environment "${environment.name}" has ${describe(environment)}.`,
+  );
+}

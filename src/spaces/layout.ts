@@ -1,0 +1,103 @@
+import { UsageError } from "../base/errors.js";
+import { type ActionFeatures, type Dict, SPACE_LIMIT, type Space } from "./spaces.js";
+
+/** A space that holds no other, and its place in the flat form. */
+export interface Part {
+  readonly space: Exclude<Space, Dict>;
+  /** The keys that lead to it through dicts. */
+  readonly path: readonly string[];
+  readonly offset: number;
+  readonly size: number;
+  /** How many options each of its choices has; empty for real numbers. */
+  readonly choices: readonly number[];
+  /** Its options in all, and where they begin among those of every part: in a mask, the logits or a one-hot vector. */
+  readonly categories: number;
+  readonly firstCategory: number;
+}
+
+/**
+ * The flat form of a space's values: the numbers of its boxes, then its action features, then each choice as an
+ * index from 0. Within each group, parts are in the order of their keys, sorted.
+ */
+export class Layout {
+  readonly parts: Part[] = [];
+  /** The length of the flat form. */
+  readonly size: number = 0;
+  /** How many entries are real numbers. */
+  readonly numbers: number;
+  readonly choices: readonly number[];
+  /** The options of all choices together. */
+  readonly categories: number = 0;
+  readonly features?: ActionFeatures;
+
+  constructor(readonly space: Space) {
+    const rank = ({ type }: Space): number => (type === "box" ? 0 : type === "actionFeatures" ? 1 : 2);
+    for (const [leaf, path] of leaves(space, []).sort(([first], [second]) => rank(first) - rank(second))) {
+      const choices = choicesOf(leaf);
+      let size = choices.length;
+      if (leaf.type === "box") size = leaf.low.length;
+      if (leaf.type === "actionFeatures") {
+        if (this.features) throw new UsageError("A space can hold only one actionFeatures: join their rows.");
+        this.features = leaf;
+        size = leaf.actions * leaf.features;
+      }
+      const categories = choices.reduce((sum, count) => sum + count, 0);
+      this.parts.push({
+        space: leaf,
+        path,
+        offset: this.size,
+        size,
+        choices,
+        categories,
+        firstCategory: this.categories,
+      });
+      this.size += size;
+      this.categories += categories;
+    }
+    this.choices = this.parts.flatMap((part) => part.choices);
+    this.numbers = this.size - this.choices.length;
+    const total = this.numbers + this.categories;
+    if (total > SPACE_LIMIT)
+      throw new UsageError(`A space has ${total} numbers and choices; the limit is ${SPACE_LIMIT}.`);
+  }
+
+  /** One side's bound on each number of the boxes. */
+  bounds(side: "low" | "high"): number[] {
+    return this.parts.flatMap(({ space }) => (space.type === "box" ? space[side] : []));
+  }
+}
+
+/** The spaces of an environment, or of a policy for it. */
+export interface Spaces {
+  readonly observationSpace: Space;
+  readonly actionSpace: Space;
+}
+
+export interface Layouts {
+  readonly observation: Layout;
+  readonly action: Layout;
+}
+
+export function layOut({ observationSpace, actionSpace }: Spaces): Layouts {
+  const observation = new Layout(observationSpace);
+  const action = new Layout(actionSpace);
+  if (action.features) throw new UsageError("actionFeatures describes an observation, and cannot be an action space.");
+  const rows = observation.features?.actions;
+  if (rows && (actionSpace.type !== "discrete" || actionSpace.n !== rows)) {
+    throw new UsageError(`The observation has features for ${rows} actions, so actionSpace must be discrete(${rows}).`);
+  }
+  return { observation, action };
+}
+
+function leaves(space: Space, path: string[]): [Part["space"], string[]][] {
+  if (space.type !== "dict") return [[space, path]];
+  return Object.keys(space.spaces)
+    .sort()
+    .flatMap((key) => leaves(space.spaces[key], [...path, key]));
+}
+
+function choicesOf(space: Space): readonly number[] {
+  if (space.type === "discrete") return [space.n];
+  if (space.type === "multiBinary") return new Array(space.n).fill(2);
+  return space.type === "multiDiscrete" ? space.counts : [];
+}

@@ -1,0 +1,87 @@
+// The kinds of value that an option takes. Each also reads the text that a person types for it, in a flag or a file.
+import * as z from "zod/mini";
+
+export interface Kind {
+  readonly schema: z.ZodMiniType;
+  /** What a value must be, to end the sentence "it must be …". */
+  readonly expected: string;
+  /** How help shows the value; absent for a switch. */
+  readonly placeholder?: string;
+}
+
+const NUMBER = /^[-+]?(\d+(_\d+)*\.?(\d+(_\d+)*)?|\.\d+)(e[-+]?\d+)?$/i;
+
+/** Reads `1e6`, `3e-4` and `1_000_000`. Other text stays text, for the schema to refuse. */
+export function readNumber(text: string): number | string {
+  const plain = text.trim().replace("−", "-");
+  return NUMBER.test(plain) ? Number(plain.replaceAll("_", "")) : text;
+}
+
+function typed(read: (text: string) => unknown, schema: z.ZodMiniType): z.ZodMiniType {
+  return z.pipe(
+    z.transform((value: unknown) => (typeof value === "string" ? read(value) : value)),
+    schema,
+  );
+}
+
+export function number(expected: string, accepts: (value: number) => boolean): Kind {
+  return { schema: typed(readNumber, z.number().check(z.refine(accepts))), expected, placeholder: "number" };
+}
+
+export function whole(least: number, most = Number.MAX_SAFE_INTEGER): Kind {
+  const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+  return {
+    ...number(`a whole number ${range}`, (value) => Number.isInteger(value) && value >= least && value <= most),
+    placeholder: "n",
+  };
+}
+
+export const positive: Kind = number("a number above 0", (value) => value > 0);
+export const nonNegative: Kind = number("a number of at least 0", (value) => value >= 0);
+export const fraction: Kind = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);
+
+/** A constant, or a line between two ends. A line may end at 0 even where a constant 0 would make no sense. */
+export function schedule(constant: Kind, end: Kind = constant): Kind {
+  const read = (text: string): unknown => {
+    const [from, to, extra] = text.split("..");
+    return to === undefined || extra !== undefined || to.startsWith(".") ? text : { from, to };
+  };
+  return {
+    schema: typed(read, z.union([constant.schema, z.strictObject({ from: end.schema, to: end.schema })])),
+    expected: `${constant.expected}, or a schedule { from, to }, typed as from..to`,
+    placeholder: "x|x..y",
+  };
+}
+
+export function oneOf(...names: [string, ...string[]]): Kind {
+  const schema = typed((text) => text.trim().toLowerCase(), z.enum(names));
+  return { schema, expected: names.map((name) => `"${name}"`).join(" or "), placeholder: names.join("|") };
+}
+
+export function orNone({ schema, expected, placeholder }: Kind): Kind {
+  return {
+    schema: z.union([oneOf("none").schema, schema]),
+    expected: `${expected}, or "none"`,
+    placeholder: `${placeholder}|none`,
+  };
+}
+
+export const flag: Kind = {
+  schema: typed(
+    (text) => (/^(true|yes|on)$/i.test(text) ? true : /^(false|no|off)$/i.test(text) ? false : text),
+    z.boolean(),
+  ),
+  expected: "true or false",
+};
+
+export function widths(most: number): Kind {
+  const read = (value: unknown): unknown => {
+    if (typeof value !== "string") return typeof value === "number" ? [value] : value;
+    return /^(none|\[\])$/i.test(value) ? [] : value.replace(/^\[(.*)\]$/, "$1").split(",");
+  };
+  return {
+    schema: z.pipe(z.transform(read), z.array(whole(1).schema).check(z.maxLength(most))),
+    expected: `a list of up to ${most} layer widths, such as 64,64, or "none"`,
+    placeholder: "n,n…|none",
+  };
+}

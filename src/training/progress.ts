@@ -1,0 +1,79 @@
+import type { UpdateDiagnostics } from "../algorithms/update.js";
+import { mean } from "../base/statistics.js";
+import type { MetricTotals } from "../environment/copies.js";
+import type { FinishedEpisode } from "../rollout/collector.js";
+
+/** How many episodes the reported means, and `stopAt`, look back over. */
+const WINDOW = 100;
+
+/** Where a run stands. */
+export interface Standing {
+  /** Decisions taken so far. */
+  steps: number;
+  /** Episodes that have ended so far, and how many of them the step cap cut short. */
+  episodes: number;
+  cutEpisodes: number;
+  /** Over the last 100 episodes, in the environment's own units; null until one has ended. */
+  meanReturn: number | null;
+  meanLength: number | null;
+  seconds: number;
+  stepsPerSecond: number;
+}
+
+/** What `onReport` gets after each update. */
+export interface Report extends Standing, UpdateDiagnostics {
+  /** The number of this update, from 1. */
+  update: number;
+  /** The `steps` option. */
+  totalSteps: number;
+  /** Per step, over this batch. It shows progress where episodes never end. */
+  meanReward: number;
+  /** The share of the returns' variance that the critic predicted; null with no critic, or no variance. */
+  explainedVariance: number | null;
+  learningRate: number;
+  /** The mean of each of the environment's own metrics, over the steps of this batch that gave it. */
+  metrics: Record<string, number>;
+}
+
+/** Counts a run's steps and episodes. */
+export class Progress {
+  steps = 0;
+  private episodes = 0;
+  private cutEpisodes = 0;
+  private readonly returns = new Float64Array(WINDOW);
+  private readonly lengths = new Float64Array(WINDOW);
+  private readonly started = performance.now();
+
+  add(steps: number, finished: readonly FinishedEpisode[]): void {
+    this.steps += steps;
+    for (const episode of finished) {
+      this.returns[this.episodes % WINDOW] = episode.return;
+      this.lengths[this.episodes % WINDOW] = episode.length;
+      this.episodes++;
+      if (episode.cut) this.cutEpisodes++;
+    }
+  }
+
+  reached(target: number | "none"): boolean {
+    return target !== "none" && this.episodes >= WINDOW && mean(this.returns) >= target;
+  }
+
+  standing(): Standing {
+    const { steps, episodes, cutEpisodes } = this;
+    const recent = (values: Float64Array): number | null => (episodes > 0 ? mean(values.subarray(0, episodes)) : null);
+    const seconds = (performance.now() - this.started) / 1000;
+    return {
+      steps,
+      episodes,
+      cutEpisodes,
+      meanReturn: recent(this.returns),
+      meanLength: recent(this.lengths),
+      seconds,
+      stepsPerSecond: steps / seconds,
+    };
+  }
+}
+
+export function averageMetrics(totals: MetricTotals): Record<string, number> {
+  return Object.fromEntries([...totals].map(([name, { sum, count }]) => [name, sum / count]));
+}

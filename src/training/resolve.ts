@@ -1,0 +1,104 @@
+import { algorithms } from "../algorithms/index.js";
+import { messageOf, UsageError } from "../base/errors.js";
+import type { AlgorithmName, Options, ResolvedOptions } from "../base/options.js";
+import { refuseUnknownKeys } from "../base/spelling.js";
+import type { EnvDefinition } from "../environment/contract.js";
+import { Layout } from "../spaces/layout.js";
+import { parseOptions } from "./schema.js";
+
+/** The defaults that all algorithms share. Each algorithm's file has the rest. */
+export const COMMON_DEFAULTS = {
+  algorithm: "ppo",
+  seed: 1,
+  stopAt: "none",
+  preset: "none",
+  envs: 16,
+  gamma: 0.99,
+  discountGradient: false,
+  normalizeAdvantages: true,
+  optimizer: "adam",
+  entropyCoefficient: 0,
+  valueCoefficient: 0.5,
+  maxGradientNorm: 0.5,
+  hidden: [64, 64],
+  activation: "tanh",
+  bias: true,
+  std: 0.6,
+  learnStd: true,
+  scaleActions: true,
+  normalizeObservations: true,
+  normalizeRewards: true,
+  backend: "auto",
+  threads: 1,
+} as const satisfies Options;
+
+const TEXTBOOK: Options = {
+  optimizer: "sgd",
+  learningRate: 0.01,
+  baseline: "none",
+  normalizeAdvantages: false,
+  entropyCoefficient: 0,
+  maxGradientNorm: "none",
+  std: 1,
+  scaleActions: false,
+  normalizeObservations: false,
+  normalizeRewards: false,
+};
+
+/** The user's options over the environment's tuned ones over the defaults. One that could have no effect is refused. */
+export function resolveOptions(given: unknown, env: EnvDefinition): ResolvedOptions {
+  const own = parseOptions(given);
+  const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
+  const beneath = own.preset === "textbook" ? TEXTBOOK : tunedOptions(env, algorithm);
+  const options = overlay(COMMON_DEFAULTS, algorithms[algorithm].defaults, beneath, own) as ResolvedOptions;
+  if (own.envs === undefined) options.envs = Math.min(options.envs, options.episodesPerUpdate ?? Infinity);
+
+  for (const name of Object.keys(options) as (keyof Options)[]) {
+    const reason = whyUnused(name, options, env);
+    if (reason && name in own) throw new UsageError(`Option ${name} would have no effect: ${reason}.`);
+    if (reason) delete options[name];
+  }
+  return options;
+}
+
+/** Later layers win. The two ways to cut a batch are one setting, so either replaces the other. */
+export function overlay(...layers: Options[]): Options {
+  return layers.reduce((beneath, layer) => {
+    if (layer.rolloutSteps && layer.episodesPerUpdate) {
+      throw new UsageError("Options rolloutSteps and episodesPerUpdate are two ways to cut a batch: give one.");
+    }
+    const { rolloutSteps, episodesPerUpdate, ...rest } = beneath;
+    return { ...(layer.rolloutSteps || layer.episodesPerUpdate ? rest : beneath), ...layer };
+  }, {});
+}
+
+function tunedOptions({ name, tuned = {} }: EnvDefinition, algorithm: AlgorithmName): Options {
+  try {
+    refuseUnknownKeys(tuned, Object.keys(algorithms), "algorithm");
+    const options = parseOptions(tuned[algorithm] ?? {});
+    for (const option of Object.keys(options) as (keyof Options)[]) {
+      const reason =
+        option === "algorithm" || option === "preset" ? "only the user sets it" : whyForeign(option, algorithm);
+      if (reason) throw new UsageError(`Option ${option} would have no effect: ${reason}.`);
+    }
+    return options;
+  } catch (error) {
+    throw new UsageError(`Environment "${name}", in tuned: ${messageOf(error)}`);
+  }
+}
+
+function whyForeign(name: keyof Options, algorithm: AlgorithmName): string | undefined {
+  if (name in COMMON_DEFAULTS || name === "episodesPerUpdate" || name in algorithms[algorithm].defaults) return;
+  const owners = Object.entries(algorithms).filter(([, { defaults }]) => name in defaults);
+  return `it belongs to ${owners.map(([owner]) => owner).join(" and ")}, and the algorithm is ${algorithm}`;
+}
+
+function whyUnused(name: keyof Options, options: ResolvedOptions, env: EnvDefinition): string | undefined {
+  if (name === "valueCoefficient" && !algorithms[options.algorithm].usesCritic(options)) {
+    return `with baseline "${options.baseline}" there is no critic`;
+  }
+  if (["std", "learnStd", "scaleActions"].includes(name) && new Layout(env.actionSpace).numbers === 0) {
+    return `it is for continuous actions, and those of "${env.name}" are discrete`;
+  }
+  return whyForeign(name, options.algorithm);
+}

@@ -1,0 +1,113 @@
+// The one schema of the options, which the library, option files, flags and the reference page share.
+import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import type { Options } from "../base/options.js";
+import { didYouMean } from "../base/spelling.js";
+import {
+  flag,
+  fraction,
+  type Kind,
+  nonNegative,
+  number,
+  oneOf,
+  orNone,
+  positive,
+  schedule,
+  whole,
+  widths,
+} from "./option-kinds.js";
+
+export interface OptionEntry {
+  readonly kind: Kind;
+  readonly help: string;
+}
+
+export const seedKind: Kind = whole(0);
+export const envsKind: Kind = whole(1, 65_536);
+const anyNumber = number("a number", () => true);
+const limit = orNone(schedule(positive, nonNegative));
+
+export const optionGroups = {
+  Run: {
+    algorithm: { kind: oneOf("ppo", "a2c", "reinforce"), help: "The method" },
+    steps: { kind: whole(1), help: "How many decisions to train for; the last batch is finished" },
+    seed: { kind: seedKind, help: "The same seed gives the same run" },
+    stopAt: { kind: orNone(anyNumber), help: "Stop when the last 100 episodes have this mean return" },
+    preset: {
+      kind: oneOf("textbook", "none"),
+      help: "textbook: plain gradient ascent, with no normalising, clipping, baseline or tuned options",
+    },
+  },
+  Batch: {
+    envs: { kind: envsKind, help: "Copies of the environment that play side by side" },
+    rolloutSteps: { kind: whole(1), help: "Decisions that each copy takes for a batch" },
+    episodesPerUpdate: { kind: whole(1), help: "Make each batch this many whole episodes instead" },
+    epochs: { kind: whole(1), help: "Passes over each batch" },
+    minibatchSize: { kind: whole(1), help: "The most decisions in one gradient step" },
+  },
+  Estimator: {
+    gamma: { kind: schedule(fraction), help: "The discount" },
+    lambda: { kind: schedule(fraction), help: "GAE's trade of bias (0) against variance (1)" },
+    returns: {
+      kind: oneOf("to-go", "total"),
+      help: "Credit an action with the rewards after it, or with the whole return",
+    },
+    baseline: {
+      kind: oneOf("value", "mean", "none"),
+      help: "Subtract a learned value, or the mean of the other episodes",
+    },
+    discountGradient: { kind: flag, help: "Weight step t by gamma^t, for the true gradient of the discounted return" },
+    normalizeAdvantages: { kind: flag, help: "Standardise the weights over each batch" },
+  },
+  Update: {
+    optimizer: { kind: oneOf("adam", "sgd"), help: "Adam, or plain gradient ascent" },
+    learningRate: { kind: schedule(nonNegative), help: "The size of a step" },
+    clipRange: { kind: limit, help: "How far an action's probability may move in one update, as a ratio" },
+    targetKl: { kind: limit, help: "End an update once a minibatch's approximate KL passes this" },
+    entropyCoefficient: { kind: schedule(nonNegative), help: "The bonus for keeping choices open" },
+    valueCoefficient: { kind: schedule(nonNegative), help: "The weight of the critic's loss" },
+    maxGradientNorm: { kind: limit, help: "Shorten any gradient that is longer than this" },
+  },
+  Policy: {
+    hidden: { kind: widths(64), help: "The widths of the hidden layers; none is a linear policy, or a table" },
+    activation: { kind: oneOf("tanh", "relu"), help: "The function after each hidden layer" },
+    bias: { kind: flag, help: "Give each layer a bias" },
+    std: {
+      kind: number("a number from 0.0001 to 10000", (value) => value >= 1e-4 && value <= 1e4),
+      help: "The starting standard deviation of continuous actions",
+    },
+    learnStd: { kind: flag, help: "Learn that standard deviation" },
+    scaleActions: { kind: flag, help: "Map the range -1 to 1 onto the bounds of continuous actions" },
+    normalizeObservations: { kind: flag, help: "Standardise each number of an observation" },
+    normalizeRewards: { kind: flag, help: "Learn values and advantages in units of the returns' spread" },
+  },
+  Machine: {
+    backend: {
+      kind: oneOf("auto", "portable", "fma"),
+      help: "The kernels: portable gives the same bits everywhere, fma is faster",
+    },
+    threads: { kind: { ...whole(1, 1), expected: "1, as learning runs on one thread" }, help: "Threads for learning" },
+  },
+} satisfies Record<string, { [Name in keyof Options]: OptionEntry }>;
+
+export const optionEntries: Record<keyof Options, OptionEntry> = Object.assign({}, ...Object.values(optionGroups));
+
+/** Checks one value, which may be text as a person typed it. */
+export function parseValue<Value>(name: string, kind: Kind, value: unknown): Value {
+  const result = kind.schema.safeParse(value);
+  if (result.success) return result.data as Value;
+  throw new UsageError(mustBe(`Option ${name}`, value, kind.expected));
+}
+
+/** Checks each option by itself. An option that is `undefined` is left out. */
+export function parseOptions(given: unknown): Options {
+  if (!isRecord(given)) throw new UsageError(mustBe("The set of options", given, "a record such as { steps: 100000 }"));
+  const options: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(given)) {
+    if (!Object.hasOwn(optionEntries, name)) {
+      const hint = didYouMean(name, Object.keys(optionEntries));
+      throw new UsageError(`Unknown option "${name}".${hint || (isRecord(value) ? " Options are not nested." : "")}`);
+    }
+    if (value !== undefined) options[name] = parseValue(name, optionEntries[name as keyof Options].kind, value);
+  }
+  return options;
+}

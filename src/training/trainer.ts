@@ -1,0 +1,118 @@
+import { Estimation } from "../algorithms/estimation.js";
+import { BLOCK_ROWS, Learner } from "../algorithms/learner.js";
+import { type UpdateDiagnostics, update } from "../algorithms/update.js";
+import type { Backend, Coefficients, ResolvedOptions } from "../base/options.js";
+import type { Pacer } from "../base/pacer.js";
+import { deriveSeed, Purpose } from "../base/random.js";
+import type { EnvDefinition } from "../environment/contract.js";
+import type { Copies } from "../environment/copies.js";
+import { closeAfterFailure, LocalCopies } from "../environment/local-copies.js";
+import { requireMemory } from "../kernels/arena.js";
+import { chooseBackend, type LearningArena, openLearningArena } from "../kernels/backends.js";
+import { rowSize } from "../network/shape.js";
+import { Normalizer } from "../policy/normalizer.js";
+import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
+import { Collector, type FinishedEpisode, STEP_CAP } from "../rollout/collector.js";
+import { Rollout } from "../rollout/rollout.js";
+import { layOut } from "../spaces/layout.js";
+
+/** The parts of a run, wired together: what the steps of the loop act on. */
+export class Trainer {
+  readonly learner: Learner;
+  readonly rollout: Rollout;
+  /** The rows of the latest batch's decisions. */
+  rows: Int32Array = new Int32Array(0);
+  private readonly collector: Collector;
+  private readonly estimation: Estimation;
+  private readonly normalizer: Normalizer | undefined;
+  private episodesBegun = 0;
+
+  private constructor(
+    arena: LearningArena,
+    readonly backend: Backend,
+    readonly copies: Copies,
+    spec: PolicySpec,
+    readonly options: ResolvedOptions,
+    maxSteps: number | undefined,
+  ) {
+    this.learner = new Learner(arena, spec, options);
+    const { actor } = this.learner;
+    this.estimation = new Estimation(this.learner);
+    this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;
+    this.rollout = new Rollout(arena, actor.layouts, spec.masked, expectedRows(options));
+    this.collector = new Collector(copies, this.rollout, {
+      decide: (decisions, first, count, streams) => actor.decide(decisions, first, count, streams, 1),
+      seed: deriveSeed(options.seed, Purpose.training),
+      maxSteps,
+      stepCap: options.episodesPerUpdate ? STEP_CAP : Infinity,
+      record: true,
+    });
+  }
+
+  static async open(env: EnvDefinition, options: ResolvedOptions, environment: EnvironmentRecord): Promise<Trainer> {
+    const { observationSpace, actionSpace } = env;
+    const { hidden, activation, bias, normalizeObservations, scaleActions = false } = options;
+    const spec = {
+      observationSpace,
+      actionSpace,
+      hidden,
+      activation,
+      bias,
+      normalizeObservations,
+      scaleActions,
+      masked: false,
+      environment,
+    };
+    requireRoom(spec, options);
+    const backend = chooseBackend(options.backend);
+    const arena = await openLearningArena(backend);
+    const copies = await LocalCopies.open(env, options.envs, options.seed);
+    try {
+      return new Trainer(arena, backend, copies, { ...spec, masked: copies.masked }, options, env.maxSteps);
+    } catch (error) {
+      return closeAfterFailure(copies, error);
+    }
+  }
+
+  /** Plays the next batch. The normaliser holds still from here to the end of its update. */
+  async collect(pacer: Pacer): Promise<FinishedEpisode[]> {
+    const { rolloutSteps = 0, episodesPerUpdate } = this.options;
+    this.normalizer?.publish();
+    const episodes = await (episodesPerUpdate
+      ? this.collector.collectEpisodes(this.episodesBegun, episodesPerUpdate, pacer)
+      : this.collector.collectSteps(rolloutSteps, pacer));
+    this.episodesBegun += episodesPerUpdate ?? 0;
+    this.rows = this.rollout.decisionRows();
+    this.normalizer?.observe(this.rollout.table.observations, this.rows);
+    // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
+    if (this.learner.update === 1) this.normalizer?.publish();
+    return episodes;
+  }
+
+  estimate(coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
+    return this.estimation.estimate(this.rollout, this.rows, coefficients, pacer);
+  }
+
+  update(coefficients: Coefficients, pacer: Pacer): Promise<UpdateDiagnostics> {
+    return update(this.learner, this.rollout, this.rows, coefficients, pacer);
+  }
+
+  close(): Promise<void> {
+    return this.copies.close();
+  }
+}
+
+/** The rows that a batch starts with: its decisions and some final observations. It grows if it needs more. */
+function expectedRows({ envs, rolloutSteps = 0, episodesPerUpdate }: ResolvedOptions): number {
+  return episodesPerUpdate ? 2 * episodesPerUpdate : envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16));
+}
+
+/** Refuses sizes that cannot fit, before anything is made. */
+function requireRoom(spec: PolicySpec, options: ResolvedOptions): void {
+  const layouts = layOut(spec);
+  // The parameters, their transposes, the gradient and Adam's two moments; then each layer's outputs and their gradient.
+  const floats = 5 * Learner.size(spec, options) + 4 * BLOCK_ROWS * rowSize(actorShape(spec, layouts));
+  const rows = expectedRows(options);
+  requireMemory(4 * floats, `networks with hidden layers [${options.hidden}]`);
+  requireMemory(4 * floats + rows * Rollout.bytesPerRow(layouts), "the networks and a batch of this size");
+}
