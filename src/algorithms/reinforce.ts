@@ -6,7 +6,7 @@ import { type Algorithm, logLikelihood } from "./algorithm.js";
 export const reinforce: Algorithm = {
   defaults: {
     steps: 1_000_000,
-    episodesPerUpdate: 16,
+    episodesPerUpdate: "auto",
     returns: "to-go",
     baseline: "value",
     learningRate: { from: 5e-3, to: 0 },

@@ -15,7 +15,7 @@ export interface ResolvedOptions {
 
   envs: number;
   rolloutSteps?: number;
-  episodesPerUpdate?: number;
+  episodesPerUpdate?: number | "auto";
   epochs?: number;
   minibatchSize?: number;
 

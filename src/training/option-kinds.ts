@@ -58,11 +58,11 @@ export function oneOf(...names: [string, ...string[]]): Kind {
   return { schema, expected: names.map((name) => `"${name}"`).join(" or "), placeholder: names.join("|") };
 }
 
-export function orNone({ schema, expected, placeholder }: Kind): Kind {
+export function orWord(word: string, { schema, expected, placeholder }: Kind): Kind {
   return {
-    schema: z.union([oneOf("none").schema, schema]),
-    expected: `${expected}, or "none"`,
-    placeholder: `${placeholder}|none`,
+    schema: z.union([oneOf(word).schema, schema]),
+    expected: `${expected}, or "${word}"`,
+    placeholder: `${placeholder}|${word}`,
   };
 }
 

@@ -49,9 +49,11 @@ const TEXTBOOK: Options = {
 export function resolveOptions(given: unknown, env: EnvDefinition): ResolvedOptions {
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
-  const beneath = own.preset === "textbook" ? TEXTBOOK : tunedOptions(env, algorithm);
+  const beneath = own.preset === "textbook" ? textbookOptions(algorithm) : tunedOptions(env, algorithm);
   const options = overlay(COMMON_DEFAULTS, algorithms[algorithm].defaults, beneath, own) as ResolvedOptions;
-  if (own.envs === undefined) options.envs = Math.min(options.envs, options.episodesPerUpdate ?? Infinity);
+  if (own.envs === undefined && typeof options.episodesPerUpdate === "number") {
+    options.envs = Math.min(options.envs, options.episodesPerUpdate);
+  }
 
   for (const name of Object.keys(options) as (keyof Options)[]) {
     const reason = whyUnused(name, options, env);
@@ -70,6 +72,10 @@ export function overlay(...layers: Options[]): Options {
     const { rolloutSteps, episodesPerUpdate, ...rest } = beneath;
     return { ...(layer.rolloutSteps || layer.episodesPerUpdate ? rest : beneath), ...layer };
   }, {});
+}
+
+function textbookOptions(algorithm: AlgorithmName): Options {
+  return algorithm === "reinforce" ? { ...TEXTBOOK, episodesPerUpdate: 16 } : TEXTBOOK;
 }
 
 function tunedOptions({ name, tuned = {} }: EnvDefinition, algorithm: AlgorithmName): Options {

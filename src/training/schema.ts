@@ -9,7 +9,7 @@ import {
   nonNegative,
   number,
   oneOf,
-  orNone,
+  orWord,
   positive,
   schedule,
   whole,
@@ -24,14 +24,14 @@ export interface OptionEntry {
 export const seedKind: Kind = whole(0);
 export const envsKind: Kind = whole(1, 65_536);
 const anyNumber = number("a number", () => true);
-const limit = orNone(schedule(positive, nonNegative));
+const limit = orWord("none", schedule(positive, nonNegative));
 
 export const optionGroups = {
   Run: {
     algorithm: { kind: oneOf("ppo", "a2c", "reinforce"), help: "The method" },
     steps: { kind: whole(1), help: "How many decisions to train for; the last batch is finished" },
     seed: { kind: seedKind, help: "The same seed gives the same run" },
-    stopAt: { kind: orNone(anyNumber), help: "Stop when the last 100 episodes have this mean return" },
+    stopAt: { kind: orWord("none", anyNumber), help: "Stop when the last 100 episodes have this mean return" },
     preset: {
       kind: oneOf("textbook", "none"),
       help: "textbook: plain gradient ascent, with no normalising, clipping, baseline or tuned options",
@@ -40,7 +40,10 @@ export const optionGroups = {
   Batch: {
     envs: { kind: envsKind, help: "Copies of the environment that play side by side" },
     rolloutSteps: { kind: whole(1), help: "Decisions that each copy takes for a batch" },
-    episodesPerUpdate: { kind: whole(1), help: "Make each batch this many whole episodes instead" },
+    episodesPerUpdate: {
+      kind: orWord("auto", whole(1)),
+      help: "Make each batch this many whole episodes instead; auto is 16, or more if they are short",
+    },
     epochs: { kind: whole(1), help: "Passes over each batch" },
     minibatchSize: { kind: whole(1), help: "The most decisions in one gradient step" },
   },

@@ -25,7 +25,8 @@ export class Trainer {
   private readonly collector: Collector;
   private readonly estimation: Estimation;
   private readonly normalizer: Normalizer | undefined;
-  private episodesBegun = 0;
+  private episodesEnded = 0;
+  private meanLength = Infinity;
 
   private constructor(
     arena: LearningArena,
@@ -76,13 +77,14 @@ export class Trainer {
 
   /** Plays the next batch. The normaliser holds still from here to the end of its update. */
   async collect(pacer: Pacer): Promise<FinishedEpisode[]> {
-    const { rolloutSteps = 0, episodesPerUpdate } = this.options;
+    const { rolloutSteps } = this.options;
     this.normalizer?.publish();
-    const episodes = await (episodesPerUpdate
-      ? this.collector.collectEpisodes(this.episodesBegun, episodesPerUpdate, pacer)
-      : this.collector.collectSteps(rolloutSteps, pacer));
-    this.episodesBegun += episodesPerUpdate ?? 0;
+    const episodes = await (rolloutSteps
+      ? this.collector.collectSteps(rolloutSteps, pacer)
+      : this.collector.collectEpisodes(this.episodesEnded, episodesInBatch(this.options, this.meanLength), pacer));
     this.rows = this.rollout.decisionRows();
+    this.episodesEnded += episodes.length;
+    this.meanLength = this.rows.length / this.rollout.segments.length;
     this.normalizer?.observe(this.rollout.table.observations, this.rows);
     // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
     if (this.learner.update === 1) this.normalizer?.publish();
@@ -103,8 +105,16 @@ export class Trainer {
 }
 
 /** The rows that a batch starts with: its decisions and some final observations. It grows if it needs more. */
-function expectedRows({ envs, rolloutSteps = 0, episodesPerUpdate }: ResolvedOptions): number {
-  return episodesPerUpdate ? 2 * episodesPerUpdate : envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16));
+function expectedRows(options: ResolvedOptions): number {
+  const { envs, rolloutSteps } = options;
+  return rolloutSteps
+    ? envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16))
+    : 2 * episodesInBatch(options, Infinity);
+}
+
+/** Sixteen short episodes would give too noisy a gradient, so "auto" plays enough of them for about 512 steps. */
+function episodesInBatch({ episodesPerUpdate }: ResolvedOptions, meanLength: number): number {
+  return typeof episodesPerUpdate === "number" ? episodesPerUpdate : Math.max(16, Math.round(512 / meanLength));
 }
 
 /** Refuses sizes that cannot fit, before anything is made. */
