@@ -1,8 +1,8 @@
-// Scores the default options on the tasks of test/tasks.js, from random play (0) to a good written rule (1).
+// Scores the default options on the tasks of test/support/tasks.js, from random play (0) to a good written rule (1).
 // Usage: node bench/defaults.js [--seeds 5] [OPTIONS_JSON…], such as '{"algorithm":"a2c"}'. Each gets a column.
 import { parseArgs } from "node:util";
 import { evaluate, train } from "policygrad";
-import { tasks } from "../test/tasks.js";
+import { tasks } from "../test/support/tasks.js";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

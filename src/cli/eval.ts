@@ -1,6 +1,7 @@
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { loadEnv } from "../node/load-env.js";
+import { builtIns, loadEnv } from "../node/load-env.js";
 import { openSavedPolicy } from "../node/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type EvaluateRequest, evaluate } from "../training/evaluate.js";
@@ -36,16 +37,9 @@ async function run(path: string, { env: named, envOption, json, ...settings }: F
   if (!name) throw new UsageError(`Say where the environment "${plain(trainedOn.name)}" is, as in --env ./my-env.ts.`);
   const given = await readEnvOptions(envOption);
   // The options of training carry over, unless --env names some other environment.
-  const isSame =
-    !named ||
-    (await loadEnv({ env: name, envOptions: given }).then(
-      (env) => env.name === trainedOn.name,
-      () => true,
-    ));
-  const env = await loadEnv({
-    env: name,
-    envOptions: { ...(isSame ? (source?.envOptions ?? trainedOn.options) : {}), ...given },
-  });
+  const isSame = !named || (source ? resolve(named) === resolve(source.env) : !builtIns.has(named));
+  const inherited = isSame ? (source?.envOptions ?? trainedOn.options) : {};
+  const env = await loadEnv({ env: name, envOptions: { ...inherited, ...given } });
 
   const { returns: _returns, ...result } = await evaluate({ ...settings, policy, env });
   if (json) return printJson("result", result);

@@ -64,6 +64,13 @@ export async function closeAfterFailure(open: { close(): Promise<void> }, error:
   throw error;
 }
 
+/** Does the work, and closes what is open whether or not it succeeds. */
+export async function thenClose<Result>(open: { close(): Promise<void> }, work: () => Promise<Result>): Promise<Result> {
+  const result = await work().catch((error) => closeAfterFailure(open, error));
+  await open.close();
+  return result;
+}
+
 /** Waits for all, even after one has failed, so that none is left half done. */
 async function settle(promises: Promise<void>[]): Promise<void> {
   await Promise.allSettled(promises);

@@ -4,7 +4,7 @@ import { deriveSeed, Purpose } from "../base/random.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { closeAfterFailure, LocalCopies } from "../environment/local-copies.js";
+import { LocalCopies, thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
 import type { Policy } from "../policy/policy.js";
 import { Collector, STEP_CAP } from "../rollout/collector.js";
@@ -71,7 +71,7 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
   const arena = await openLearningArena("portable");
   const player = playerOf(request.policy as Policy | Rule | "random", env, arena, temperature);
   const copies = await LocalCopies.open(env, envs, seed);
-  try {
+  return thenClose(copies, async () => {
     if (player.needsMask && !copies.masked) {
       throw new UsageError(
         `The policy was trained with action masks, but the environment "${env.name}" has no actionMask().`,
@@ -87,7 +87,6 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
     });
     const finished = await collector.collectEpisodes(0, episodes, new Pacer(request.signal));
     const metrics = averageMetrics(await copies.takeMetrics());
-    await copies.close();
     const returns = finished.map((episode) => episode.return);
     return {
       episodes,
@@ -98,7 +97,5 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
       metrics,
       returns,
     };
-  } catch (error) {
-    return closeAfterFailure(copies, error);
-  }
+  });
 }

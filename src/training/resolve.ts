@@ -17,7 +17,7 @@ export const COMMON_DEFAULTS = {
   discountGradient: false,
   normalizeAdvantages: true,
   optimizer: "adam",
-  entropyCoefficient: 0,
+  entropyCoefficient: { from: 0.01, to: 0 },
   valueCoefficient: 0.5,
   maxGradientNorm: 0.5,
   hidden: [64, 64],

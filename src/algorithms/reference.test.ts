@@ -1,0 +1,73 @@
+// Two optimiser steps on one batch, against PyTorch's autograd in float64.
+import { box, discrete } from "policygrad";
+import { describe, expect, test } from "vitest";
+import { counter, numbers, wrap } from "../../test/support/envs.js";
+import { BACKENDS, openTrainer } from "../../test/support/internals.js";
+import { expectClose, reference } from "../../test/support/numbers.js";
+import { standardize } from "../estimators/advantages.js";
+import { pack, tensorsOf, unpack } from "../network/shape.js";
+import { split } from "./update.js";
+
+/** PyTorch keeps a weight as [output][input], and we as [input][output]. */
+const flatten = (layers = []) =>
+  layers.flatMap(({ weight, bias }) => [...weight[0].flatMap((_, input) => weight.map((row) => row[input])), ...bias]);
+const flattenTree = ({ actor, logStd = [], critic }) => [...flatten(actor), ...logStd, ...flatten(critic)];
+
+describe.each(BACKENDS)("%s", (backend) => {
+  test.each([
+    ["reinforce-categorical", discrete(3)],
+    ["ppo-categorical", discrete(3)],
+    ["ppo-masked-categorical", discrete(4)],
+    ["ppo-gaussian", box({ low: -Infinity, high: Infinity, shape: [2] })],
+  ])("update-%s.json", async (name, actionSpace) => {
+    const { inputs, steps } = reference(`update-${name}`);
+    const { beta1: _beta1, beta2: _beta2, adamEpsilon: _epsilon, ...given } = inputs.coefficients;
+    const batch = name.startsWith("ppo")
+      ? { rolloutSteps: 7, epochs: 1 }
+      : { algorithm: "reinforce", baseline: "none", episodesPerUpdate: 7 };
+    const env = wrap(counter({ observationSpace: numbers(3), actionSpace }), () => inputs.masks && { actionMask() {} });
+    const options = { ...given, ...batch, backend, hidden: [5, 4], normalizeObservations: false };
+    const { trainer, coefficients, pacer } = await openTrainer(env, options);
+    const { learner, rollout } = trainer;
+    const criticTensors = learner.critic ? tensorsOf(learner.critic.network.shape, "critic") : [];
+    const tensors = [
+      ...learner.actor.tensors,
+      ...criticTensors.map((tensor) => ({ ...tensor, at: tensor.at + learner.actor.parameters.length })),
+    ];
+    unpack(tensors, flattenTree(inputs.parameters), learner.parameters);
+    learner.refresh();
+
+    const advantages = standardize(Float64Array.from(inputs.advantages ?? inputs.returns));
+    expectClose(advantages, steps[0].normalizedAdvantages);
+    const { table } = rollout;
+    table.observations.set(inputs.observations.flat());
+    table.samples.set(inputs.actions.flat());
+    table.masks?.set(inputs.masks.flat().map(Number));
+    table.logProbabilities.set(inputs.oldLogProbs ?? steps[0].logProbs);
+    table.advantages.set(advantages);
+    table.valueTargets.set(inputs.returns);
+    rollout.segments = inputs.returns.map((_, row) => ({ episode: row, firstStep: 0, rows: [row] }));
+    trainer.rows = rollout.decisionRows();
+
+    for (const step of steps) {
+      const found = await trainer.update(coefficients, pacer);
+      for (const field of ["policyLoss", "valueLoss", "entropy", "approxKl", "clipFraction", "gradientNorm"]) {
+        if (field in step) expectClose(found[field], step[field]);
+      }
+      // We ascend the objective, which is minus the loss.
+      expectClose(
+        pack(tensors, learner.optimizer.gradient).map((slope) => -slope),
+        flattenTree(step.gradients),
+        1e-6,
+      );
+      expectClose(pack(tensors, learner.parameters), flattenTree(step.parametersAfter));
+    }
+  });
+});
+
+test("F6: every sample is in one minibatch, and none is alone", () => {
+  const lengths = (count, size) => split(new Int32Array(count), size).map((minibatch) => minibatch.length);
+  expect(lengths(65, 64)).toEqual([33, 32]);
+  expect(lengths(65, 128)).toEqual([65]);
+  expect(lengths(5, 2)).toEqual([3, 2]);
+});

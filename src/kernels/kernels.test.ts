@@ -1,0 +1,99 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { BACKENDS } from "../../test/support/internals.js";
+import { expectClose } from "../../test/support/numbers.js";
+import { RandomStream } from "../base/random.js";
+import { openLearningArena } from "./backends.js";
+import { roundUp } from "./kernels.js";
+
+describe.each(BACKENDS)("%s", async (backend) => {
+  const arena = await openLearningArena(backend);
+  const { kernels } = arena;
+  const { random } = new RandomStream(1);
+  const vector = (length, value = () => random.uniform(-1, 1)) => {
+    const values = arena.allocate(Float32Array, length);
+    values.set(Array.from({ length }, value));
+    return values;
+  };
+  const size = fc.integer({ min: 1, max: 70 });
+
+  test("multiply agrees with a naive product, plain or transposed, with a bias or accumulating", () => {
+    const property = fc.property(size, size, size, fc.boolean(), fc.boolean(), (rows, depth, columns, flip, bias) => {
+      const stride = roundUp(columns) + 4;
+      const [left, right, product] = [vector(rows * depth), vector(depth * stride), vector(rows * stride)];
+      const [start, startStride] = bias ? [vector(stride), 0] : [product, stride];
+      const [leftStride, leftStep] = flip ? [1, rows] : [depth, 1];
+      const expected = Array.from(product, (untouched, index) => {
+        const [row, column] = [Math.floor(index / stride), index % stride];
+        if (column >= roundUp(columns)) return untouched;
+        let sum = start[row * startStride + column];
+        for (let k = 0; k < depth; k++) sum += left[row * leftStride + k * leftStep] * right[k * stride + column];
+        return sum;
+      });
+      const [to, from] = [product.byteOffset, start.byteOffset];
+      kernels.multiply(
+        to,
+        stride,
+        from,
+        startStride,
+        left.byteOffset,
+        leftStride,
+        leftStep,
+        right.byteOffset,
+        stride,
+        rows,
+        depth,
+        columns,
+      );
+      expectClose(product, expected);
+    });
+    fc.assert(property, { numRuns: 150 });
+  });
+
+  test("transpose swaps rows and columns", () => {
+    const property = fc.property(size, size, (height, width) => {
+      const [rows, columns] = [roundUp(height), roundUp(width)];
+      const [from, to] = [vector(rows * columns), vector(rows * columns)];
+      kernels.transpose(to.byteOffset, rows, from.byteOffset, columns, height, width);
+      expect([...to]).toEqual(Array.from(to, (_, index) => from[(index % rows) * columns + Math.floor(index / rows)]));
+    });
+    fc.assert(property);
+  });
+
+  const worstError = (kernel, exact, input) => {
+    const values = vector(200_000, input);
+    const inputs = values.slice();
+    kernels[kernel](values.byteOffset, values.length);
+    return values.reduce((worst, value, index) => Math.max(worst, Math.abs(value / exact(inputs[index]) - 1)), 0);
+  };
+
+  test("tanh is within 5e-7, relative", () => {
+    expect(worstError("tanh", Math.tanh, () => random.uniform(-12, 12))).toBeLessThan(5e-7);
+    expect(worstError("tanh", Math.tanh, () => 10 ** random.uniform(-30, 30))).toBeLessThan(5e-7);
+  });
+
+  test("exponential is within 2e-7, relative", () => {
+    expect(worstError("exponential", Math.exp, () => random.uniform(-50, 80))).toBeLessThan(2e-7);
+  });
+
+  test("F23: functions are exact at their extremes, and keep a NaN", () => {
+    const apply = (kernel, ...inputs) => {
+      const values = vector(4, (_, index) => inputs[index]);
+      kernels[kernel](values.byteOffset, 4);
+      return [...values];
+    };
+    expect(apply("tanh", 20, -1e30, 0, NaN)).toEqual([1, -1, 0, NaN]);
+    expect(apply("exponential", 0, -1000, -Infinity, NaN)).toEqual([1, 0, 0, NaN]);
+    expect(apply("relu", -2, 3, 0, NaN)).toEqual([0, 3, 0, NaN]);
+  });
+
+  test("the sum of squares does not overflow", () => {
+    expectClose(kernels.sumOfSquares(vector(8, () => 2 ** 100).byteOffset, 8) / 2 ** 200, 8, 0);
+  });
+
+  test("plain ascent adds rate times gradient", () => {
+    const [parameters, gradient] = [vector(4, () => 1), vector(4, (_, index) => index)];
+    kernels.ascend(parameters.byteOffset, gradient.byteOffset, 4, 0.5);
+    expect([...parameters]).toEqual([1, 1.5, 2, 2.5]);
+  });
+});

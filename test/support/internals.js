@@ -1,0 +1,37 @@
+// Ways into the parts of a run, for tests that look at more than its result.
+import { defineEnv } from "policygrad";
+import { coefficientsAt } from "../../src/base/options.js";
+import { Pacer } from "../../src/base/pacer.js";
+import { Policy } from "../../src/policy/policy.js";
+import { resolveOptions } from "../../src/training/resolve.js";
+import { Trainer } from "../../src/training/trainer.js";
+
+export const BACKENDS = ["portable", "fma"];
+
+export async function openTrainer(definition, given) {
+  const env = defineEnv(definition);
+  const options = resolveOptions(given, env);
+  const trainer = await Trainer.open(env, options, { name: env.name });
+  return { trainer, coefficients: coefficientsAt(options, 0), pacer: new Pacer() };
+}
+
+/** A linear policy on one number, whose outputs are `outputs` wherever the network sees 0. */
+export function linearPolicy(actionSpace, outputs, { weights, logStd = [], mean = 0, scale = 1, ...spec } = {}) {
+  return Policy.from({
+    spec: {
+      observationSpace: { type: "box", shape: [1], low: [-Infinity], high: [Infinity] },
+      actionSpace,
+      hidden: [],
+      activation: "tanh",
+      bias: true,
+      normalizeObservations: true,
+      scaleActions: true,
+      masked: false,
+      environment: { name: "by-hand" },
+      ...spec,
+    },
+    parameters: Float32Array.from([...(weights ?? outputs.map(() => 0)), ...outputs, ...logStd]),
+    mean: Float64Array.of(mean),
+    scale: Float64Array.of(scale),
+  });
+}

@@ -1,0 +1,4 @@
+import "policygrad";
+import fc from "fast-check";
+
+fc.configureGlobal({ seed: 1, numRuns: 50 });
