@@ -65,7 +65,10 @@ export async function closeAfterFailure(open: { close(): Promise<void> }, error:
 }
 
 /** Does the work, and closes what is open whether or not it succeeds. */
-export async function thenClose<Result>(open: { close(): Promise<void> }, work: () => Promise<Result>): Promise<Result> {
+export async function thenClose<Result>(
+  open: { close(): Promise<void> },
+  work: () => Promise<Result>,
+): Promise<Result> {
   const result = await work().catch((error) => closeAfterFailure(open, error));
   await open.close();
   return result;
