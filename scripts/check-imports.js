@@ -14,6 +14,8 @@ const ORDER = [
   "estimators",
   "algorithms",
   "training",
+  "tabular",
+  "comparison",
   "catalog",
   ".",
   "node",

@@ -2,7 +2,12 @@
 export { EnvironmentError, UsageError } from "./base/errors.js";
 export type { Options, ResolvedOptions, Schedule } from "./base/options.js";
 export type { Random } from "./base/random.js";
+export { type CompareRequest, type Comparison, compare } from "./comparison/compare.js";
 export { defineEnv, type Env, type EnvDefinition, type StepResult } from "./environment/contract.js";
+export { generalizedAdvantages, standardize } from "./estimators/advantages.js";
+export { meanBaselines, subtract } from "./estimators/baselines.js";
+export { discountWeights, estimateObjective, rewardToGo, wholeReturn } from "./estimators/returns.js";
+export type { Estimator, Trajectory } from "./estimators/trajectory.js";
 export * from "./runtime.js";
 export {
   type Action,
@@ -22,6 +27,16 @@ export {
   type Observation,
   type Space,
 } from "./spaces/spaces.js";
+export { type PolicySolution, solvePolicy } from "./tabular/bellman.js";
+export { exactAscent, exactGradient } from "./tabular/gradient.js";
+export { dynamicsLogProbability } from "./tabular/likelihood.js";
+export { defineMdp, type Mdp } from "./tabular/mdp.js";
+export type { MdpDefinition } from "./tabular/model.js";
+export { type OptimalSolution, solveOptimal } from "./tabular/optimal.js";
+export { softmaxTable, type TabularPolicy } from "./tabular/policies.js";
+export { type QLearningRequest, qLearning } from "./tabular/q-learning.js";
+export { type Agent, type AgentRequest, createAgent } from "./training/agent.js";
+export type { Episode } from "./training/episodes.js";
 export { type EvaluateRequest, type Evaluation, evaluate } from "./training/evaluate.js";
 export type { Rule } from "./training/players.js";
 export type { Report } from "./training/progress.js";

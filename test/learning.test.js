@@ -13,7 +13,7 @@ test.each(["ppo", "a2c", "reinforce"])("%s reaches 475 on CartPole", async (algo
 
 test("ppo passes −200 on Pendulum", async () => {
   for (const seed of SEEDS) {
-    const { policy } = await train({ env: pendulum(), seed, steps: 150_000 });
+    const { policy } = await train({ env: pendulum(), seed });
     expect((await evaluate({ policy, env: pendulum(), episodes: 200 })).meanReturn).toBeGreaterThan(-200);
   }
 });
@@ -21,7 +21,7 @@ test("ppo passes −200 on Pendulum", async () => {
 // `bench/defaults.js` scores all the tasks, at full length.
 const AWKWARD = ["furnace", "tweezers", "corner", "key-door", "sorter", "salary"];
 
-test.each(AWKWARD)("the defaults learn %s, to 90%% of the way from chance to a good rule", async (name) => {
+test.each(AWKWARD)("the defaults learn %s, to nine tenths of the way from chance to a good rule", async (name) => {
   const { env, rule } = tasks.find((task) => task.env.name === name);
   const play = async (policy) => (await evaluate({ policy, env, episodes: env.maxSteps ? 200 : 5000 })).meanReturn;
   const [chance, good] = [await play("random"), await play(rule)];

@@ -4,9 +4,10 @@ import { type Algorithm, estimateByCritic, logLikelihood } from "./algorithm.js"
 export const a2c: Algorithm = {
   defaults: {
     steps: 1_000_000,
-    rolloutSteps: 16,
-    lambda: 0.95,
-    learningRate: { from: 2e-3, to: 0 },
+    envs: 8,
+    rolloutSteps: 64,
+    lambda: 1,
+    learningRate: { from: 3e-3, to: 0 },
   },
   averageOver: "steps",
   usesCritic: () => true,

@@ -4,7 +4,7 @@ import { RunningStatistics, unlessRounding, variance } from "../base/statistics.
 import { standardize } from "../estimators/advantages.js";
 import { bestConstantValue, subtract } from "../estimators/baselines.js";
 import { discountWeights } from "../estimators/returns.js";
-import type { Trajectory } from "../estimators/trajectory.js";
+import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pick, type Rollout } from "../rollout/rollout.js";
 import { BLOCK_ROWS, type Learner } from "./learner.js";
 
@@ -13,7 +13,11 @@ export class Estimation {
   /** Of every value target so far. */
   private readonly returns = new RunningStatistics(1);
 
-  constructor(private readonly learner: Learner) {}
+  /** A user's `estimator` replaces the algorithm's advantages. The critic's targets stay the algorithm's. */
+  constructor(
+    private readonly learner: Learner,
+    private readonly estimator: Estimator | undefined,
+  ) {}
 
   /** Fills in the table, and returns the share of the targets' variance that the critic explained. */
   async estimate(rollout: Rollout, rows: Int32Array, coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
@@ -26,7 +30,16 @@ export class Estimation {
     }
     if (critic) await this.predict(rollout, values, pacer);
 
-    const estimates = algorithm.estimate(trajectoriesOf(rollout, values), coefficients, options);
+    const trajectories = trajectoriesOf(rollout, values);
+    const estimates = algorithm.estimate(trajectories, coefficients, options);
+    if (this.estimator) {
+      const weights = this.estimator(trajectories, coefficients);
+      requireWeights(
+        weights,
+        segments.map((segment) => segment.rows.length),
+      );
+      for (const [index, { advantages }] of estimates.entries()) advantages.set(weights[index]);
+    }
     // The whole return already holds its discounts.
     const discount = options.discountGradient && options.returns !== "total";
     estimates.forEach(({ advantages, valueTargets }, index) => {
@@ -69,7 +82,7 @@ export class Estimation {
   }
 }
 
-function trajectoriesOf({ table, segments }: Rollout, values: Float64Array): Trajectory[] {
+export function trajectoriesOf({ table, segments }: Rollout, values: Float64Array): Trajectory[] {
   return segments.map(({ rows, finalRow, firstStep }) => ({
     rewards: pick(table.rewards, rows),
     values: pick(values, rows),

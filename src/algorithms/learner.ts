@@ -1,4 +1,4 @@
-import { PolicygradError } from "../base/errors.js";
+import { isList, mustBe, PolicygradError, UsageError } from "../base/errors.js";
 import { logarithm } from "../base/logarithm.js";
 import type { Coefficients, ResolvedOptions } from "../base/options.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
@@ -6,7 +6,7 @@ import type { LearningArena } from "../kernels/backends.js";
 import { initialize } from "../network/initialize.js";
 import { Network } from "../network/network.js";
 import { Optimizer } from "../network/optimizer.js";
-import { type NetworkShape, paddedSize } from "../network/shape.js";
+import { type NetworkShape, paddedSize, parameterCount, unpack } from "../network/shape.js";
 import { Actor } from "../policy/actor.js";
 import { actorSize, networkShape, type PolicySpec } from "../policy/spec.js";
 import type { Table } from "../rollout/rollout.js";
@@ -19,13 +19,13 @@ import { PolicyGradient, type Totals } from "./policy-gradient.js";
 /** The rows that pass through a network at once: few enough to stay in the cache. Gradients are summed in this order. */
 export const BLOCK_ROWS = 64;
 
-/** The actor, the critic if there is one, and the optimiser that moves them, over one vector of parameters. */
+/** The actor, the critic if there is one, and an optimiser for each. */
 export class Learner {
   readonly algorithm: Algorithm;
   readonly actor: Actor;
   readonly critic: Critic | undefined;
-  readonly optimizer: Optimizer;
-  readonly parameters: Float32Array;
+  /** The actor's, then the critic's. */
+  readonly optimizers: Optimizer[];
   /** The number of the update under way, from 1. */
   update = 1;
   private readonly policyGradient: PolicyGradient;
@@ -37,20 +37,26 @@ export class Learner {
     readonly options: ResolvedOptions,
   ) {
     const criticShape = Learner.criticShape(spec, options);
-    const split = actorSize(spec, layOut(spec));
     const stream = new RandomStream(deriveSeed(options.seed, Purpose.weights));
     this.algorithm = algorithms[options.algorithm];
-    this.parameters = arena.allocate(Float32Array, Learner.size(spec, options));
-    this.optimizer = new Optimizer(arena, this.parameters, options.optimizer);
     this.block = arena.allocate(Int32Array, BLOCK_ROWS);
 
-    this.actor = new Actor(arena, spec, BLOCK_ROWS, this.parameters.subarray(0, split));
+    this.actor = new Actor(arena, spec, BLOCK_ROWS);
+    this.optimizers = [new Optimizer(arena, this.actor.parameters, options.optimizer)];
     this.policyGradient = new PolicyGradient(arena, this.actor, this.algorithm.surrogate, options.learnStd === true);
     initialize(this.actor.network, stream);
     this.actor.gaussian.logStd.fill(logarithm(options.std ?? 1));
+    if (options.initialParameters)
+      this.setPolicyVector("Option initialParameters", options.initialParameters, this.actor.parameters);
     if (criticShape) {
-      const network = new Network(arena, criticShape, this.parameters.subarray(split), BLOCK_ROWS);
+      const network = new Network(
+        arena,
+        criticShape,
+        arena.allocate(Float32Array, paddedSize(criticShape)),
+        BLOCK_ROWS,
+      );
       this.critic = new Critic(arena, network, this.actor.encoder);
+      this.optimizers.push(new Optimizer(arena, network.parameters, options.optimizer));
       initialize(network, stream);
     }
     this.refresh();
@@ -73,37 +79,49 @@ export class Learner {
     this.critic?.predict(table, this.stage(rows), values);
   }
 
-  /** Adds to the gradient of the objective, for up to a block of rows. The shares are what the sums are multiplied by. */
-  accumulate(
-    table: Table,
-    rows: Int32Array,
-    shares: { policy: number; value: number },
-    coefficients: Coefficients,
-    totals: Totals,
-  ): void {
-    const { actor, critic } = this;
-    const { gradient } = this.optimizer;
-    for (let first = 0; first < rows.length; first += actor.slots) {
-      const block = this.stage(rows.subarray(first, first + actor.slots));
-      this.policyGradient.accumulate(table, block, shares.policy, coefficients, gradient, totals);
+  /** Adds `share` times the gradient of the policy's objective, for up to a block of rows. */
+  accumulatePolicy(table: Table, rows: Int32Array, share: number, coefficients: Coefficients, totals: Totals): void {
+    const { slots } = this.actor;
+    for (let first = 0; first < rows.length; first += slots) {
+      const block = this.stage(rows.subarray(first, first + slots));
+      this.policyGradient.accumulate(table, block, share, coefficients, this.optimizers[0].gradient, totals);
     }
-    if (!critic) return;
-    const share = shares.value * coefficients.valueCoefficient;
-    totals.valueSquares += critic.accumulate(
+  }
+
+  /** The same for the critic, whose objective is minus its squared error. */
+  accumulateValue(table: Table, rows: Int32Array, share: number, coefficients: Coefficients, totals: Totals): void {
+    if (!this.critic) return;
+    const gradient = this.optimizers[1].gradient.byteOffset;
+    totals.valueSquares += this.critic.accumulate(
       table,
       this.stage(rows),
-      share,
-      gradient.byteOffset + actor.parameters.byteLength,
+      share * coefficients.valueCoefficient,
+      gradient,
     );
   }
 
-  /** Steps along the gradient, shortened to `maxGradientNorm`, and returns the norm that it had. */
-  step({ learningRate, maxGradientNorm }: Pick<Coefficients, "learningRate" | "maxGradientNorm">): number {
-    const norm = this.optimizer.norm(this.optimizer.gradient);
+  /** Steps along the gradients, shortened together to `maxGradientNorm`, and returns the norm that they had. */
+  step({ learningRate, maxGradientNorm }: Coefficients, optimizers = this.optimizers): number {
+    const norm = this.norm("gradient", optimizers);
     this.requireFinite("the gradient's norm", norm);
-    this.optimizer.step(learningRate, Math.min(1, maxGradientNorm / (norm + 1e-6)));
+    for (const optimizer of optimizers) optimizer.step(learningRate, Math.min(1, maxGradientNorm / (norm + 1e-6)));
     this.refresh();
     return norm;
+  }
+
+  norm(vector: "gradient" | "parameters", optimizers = this.optimizers): number {
+    return Math.sqrt(optimizers.reduce((sum, optimizer) => sum + optimizer.sumOfSquares(optimizer[vector]), 0));
+  }
+
+  /** Checks a user's vector in the public layout of θ, and copies it to one that is laid out like the actor's. */
+  setPolicyVector(name: string, values: ArrayLike<number>, padded: Float32Array): void {
+    const { tensors } = this.actor;
+    const count = parameterCount(tensors);
+    if (!isList(values) || values.length !== count || !Float32Array.from(values).every(Number.isFinite)) {
+      const layout = tensors.map(({ name, shape }) => `${name} ${shape.join("×")}`).join(", ");
+      throw new UsageError(mustBe(name, values, `a flat list of ${count} finite numbers: ${layout}`));
+    }
+    unpack(tensors, values, padded);
   }
 
   /** Call after the parameters have changed. */

@@ -29,12 +29,11 @@ describe.each(BACKENDS)("%s", (backend) => {
     const options = { ...given, ...batch, backend, hidden: [5, 4], normalizeObservations: false };
     const { trainer, coefficients, pacer } = await openTrainer(env, options);
     const { learner, rollout } = trainer;
-    const criticTensors = learner.critic ? tensorsOf(learner.critic.network.shape, "critic") : [];
-    const tensors = [
-      ...learner.actor.tensors,
-      ...criticTensors.map((tensor) => ({ ...tensor, at: tensor.at + learner.actor.parameters.length })),
-    ];
-    unpack(tensors, flattenTree(inputs.parameters), learner.parameters);
+    const tensors = [learner.actor.tensors, learner.critic && tensorsOf(learner.critic.network.shape, "critic")];
+    const read = (vector) =>
+      learner.optimizers.flatMap((optimizer, index) => [...pack(tensors[index], optimizer[vector])]);
+    unpack(tensors[0], flattenTree(inputs.parameters), learner.actor.parameters);
+    if (learner.critic) unpack(tensors[1], flatten(inputs.parameters.critic), learner.critic.network.parameters);
     learner.refresh();
 
     const advantages = standardize(Float64Array.from(inputs.advantages ?? inputs.returns));
@@ -56,11 +55,11 @@ describe.each(BACKENDS)("%s", (backend) => {
       }
       // We ascend the objective, which is minus the loss.
       expectClose(
-        pack(tensors, learner.optimizer.gradient).map((slope) => -slope),
+        read("gradient").map((slope) => -slope),
         flattenTree(step.gradients),
         1e-6,
       );
-      expectClose(pack(tensors, learner.parameters), flattenTree(step.parametersAfter));
+      expectClose(read("parameters"), flattenTree(step.parametersAfter));
     }
   });
 });

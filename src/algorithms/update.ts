@@ -39,17 +39,18 @@ export async function update(
   for (; taken < epochs * minibatches.length; taken++) {
     if (minibatches.length > 1 && taken % minibatches.length === 0) shuffle(rows, stream);
     const minibatch = minibatches[taken % minibatches.length];
-    const shares = { policy: 1 / (episodes ?? minibatch.length), value: 1 / minibatch.length };
     const earlierKl = totals.kl;
-    learner.optimizer.clearGradient();
+    for (const optimizer of learner.optimizers) optimizer.clearGradient();
     for (let first = 0; first < minibatch.length; first += BLOCK_ROWS) {
-      learner.accumulate(rollout.table, minibatch.subarray(first, first + BLOCK_ROWS), shares, coefficients, totals);
+      const block = minibatch.subarray(first, first + BLOCK_ROWS);
+      learner.accumulatePolicy(rollout.table, block, 1 / (episodes ?? minibatch.length), coefficients, totals);
+      learner.accumulateValue(rollout.table, block, 1 / minibatch.length, coefficients, totals);
       if (pacer.due) await pacer.rest();
     }
     if ((totals.kl - earlierKl) / minibatch.length > coefficients.targetKl) break;
     norms += learner.step(coefficients);
   }
-  learner.requireFinite("the norm of the weights", learner.optimizer.norm(learner.parameters));
+  learner.requireFinite("the norm of the weights", learner.norm("parameters"));
   learner.update++;
 
   return {

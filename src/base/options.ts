@@ -37,6 +37,7 @@ export interface ResolvedOptions {
   hidden: readonly number[];
   activation: Activation;
   bias: boolean;
+  initialParameters?: readonly number[];
   std?: number;
   learnStd?: boolean;
   scaleActions?: boolean;

@@ -21,7 +21,9 @@ export function didYouMean(typed: string, known: readonly string[]): string {
 export function refuseUnknownKeys(record: object, known: readonly string[], what: string): void {
   for (const key of Object.keys(record)) {
     if (known.includes(key)) continue;
-    throw new UsageError(`Unknown ${what} "${key}".${didYouMean(key, known) || ` Use: ${known.join(", ")}.`}`);
+    throw new UsageError(
+      `Unknown ${what} "${key}".${didYouMean(key, known) || (known.length > 0 ? ` Use: ${known.join(", ")}.` : " There are none.")}`,
+    );
   }
 }
 

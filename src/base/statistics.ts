@@ -51,3 +51,9 @@ export function variance(values: ArrayLike<number>): number {
 export function standardError(values: ArrayLike<number>): number {
   return Math.sqrt(variance(values) / values.length);
 }
+
+export function dot(first: ArrayLike<number>, second: ArrayLike<number>): number {
+  let sum = 0;
+  for (let index = 0; index < first.length; index++) sum += first[index] * second[index];
+  return sum;
+}

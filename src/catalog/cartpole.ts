@@ -23,7 +23,7 @@ export function cartpole(options: StartOptions = {}): EnvDefinition<Box, Discret
     maxSteps: 500,
     tuned: {
       ppo: { hidden: [16], envs: 4, epochs: 2, gamma: 0.995, lambda: 0.98, learningRate: { from: 0.01, to: 0 } },
-      a2c: { hidden: [16], envs: 8, learningRate: { from: 0.01, to: 0 } },
+      a2c: { hidden: [16], rolloutSteps: 16, lambda: 0.95, learningRate: { from: 0.01, to: 0 } },
     },
     create({ random }) {
       const state = new Float64Array(4);

@@ -2,6 +2,11 @@ import { formatNumber } from "./format.js";
 
 const EIGHTHS = " ▁▂▃▄▅▆▇█";
 
+/** A curve one character high, on the scale from `low` to `high`. */
+export function drawSparkline(points: readonly number[], low: number, high: number): string {
+  return points.map((value) => EIGHTHS[1 + Math.round(high > low ? (7 * (value - low)) / (high - low) : 0)]).join("");
+}
+
 /** A filled curve in block characters, `width` by `height`, with its highest and lowest values on the left. */
 export function drawCurve(points: readonly number[], width: number, height: number): string {
   if (points.length === 0) return "";

@@ -6,7 +6,7 @@ import { openSavedPolicy } from "../node/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type EvaluateRequest, evaluate } from "../training/evaluate.js";
 import { addEnvFlags, readEnvOptions } from "./flags.js";
-import { formatCount, formatMetrics, formatNumber, plain } from "./format.js";
+import { formatCount, formatMetrics, formatNumber, formatWithError, plain } from "./format.js";
 import { print, printJson, reserveOutput } from "./output.js";
 
 interface Flags extends Omit<EvaluateRequest, "policy" | "env"> {
@@ -47,7 +47,7 @@ async function run(path: string, { env: named, envOption, json, ...settings }: F
     `${plain(env.name)}, ${formatCount(result.episodes)} episodes, ${settings.greedy ? "greedy" : "sampled"} actions`,
   );
   print(
-    `mean return ${formatNumber(result.meanReturn)} ± ${formatNumber(result.standardError)} (standard error), mean length ${formatNumber(result.meanLength)}`,
+    `mean return ${formatWithError(result.meanReturn, result.standardError)} (standard error), mean length ${formatNumber(result.meanLength)}`,
   );
   if (Object.keys(result.metrics).length > 0) print(formatMetrics(result.metrics));
   if (result.cutEpisodes > 0)

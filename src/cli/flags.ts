@@ -20,18 +20,20 @@ export function describeDefault(name: string): string {
     if (value !== undefined) owners.set(typed(value), [...(owners.get(typed(value)) ?? []), algorithm]);
   }
   const everyone = Object.keys(algorithms).length;
-  return [...owners]
-    .map(([value, names]) => (names.length === everyone ? value : `${value} for ${names.join(" and ")}`))
-    .join(", ");
+  const parts = [...owners].map(([value, names]) =>
+    names.length === everyone ? value : `${value} for ${names.join(" and ")}`,
+  );
+  return parts.join(", ") || "not set";
 }
 
-/** Adds `--config`, and a flag for each option of the schema. */
-export function addOptionFlags(command: Command): Command {
+/** Adds `--config`, and a flag for each option of the schema, or for those that `only` gives a default for. */
+export function addOptionFlags(command: Command, only?: Record<string, string | undefined>): Command {
   command.option("--config <file>", "A YAML or JSON file of options, which flags override");
   for (const [group, entries] of Object.entries(optionGroups)) {
     for (const [name, { kind, help }] of Object.entries(entries)) {
+      if (only && !(name in only)) continue;
       const flag = flagOf(name);
-      const text = `${help} (default: ${describeDefault(name)})`;
+      const text = `${help} (default: ${only?.[name] ?? describeDefault(name)})`;
       const option = new Option(kind.placeholder ? `--${flag} <${kind.placeholder}>` : `--${flag}`, text);
       command.addOption(option.helpGroup(`${group}:`));
       if (!kind.placeholder) command.addOption(new Option(`--no-${flag}`).hideHelp());
@@ -61,13 +63,13 @@ export function addEnvFlags(command: Command): Command {
 
 export async function readEnvOptions(items: readonly string[] = []): Promise<Record<string, unknown>> {
   if (items.length === 0) return {};
-  const { parse } = await import("yaml");
+  const { CORE_SCHEMA, load } = await import("js-yaml");
   const entries = items.map((item) => {
     const [, key, text] = /^([^=]+)=(.*)$/s.exec(item) ?? [];
     if (!key) throw new UsageError(`--env-option ${item} must have the form key=value, as in size=5.`);
     try {
       const number = readNumber(text);
-      return [key.trim(), typeof number === "number" ? number : parse(text)];
+      return [key.trim(), typeof number === "number" ? number : (load(text, { schema: CORE_SCHEMA }) ?? null)];
     } catch (error) {
       throw new UsageError(`The value of --env-option ${key} is not valid YAML: ${messageOf(error)}`);
     }

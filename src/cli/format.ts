@@ -8,6 +8,18 @@ export function formatNumber(value: number | null): string {
   return `${Number(size >= 1000 ? value.toFixed(2) : value.toPrecision(4))}`;
 }
 
+/** Both to the error's second digit, but to no more than seven of the value. */
+export function formatWithError(value: number, error: number): string {
+  const size = Math.max(Math.abs(value), error);
+  if (size === 0) return "0 ± 0";
+  if (size < 1e-4 || size >= 1e15) return `${value.toExponential(2)} ± ${error.toExponential(1)}`;
+  const decimals = Math.max(
+    0,
+    Math.min(1 - Math.floor(Math.log10(error)), Math.max(2, 6 - Math.floor(Math.log10(size)))),
+  );
+  return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)}`;
+}
+
 /** With thousands separators. `toLocaleString` would take longer to start than a short run does to finish. */
 export function formatCount(count: number): string {
   return `${Math.round(count)}`.replace(/\B(?=(\d{3})+$)/g, ",");

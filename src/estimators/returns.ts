@@ -1,3 +1,5 @@
+import { mean, standardError } from "../base/statistics.js";
+
 /**
  * The Monte Carlo estimate of Q: an action cannot change the rewards that came before it.
  *
@@ -42,4 +44,13 @@ export function discountWeights(
     factor *= gamma;
     return discounted;
   });
+}
+
+/** J ≈ the mean of R(τ) over the episodes, with its standard error. */
+export function estimateObjective(
+  episodes: readonly { rewards: ArrayLike<number> }[],
+  { gamma }: { gamma: number },
+): { mean: number; standardError: number } {
+  const returns = episodes.map(({ rewards }) => rewardToGo(rewards, { gamma })[0]);
+  return { mean: mean(returns), standardError: standardError(returns) };
 }

@@ -1,3 +1,5 @@
+import { isList, mustBe, UsageError } from "../base/errors.js";
+
 /** What an estimator knows of one segment: consecutive steps of one episode, oldest first. */
 export interface Trajectory {
   readonly rewards: Float64Array;
@@ -8,4 +10,22 @@ export interface Trajectory {
   readonly terminated: boolean;
   /** How many steps of the episode came before these. */
   readonly firstStep: number;
+}
+
+/** Gives each step of each trajectory the weight of its ∇log π. */
+export type Estimator = (
+  trajectories: readonly Trajectory[],
+  coefficients: { readonly gamma: number; readonly lambda: number },
+) => readonly ArrayLike<number>[];
+
+/** Refuses weights that are not one finite number for each step, given how many steps each trajectory has. */
+export function requireWeights(weights: readonly ArrayLike<number>[], lengths: readonly number[]): void {
+  if (!Array.isArray(weights) || weights.length !== lengths.length) {
+    throw new UsageError(mustBe("The list of weights", weights, `${lengths.length} lists, one for each trajectory`));
+  }
+  lengths.forEach((length, index) => {
+    const list = weights[index];
+    if (isList(list) && list.length === length && Array.prototype.every.call(list, Number.isFinite)) return;
+    throw new UsageError(mustBe(`weights[${index}]`, list, `${length} finite numbers, one for each step`));
+  });
 }

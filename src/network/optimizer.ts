@@ -14,7 +14,7 @@ export class Optimizer {
 
   constructor(
     private readonly arena: LearningArena,
-    private readonly parameters: Float32Array,
+    readonly parameters: Float32Array,
     method: "adam" | "sgd",
   ) {
     const vector = (): Float32Array => arena.allocate(Float32Array, parameters.length);
@@ -26,8 +26,8 @@ export class Optimizer {
     this.arena.kernels.clear(this.gradient.byteOffset, this.gradient.length);
   }
 
-  norm(vector: Float32Array): number {
-    return Math.sqrt(this.arena.kernels.sumOfSquares(vector.byteOffset, vector.length));
+  sumOfSquares(vector: Float32Array): number {
+    return this.arena.kernels.sumOfSquares(vector.byteOffset, vector.length);
   }
 
   /** Takes one step along `scale · gradient`. */

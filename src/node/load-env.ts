@@ -37,8 +37,12 @@ async function importEnv(path: string): Promise<unknown> {
     const hint = didYouMean(path, [...builtIns.keys()]) || " Name a file such as ./reach.ts, or see policygrad envs.";
     throw new UsageError(`There is no built-in environment "${path}".${hint}`);
   }
-  if (!/\.[cm]?[jt]s$/.test(path))
-    throw new UsageError(`${path} is not an environment: its name must end in .ts, .js or .mjs.`);
+  if (/\.(json|ya?ml|txt)$/i.test(path)) return (await import("./mdp-file.js")).readMdpFile(path);
+  if (!/\.[cm]?[jt]s$/.test(path)) {
+    throw new UsageError(
+      `${path} is not an environment: it must be code (.ts, .js, .mjs), an MDP (.yaml, .json) or a maze (.txt).`,
+    );
+  }
 
   const [{ createJiti }, library, runtime] = await Promise.all([
     import("jiti"),

@@ -29,7 +29,6 @@ export class Actor {
     arena: Arena,
     readonly spec: PolicySpec,
     blockRows: number,
-    parameters?: Float32Array,
   ) {
     this.layouts = layOut(spec);
     const { observation, action } = this.layouts;
@@ -37,7 +36,7 @@ export class Actor {
     this.rowsPerSlot = observation.features?.actions ?? 1;
     this.slots = Math.ceil(blockRows / this.rowsPerSlot);
     this.tensors = actorTensors(spec, this.layouts);
-    this.parameters = parameters ?? arena.allocate(Float32Array, actorSize(spec, this.layouts));
+    this.parameters = arena.allocate(Float32Array, actorSize(spec, this.layouts));
     this.encoder = new Encoder(arena, observation, spec.normalizeObservations);
     this.network = new Network(arena, shape, this.parameters, this.slots * this.rowsPerSlot);
     this.rows = arena.allocate(Int32Array, this.slots);

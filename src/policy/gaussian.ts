@@ -26,7 +26,7 @@ export class Gaussian {
     scaleActions: boolean,
   ) {
     const [low, high] = [layout.bounds("low"), layout.bounds("high")];
-    const scaled = low.map((bound, index) => scaleActions && high[index] - bound < UNBOUNDED);
+    const scaled = low.map((bound, index) => scaleActions && high[index] > bound && high[index] - bound < UNBOUNDED);
     this.std = arena.allocate(Float32Array, logStd.length);
     this.low = low;
     this.high = high;

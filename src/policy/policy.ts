@@ -3,7 +3,7 @@ import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import { openActingArena } from "../kernels/acting.js";
 import { rowSize } from "../network/shape.js";
 import { layOut } from "../spaces/layout.js";
-import type { Action, Categories, Mask, Observation, Space } from "../spaces/spaces.js";
+import type { Action, Categories, Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { flatten, flattenMask, unflatten, unflattenCategories } from "../spaces/values.js";
 import { Actor } from "./actor.js";
 import { allocateDecisions, type Decisions } from "./decisions.js";
@@ -27,7 +27,7 @@ interface Workspace {
 }
 
 /** A trained policy, ready to act. */
-export class Policy<O extends Space = Space, A extends Space = Space> {
+export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly streams: [RandomStream];
 
   private constructor(
@@ -50,6 +50,11 @@ export class Policy<O extends Space = Space, A extends Space = Space> {
   /** The spaces, the network's shape, and what the policy was trained on. */
   get spec(): PolicySpec {
     return this.workspace.actor.spec;
+  }
+
+  /** A copy of θ: each layer's weights, a row for each input, then its bias; and last, log σ. */
+  get parameters(): Float32Array {
+    return this.toData().parameters;
   }
 
   /** Chooses an action. Throws on an observation of the wrong shape or with a NaN. */
@@ -108,7 +113,7 @@ export class Policy<O extends Space = Space, A extends Space = Space> {
  * Reads a policy from the bytes of its file. It never runs code from the file.
  * @example const policy = await loadPolicy(await (await fetch("policy.safetensors")).arrayBuffer());
  */
-export async function loadPolicy<O extends Space = Space, A extends Space = Space>(
+export async function loadPolicy<O extends Space = Unchecked, A extends Space = Unchecked>(
   bytes: Uint8Array | ArrayBuffer,
 ): Promise<Policy<O, A>> {
   const view = ArrayBuffer.isView(bytes);

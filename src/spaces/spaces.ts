@@ -41,10 +41,12 @@ interface SpaceRecord {
 
 export type Space = Discrete | Box | MultiDiscrete | MultiBinary | ActionFeatures | Dict;
 
+// biome-ignore lint/suspicious/noExplicitAny: a policy read from a file has spaces that only its user knows.
+export type Unchecked = any;
+
 /** A value of a space, with `List` for its arrays. Where the space is not known, neither is the value. */
 type Value<S extends Space, List> = Space extends S
-  ? // biome-ignore lint/suspicious/noExplicitAny: a policy read from a file has spaces that only its user knows.
-    any
+  ? Unchecked
   : S extends Discrete
     ? number
     : S extends Dict<infer Entries>

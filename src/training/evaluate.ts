@@ -18,7 +18,7 @@ import { envsKind, parseValue, seedKind } from "./schema.js";
 
 export interface EvaluateRequest<O extends Space = Space, A extends Space = Space> {
   /** A trained policy, a plain function from an observation to an action, or "random". */
-  policy: Policy<NoInfer<O>, NoInfer<A>> | Policy | Rule<NoInfer<O>, NoInfer<A>> | "random";
+  policy: Policy<NoInfer<O>, NoInfer<A>> | Rule<NoInfer<O>, NoInfer<A>> | "random";
   env: EnvDefinition<O, A>;
   /** Exactly this many are played: 100 by default. */
   episodes?: number;
@@ -69,7 +69,7 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
   const envs = Math.min(read("envs", envsKind, 16), episodes);
   // The portable kernels are the runtime's, so these are the very actions that a shipped policy takes.
   const arena = await openLearningArena("portable");
-  const player = playerOf(request.policy as Policy | Rule | "random", env, arena, temperature);
+  const player = playerOf(request.policy, env, arena, temperature);
   const copies = await LocalCopies.open(env, envs, seed);
   return thenClose(copies, async () => {
     if (player.needsMask && !copies.masked) {

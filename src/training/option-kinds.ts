@@ -1,5 +1,6 @@
 // The kinds of value that an option takes. Each also reads the text that a person types for it, in a flag or a file.
 import * as z from "zod/mini";
+import { isList } from "../base/errors.js";
 
 export interface Kind {
   readonly schema: z.ZodMiniType;
@@ -36,6 +37,7 @@ export function whole(least: number, most = Number.MAX_SAFE_INTEGER): Kind {
   };
 }
 
+export const anyNumber: Kind = number("a number", () => true);
 export const positive: Kind = number("a number above 0", (value) => value > 0);
 export const nonNegative: Kind = number("a number of at least 0", (value) => value >= 0);
 export const fraction: Kind = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);
@@ -74,14 +76,11 @@ export const flag: Kind = {
   expected: "true or false",
 };
 
-export function widths(most: number): Kind {
+/** Typed as `1,2` or `[1, 2]`, or as `none` when it is empty. */
+export function listOf(item: Kind, most: number, expected: string, placeholder: string): Kind {
   const read = (value: unknown): unknown => {
-    if (typeof value !== "string") return typeof value === "number" ? [value] : value;
+    if (typeof value !== "string") return isList(value) ? Array.from(value) : [value];
     return /^(none|\[\])$/i.test(value) ? [] : value.replace(/^\[(.*)\]$/, "$1").split(",");
   };
-  return {
-    schema: z.pipe(z.transform(read), z.array(whole(1).schema).check(z.maxLength(most))),
-    expected: `a list of up to ${most} layer widths, such as 64,64, or "none"`,
-    placeholder: "n,n…|none",
-  };
+  return { schema: z.pipe(z.transform(read), z.array(item.schema).check(z.maxLength(most))), expected, placeholder };
 }

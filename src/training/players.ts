@@ -9,11 +9,18 @@ import type { Policy } from "../policy/policy.js";
 import type { Decide } from "../rollout/collector.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import { type Layout, type Layouts, layOut } from "../spaces/layout.js";
-import { type Action, type Categories, type Observation, type Space, UNBOUNDED } from "../spaces/spaces.js";
+import {
+  type Action,
+  type Categories,
+  type Observation,
+  type Space,
+  UNBOUNDED,
+  type Unchecked,
+} from "../spaces/spaces.js";
 import { flatten, isLegal, unflatten, unflattenCategories } from "../spaces/values.js";
 
 /** A policy written as code. `mask` has a 1 for each legal choice, if the environment has masks. */
-export type Rule<O extends Space = Space, A extends Space = Space> = (
+export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
   observation: Action<O>,
   context: { mask: Categories<A> | undefined; random: Random },
 ) => Observation<A>;
@@ -43,7 +50,7 @@ export function playerOf(
 }
 
 /** A rule's action is held to what a trained policy could do: it is clipped to its bounds, and must be legal. */
-function decideByRule(rule: Rule, { observation, action }: Layouts): Decide {
+export function decideByRule(rule: Rule, { observation, action }: Layouts): Decide {
   const [low, high] = [action.bounds("low"), action.bounds("high")];
   return ({ observations, masks, actions }, first, count, streams) => {
     for (let row = first; row < first + count; row++) {

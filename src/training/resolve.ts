@@ -50,7 +50,14 @@ export function resolveOptions(given: unknown, env: EnvDefinition): ResolvedOpti
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
   const beneath = own.preset === "textbook" ? textbookOptions(algorithm) : tunedOptions(env, algorithm);
-  const options = overlay(COMMON_DEFAULTS, algorithms[algorithm].defaults, beneath, own) as ResolvedOptions;
+  const task = env.gamma === undefined ? {} : { gamma: env.gamma };
+  const options = overlay(COMMON_DEFAULTS, algorithms[algorithm].defaults, task, beneath, own) as ResolvedOptions;
+  if (options.initialParameters) {
+    if (own.normalizeObservations) {
+      throw new UsageError("Option initialParameters is for raw observations, so normalizeObservations must be off.");
+    }
+    options.normalizeObservations = false;
+  }
   if (own.envs === undefined && typeof options.episodesPerUpdate === "number") {
     options.envs = Math.min(options.envs, options.episodesPerUpdate);
   }
@@ -96,6 +103,7 @@ function tunedOptions({ name, tuned = {} }: EnvDefinition, algorithm: AlgorithmN
 function whyForeign(name: keyof Options, algorithm: AlgorithmName): string | undefined {
   if (name in COMMON_DEFAULTS || name === "episodesPerUpdate" || name in algorithms[algorithm].defaults) return;
   const owners = Object.entries(algorithms).filter(([, { defaults }]) => name in defaults);
+  if (owners.length === 0) return;
   return `it belongs to ${owners.map(([owner]) => owner).join(" and ")}, and the algorithm is ${algorithm}`;
 }
 
@@ -106,5 +114,6 @@ function whyUnused(name: keyof Options, options: ResolvedOptions, env: EnvDefini
   if (["std", "learnStd", "scaleActions"].includes(name) && new Layout(env.actionSpace).numbers === 0) {
     return `it is for continuous actions, and those of "${env.name}" are discrete`;
   }
+  if (name === "std" && options.initialParameters) return "initialParameters holds log σ";
   return whyForeign(name, options.algorithm);
 }

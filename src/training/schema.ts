@@ -1,11 +1,13 @@
 // The one schema of the options, which the library, option files, flags and the reference page share.
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import type { Options } from "../base/options.js";
-import { didYouMean } from "../base/spelling.js";
+import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
 import {
+  anyNumber,
   flag,
   fraction,
   type Kind,
+  listOf,
   nonNegative,
   number,
   oneOf,
@@ -13,7 +15,6 @@ import {
   positive,
   schedule,
   whole,
-  widths,
 } from "./option-kinds.js";
 
 export interface OptionEntry {
@@ -23,7 +24,6 @@ export interface OptionEntry {
 
 export const seedKind: Kind = whole(0);
 export const envsKind: Kind = whole(1, 65_536);
-const anyNumber = number("a number", () => true);
 const limit = orWord("none", schedule(positive, nonNegative));
 
 export const optionGroups = {
@@ -71,9 +71,16 @@ export const optionGroups = {
     maxGradientNorm: { kind: limit, help: "Shorten any gradient that is longer than this" },
   },
   Policy: {
-    hidden: { kind: widths(64), help: "The widths of the hidden layers; none is a linear policy, or a table" },
+    hidden: {
+      kind: listOf(whole(1), 64, 'a list of up to 64 layer widths, such as 64,64, or "none"', "n,n…|none"),
+      help: "The widths of the hidden layers; none is a linear policy, or a table",
+    },
     activation: { kind: oneOf("tanh", "relu"), help: "The function after each hidden layer" },
     bias: { kind: flag, help: "Give each layer a bias" },
+    initialParameters: {
+      kind: listOf(anyNumber, Infinity, "a flat list of numbers", "x,x…"),
+      help: "The policy's parameters at the start, layer by layer; this turns normalizeObservations off",
+    },
     std: {
       kind: number("a number from 0.0001 to 10000", (value) => value >= 1e-4 && value <= 1e4),
       help: "The starting standard deviation of continuous actions",
@@ -113,4 +120,20 @@ export function parseOptions(given: unknown): Options {
     if (value !== undefined) options[name] = parseValue(name, optionEntries[name as keyof Options].kind, value);
   }
   return options;
+}
+
+/** Reads settings by a table of their kinds and defaults, and refuses any other. `what` names one in a complaint. */
+export function parseSettings<Settings extends object>(
+  what: string,
+  given: Partial<Settings>,
+  table: { [Name in keyof Settings]: [kind: Kind | undefined, otherwise: Settings[Name]] },
+): Settings {
+  if (!isRecord(given as unknown)) throw new UsageError(mustBe(`The set of ${what}s`, given, "an object"));
+  refuseUnknownKeys(given, Object.keys(table), what);
+  const entries = (Object.keys(table) as (keyof Settings & string)[]).map((name) => {
+    const [kind, otherwise] = table[name];
+    const value = given[name];
+    return [name, value === undefined ? otherwise : kind ? parseValue(name, kind, value) : value];
+  });
+  return Object.fromEntries(entries);
 }

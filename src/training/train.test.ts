@@ -123,7 +123,7 @@ test("F24: a NaN gradient is not applied, and the update is named", async () => 
   await iterate();
   await iterate();
   await expect(iterate(true)).rejects.toThrow("update 3: the gradient's norm is NaN");
-  expect(trainer.learner.parameters.every(Number.isFinite)).toBe(true);
+  expect(trainer.learner.actor.parameters.every(Number.isFinite)).toBe(true);
 });
 
 test("F27: counters pass 2³¹", () => {

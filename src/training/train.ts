@@ -4,6 +4,7 @@ import { Pacer } from "../base/pacer.js";
 import { mean } from "../base/statistics.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { closeAfterFailure } from "../environment/local-copies.js";
+import type { Estimator } from "../estimators/trajectory.js";
 import { writePolicy } from "../policy/file.js";
 import { Policy } from "../policy/policy.js";
 import type { EnvironmentRecord } from "../policy/spec.js";
@@ -17,6 +18,8 @@ export interface TrainRequest<O extends Space = Space, A extends Space = Space> 
   env: EnvDefinition<O, A>;
   /** Called after each update; a promise is waited for. `snapshot` gives the policy's file as it is now. */
   onReport?: (report: Report, snapshot: () => Uint8Array) => unknown;
+  /** Your own weights for each step, in place of the algorithm's. */
+  estimator?: Estimator;
   /** Aborting ends the run at once. It still resolves, with the policy so far. */
   signal?: AbortSignal;
 }
@@ -46,12 +49,13 @@ export async function trainAs<O extends Space, A extends Space>(
 ): Promise<TrainResult<O, A>> {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
-  const { env: definition, onReport, signal, ...given } = request;
-  if (onReport !== undefined && typeof onReport !== "function")
-    throw new UsageError(mustBe("onReport", onReport, "a function"));
+  const { env: definition, onReport, estimator, signal, ...given } = request;
+  for (const [name, value] of Object.entries({ onReport, estimator })) {
+    if (value !== undefined && typeof value !== "function") throw new UsageError(mustBe(name, value, "a function"));
+  }
   const env = defineEnv(definition) as EnvDefinition;
   const options = resolveOptions(given, env);
-  const trainer = await Trainer.open(env, options, label ?? { name: env.name });
+  const trainer = await Trainer.open(env, options, { label, estimator });
   const progress = new Progress();
 
   let stoppedBy: TrainResult["stoppedBy"] = "signal";

@@ -7,6 +7,7 @@ import { deriveSeed, Purpose } from "../base/random.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Copies } from "../environment/copies.js";
 import { closeAfterFailure, LocalCopies } from "../environment/local-copies.js";
+import type { Estimator } from "../estimators/trajectory.js";
 import { requireMemory } from "../kernels/arena.js";
 import { chooseBackend, type LearningArena, openLearningArena } from "../kernels/backends.js";
 import { rowSize } from "../network/shape.js";
@@ -15,6 +16,13 @@ import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/s
 import { Collector, type FinishedEpisode, STEP_CAP } from "../rollout/collector.js";
 import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
+
+/** What a run may be given besides its options. */
+export interface Extras {
+  /** What the policy's file says that it was trained on. */
+  readonly label?: EnvironmentRecord;
+  readonly estimator?: Estimator;
+}
 
 /** The parts of a run, wired together: what the steps of the loop act on. */
 export class Trainer {
@@ -27,6 +35,8 @@ export class Trainer {
   private readonly normalizer: Normalizer | undefined;
   private episodesEnded = 0;
   private meanLength = Infinity;
+  /** The update for which the normaliser was last brought up to date. */
+  private publishedFor = 0;
 
   private constructor(
     arena: LearningArena,
@@ -35,10 +45,11 @@ export class Trainer {
     spec: PolicySpec,
     readonly options: ResolvedOptions,
     maxSteps: number | undefined,
+    estimator: Estimator | undefined,
   ) {
     this.learner = new Learner(arena, spec, options);
     const { actor } = this.learner;
-    this.estimation = new Estimation(this.learner);
+    this.estimation = new Estimation(this.learner, estimator);
     this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;
     this.rollout = new Rollout(arena, actor.layouts, spec.masked, expectedRows(options));
     this.collector = new Collector(copies, this.rollout, {
@@ -50,7 +61,7 @@ export class Trainer {
     });
   }
 
-  static async open(env: EnvDefinition, options: ResolvedOptions, environment: EnvironmentRecord): Promise<Trainer> {
+  static async open(env: EnvDefinition, options: ResolvedOptions, { label, estimator }: Extras = {}): Promise<Trainer> {
     const { observationSpace, actionSpace } = env;
     const { hidden, activation, bias, normalizeObservations, scaleActions = false } = options;
     const spec = {
@@ -62,32 +73,33 @@ export class Trainer {
       normalizeObservations,
       scaleActions,
       masked: false,
-      environment,
+      environment: label ?? { name: env.name },
     };
     requireRoom(spec, options);
     const backend = chooseBackend(options.backend);
     const arena = await openLearningArena(backend);
     const copies = await LocalCopies.open(env, options.envs, options.seed);
     try {
-      return new Trainer(arena, backend, copies, { ...spec, masked: copies.masked }, options, env.maxSteps);
+      return new Trainer(arena, backend, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, estimator);
     } catch (error) {
       return closeAfterFailure(copies, error);
     }
   }
 
-  /** Plays the next batch. The normaliser holds still from here to the end of its update. */
-  async collect(pacer: Pacer): Promise<FinishedEpisode[]> {
+  /** Plays the next batch, or `count` whole episodes. The normaliser holds still from here to the end of an update. */
+  async collect(pacer: Pacer, count = episodesInBatch(this.options, this.meanLength)): Promise<FinishedEpisode[]> {
     const { rolloutSteps } = this.options;
-    this.normalizer?.publish();
+    if (this.publishedFor < this.learner.update) this.normalizer?.publish();
     const episodes = await (rolloutSteps
       ? this.collector.collectSteps(rolloutSteps, pacer)
-      : this.collector.collectEpisodes(this.episodesEnded, episodesInBatch(this.options, this.meanLength), pacer));
+      : this.collector.collectEpisodes(this.episodesEnded, count, pacer));
     this.rows = this.rollout.decisionRows();
     this.episodesEnded += episodes.length;
     this.meanLength = this.rows.length / this.rollout.segments.length;
     this.normalizer?.observe(this.rollout.table.observations, this.rows);
     // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
-    if (this.learner.update === 1) this.normalizer?.publish();
+    if (this.publishedFor === 0) this.normalizer?.publish();
+    this.publishedFor = this.learner.update;
     return episodes;
   }
 

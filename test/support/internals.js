@@ -11,7 +11,7 @@ export const BACKENDS = ["portable", "fma"];
 export async function openTrainer(definition, given) {
   const env = defineEnv(definition);
   const options = resolveOptions(given, env);
-  const trainer = await Trainer.open(env, options, { name: env.name });
+  const trainer = await Trainer.open(env, options);
   return { trainer, coefficients: coefficientsAt(options, 0), pacer: new Pacer() };
 }
 

@@ -96,9 +96,10 @@ export function multiply(
   const rightRow = bytes(rightStride);
   const end = bytes((columns + 3) & ~3);
   const pairedEnd = end & ~31;
-  const tallRows = rows & ~3;
+  // The runtime acts on one observation at a time, and is smaller without the tall tiles.
+  const tallRows = ASC_FEATURE_THREADS ? rows & ~3 : 0;
 
-  for (let column: usize = 0; column < pairedEnd; column += 32) {
+  for (let column: usize = 0; ASC_FEATURE_THREADS && column < pairedEnd; column += 32) {
     for (let row = 0; row < tallRows; row += 4) {
       const to = product + productRow * row + column;
       const from = start + startRow * row + column;
@@ -106,7 +107,7 @@ export function multiply(
     }
   }
   // A last lone vector of columns, which is all there is in a thin output layer.
-  for (let row = 0; pairedEnd < end && row < tallRows; row += 4) {
+  for (let row = 0; ASC_FEATURE_THREADS && pairedEnd < end && row < tallRows; row += 4) {
     const to = product + productRow * row + pairedEnd;
     const from = start + startRow * row + pairedEnd;
     tile(4, 1, to, productRow, from, startRow, left + leftRow * row, leftRow, step, right + pairedEnd, rightRow, depth);

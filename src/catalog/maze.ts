@@ -1,0 +1,111 @@
+import { mustBe, show, UsageError } from "../base/errors.js";
+import { defineMdp, horizon, type Mdp } from "../tabular/mdp.js";
+import { requireWithin, STATE_LIMIT, type Transition } from "../tabular/model.js";
+import { anyNumber, fraction, whole } from "../training/option-kinds.js";
+import { parseSettings } from "../training/schema.js";
+
+interface Settings {
+  /** Rows from the top, as a list or as text with a line or a slash to each: S start, G goal, X pit, # wall, . floor. */
+  layout: string | readonly string[];
+  /** The chance of moving to one side or the other instead. */
+  slip: number;
+  /** Added to the pay of every step. */
+  stepReward: number;
+  gamma: number;
+  maxSteps: number | undefined;
+}
+
+export type MazeOptions = Partial<Settings>;
+
+const MOVES = { up: [-1, 0], down: [1, 0], left: [0, -1], right: [0, 1] };
+const ENDINGS: Record<string, number> = { G: 1, X: -1 };
+
+/**
+ * A grid of cells, numbered from 1 at the bottom left; the observation is that number less 1. The actions are up,
+ * down, left and right, and a move into a wall stays put. A goal pays 1 and a pit −1, and both end the episode.
+ */
+export function maze(options: MazeOptions = {}): Mdp {
+  const { layout, slip, stepReward, gamma, maxSteps } = parseSettings<Settings>("maze option", options, {
+    layout: [undefined, [".G", "S."]],
+    slip: [fraction, 0],
+    stepReward: [anyNumber, 0],
+    gamma: [fraction, 0.95],
+    maxSteps: [whole(1), undefined],
+  });
+  const rows = readLayout(layout);
+  const grid = rows.map((row) => new Array<number>(row.length).fill(-1));
+  const cells: { row: number; column: number; mark: string }[] = [];
+  for (let row = rows.length - 1; row >= 0; row--) {
+    for (const [column, mark] of [...rows[row]].entries())
+      if (mark !== "#") grid[row][column] = cells.push({ row, column, mark }) - 1;
+  }
+
+  const transitions = cells.flatMap(({ row, column, mark }, state): Transition[] => {
+    if (mark in ENDINGS) return [];
+    return Object.entries(MOVES).flatMap(([action, [down, right]]) => {
+      const chances = new Map<number, number>();
+      for (const [rowStep, columnStep, chance] of [
+        [down, right, 1 - slip],
+        [right, down, slip / 2],
+        [-right, -down, slip / 2],
+      ]) {
+        const beside = grid[row + rowStep]?.[column + columnStep] ?? -1;
+        const next = beside < 0 ? state : beside;
+        if (chance > 0) chances.set(next, Math.min(1, (chances.get(next) ?? 0) + chance));
+      }
+      return [...chances].map(([next, probability]) => {
+        return {
+          state: state + 1,
+          action,
+          next: next + 1,
+          probability,
+          reward: stepReward + (ENDINGS[cells[next].mark] ?? 0),
+        };
+      });
+    });
+  });
+  const starts = [...cells.keys()].filter((state) => cells[state].mark === "S");
+  const mdp = defineMdp({
+    name: "maze",
+    description: "Find the goal of a maze: 2×2, or any layout",
+    gamma,
+    states: cells.map((_, state) => state + 1),
+    start: Object.fromEntries(starts.map((state) => [state + 1, 1 / starts.length])),
+    transitions,
+    // A far goal is worth little, but it is all that there is to find.
+    maxSteps: maxSteps ?? Math.max(horizon(gamma), 4 * cells.length),
+  });
+  return { ...mdp, grid: { states: grid, marks: rows } };
+}
+
+function readLayout(layout: Settings["layout"]): string[] {
+  const text = Array.isArray(layout) && layout.every((row) => typeof row === "string") ? layout.join("\n") : layout;
+  if (typeof text !== "string")
+    throw new UsageError(mustBe("layout", layout, 'rows of text, such as "S.#/..G" with its quotes'));
+  requireWithin(text.replace(/[#\s/]/g, "").length, STATE_LIMIT, "states");
+  const typed = text
+    .trim()
+    .split(/\r\n?|[\n/]/)
+    .map((row) => row.trim().toUpperCase());
+  // "S . G" has three cells if every row is spaced out so. Otherwise a space is floor.
+  const rows = typed.every((row) => /^\S(\s\S)*$/.test(row)) ? typed.map((row) => row.replace(/\s/g, "")) : typed;
+  rows.forEach((row, index) => {
+    const unknown = /[^SGX#. ]/u.exec(row);
+    if (unknown)
+      throw new UsageError(
+        `Row ${index + 1} of the maze has ${show(unknown[0])}. Use S (start), G (goal), X (pit), # (wall) and . (floor).`,
+      );
+    if (row.length !== rows[0].length)
+      throw new UsageError(
+        `The maze is ragged: row ${index + 1} has ${row.length} cells, and row 1 has ${rows[0].length}.`,
+      );
+  });
+  for (const [mark, name] of [
+    ["S", "start"],
+    ["G", "goal"],
+  ]) {
+    if (!rows.some((row) => row.includes(mark)))
+      throw new UsageError(`The maze has no ${name}: mark a cell with ${mark}.`);
+  }
+  return rows;
+}

@@ -1,0 +1,19 @@
+import { defineMdp, type Mdp } from "../tabular/mdp.js";
+import { anyNumber } from "../training/option-kinds.js";
+import { parseSettings } from "../training/schema.js";
+
+/** One step, in which action 0 pays `offset` + 1 and action 1 pays `offset`. Without a baseline, the offset drowns the 1. */
+export function offsetBandit(options: { offset?: number } = {}): Mdp {
+  const { offset } = parseSettings("offset-bandit option", options, { offset: [anyNumber, 10_000] });
+  return defineMdp({
+    name: "offset-bandit",
+    description: "Choose between 10001 and 10000, which takes a baseline",
+    gamma: 1,
+    start: "start",
+    transitions: [
+      { state: "start", action: "better", next: "end", reward: offset + 1 },
+      { state: "start", action: "worse", next: "end", reward: offset },
+    ],
+    maxSteps: 1,
+  });
+}

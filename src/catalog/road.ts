@@ -1,0 +1,94 @@
+import type { Random } from "../base/random.js";
+
+/** In metres. */
+export const HALF_WIDTH = 6;
+export const SENSOR_RANGE = 40;
+const STRETCH = 6;
+const STRETCHES = 80;
+export const ROAD_LENGTH = STRETCH * STRETCHES;
+/** The stretches that a sensor can reach. The road runs on for as many past the finish. */
+const IN_SIGHT = 8;
+const TIGHTEST_RADIUS = 35;
+
+/** A point of the centre line, the direction of the stretch that starts there, and an obstacle on that stretch. */
+interface Post {
+  readonly x: number;
+  readonly y: number;
+  readonly cos: number;
+  readonly sin: number;
+  readonly obstacle?: { readonly x: number; readonly y: number; readonly radius: number };
+}
+
+export interface Pose {
+  x: number;
+  y: number;
+  heading: number;
+}
+
+/** A winding road of straight stretches, with round obstacles that always leave a way past. */
+export class Road {
+  private readonly posts: Post[] = [];
+
+  constructor(random: Random) {
+    let [x, y, heading, curvature, nextBend, nextObstacle] = [0, 0, 0, 0, 2, 6];
+    for (let index = 0; index <= STRETCHES + IN_SIGHT + 1; index++) {
+      if (index === nextBend)
+        [curvature, nextBend] = [random.uniform(-1, 1) / TIGHTEST_RADIUS, index + 4 + random.int(7)];
+      heading += curvature * STRETCH;
+      const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
+      let obstacle: Post["obstacle"];
+      if (index === nextObstacle) {
+        const aside = random.uniform(-4.5, 4.5);
+        obstacle = { x: x - aside * sin, y: y + aside * cos, radius: random.uniform(1, 1.6) };
+        nextObstacle += 5 + random.int(4);
+      }
+      this.posts.push({ x, y, cos, sin, obstacle });
+      x += STRETCH * cos;
+      y += STRETCH * sin;
+    }
+  }
+
+  /** How far along the road a car is, given how far it was a moment ago. */
+  distanceOf(car: Pose, before: number): number {
+    const along = ({ x, y, cos, sin }: Post): number => (car.x - x) * cos + (car.y - y) * sin;
+    let index = Math.floor(before / STRETCH);
+    if (along(this.posts[index + 1]) >= 0) index++;
+    return Math.max(before, index * STRETCH + Math.min(along(this.posts[index]), STRETCH));
+  }
+
+  /** Whether a car of this radius touches an edge or an obstacle. */
+  collides(car: Pose, distance: number, radius: number): boolean {
+    const index = Math.floor(distance / STRETCH);
+    const { x, y, cos, sin } = this.posts[index];
+    if (Math.abs((car.y - y) * cos - (car.x - x) * sin) > HALF_WIDTH - radius) return true;
+    for (let near = index; near <= index + 1; near++) {
+      const { obstacle } = this.posts[near];
+      if (obstacle && (obstacle.x - car.x) ** 2 + (obstacle.y - car.y) ** 2 < (obstacle.radius + radius) ** 2)
+        return true;
+    }
+    return false;
+  }
+
+  /** The distance from a car, along the unit vector (dx, dy), to the first edge or obstacle. */
+  range(car: Pose, distance: number, dx: number, dy: number): number {
+    const first = Math.floor(distance / STRETCH);
+    let nearest = SENSOR_RANGE;
+    for (let index = first; index < first + IN_SIGHT; index++) {
+      const { x, y, cos, sin, obstacle } = this.posts[index];
+      if (obstacle) {
+        const ahead = (obstacle.x - car.x) * dx + (obstacle.y - car.y) * dy;
+        const aside = (obstacle.y - car.y) * dx - (obstacle.x - car.x) * dy;
+        const depth = obstacle.radius * obstacle.radius - aside * aside;
+        if (ahead > 0 && depth > 0) nearest = Math.min(nearest, Math.max(0, ahead - Math.sqrt(depth)));
+      }
+      // The ray meets the edge that it drifts toward. If that is before the next post, it is this stretch's edge.
+      const drift = dy * cos - dx * sin;
+      const reach = (Math.sign(drift) * HALF_WIDTH - ((car.y - y) * cos - (car.x - x) * sin)) / drift;
+      const next = this.posts[index + 1];
+      const beyond =
+        (car.x + reach * dx - next.x) * (cos + next.cos) + (car.y + reach * dy - next.y) * (sin + next.sin);
+      if (drift !== 0 && beyond < 0) return Math.min(nearest, Math.max(0, reach));
+    }
+    return nearest;
+  }
+}

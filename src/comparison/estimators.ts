@@ -1,0 +1,36 @@
+import { estimateByCritic } from "../algorithms/algorithm.js";
+import { reinforce } from "../algorithms/reinforce.js";
+import type { Coefficients, Options, ResolvedOptions } from "../base/options.js";
+import { discountWeights } from "../estimators/returns.js";
+import type { Trajectory } from "../estimators/trajectory.js";
+
+/** The estimators that are compared, as the options of a run. */
+export const ESTIMATORS: Record<string, Options> = {
+  "whole return": { algorithm: "reinforce", returns: "total", baseline: "none" },
+  "reward-to-go": { algorithm: "reinforce", returns: "to-go", baseline: "none" },
+  "mean baseline": { algorithm: "reinforce", returns: "to-go", baseline: "mean" },
+  "learned baseline": { algorithm: "reinforce", returns: "to-go", baseline: "value" },
+  GAE: { algorithm: "a2c" },
+};
+
+/** The weights that a run with these options would give. */
+export function weightsOf(
+  options: Options,
+  trajectories: readonly Trajectory[],
+  coefficients: Coefficients,
+): Float64Array[] {
+  const { algorithm, baseline, returns, discountGradient } = options;
+  const uncriticized = (): Trajectory[] =>
+    trajectories.map((one) => ({ ...one, values: one.values.map(() => 0), finalValue: 0 }));
+  const estimates =
+    algorithm === "a2c"
+      ? estimateByCritic(trajectories, coefficients)
+      : reinforce.estimate(
+          baseline === "value" ? trajectories : uncriticized(),
+          coefficients,
+          options as ResolvedOptions,
+        );
+  return estimates.map(({ advantages }) =>
+    discountGradient && returns !== "total" ? discountWeights(advantages, coefficients) : advantages,
+  );
+}

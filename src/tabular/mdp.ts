@@ -1,0 +1,91 @@
+import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import { refuseUnknownKeys } from "../base/spelling.js";
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { STEP_CAP } from "../rollout/collector.js";
+import { type Discrete, discrete } from "../spaces/spaces.js";
+import { fraction, whole } from "../training/option-kinds.js";
+import { parseValue } from "../training/schema.js";
+import { buildModel, type MdpDefinition, type Model } from "./model.js";
+
+/** An environment whose dynamics are known, so that it can be solved exactly as well as trained on. */
+export interface Mdp extends EnvDefinition<Discrete, Discrete> {
+  gamma: number;
+  model: Model;
+  /** For a maze, row by row from the top: each cell's state, or −1 for a wall, and its mark in the layout. */
+  grid?: { states: readonly (readonly number[])[]; marks: readonly string[] };
+}
+
+const FIELDS = ["name", "description", "gamma", "start", "transitions", "states", "observations", "maxSteps"];
+const LONGEST_DEFAULT = 100_000;
+
+/**
+ * Checks a finite MDP, and makes it an environment. Actions that a state lacks are masked.
+ * @example defineMdp({ gamma: 0.9, start: "home", transitions: [{ state: "home", action: "walk", next: "work" }] })
+ */
+export function defineMdp(definition: MdpDefinition): Mdp {
+  if (!isRecord(definition as unknown))
+    throw new UsageError(mustBe("The MDP", definition, "{ gamma, start, transitions }"));
+  refuseUnknownKeys(definition, FIELDS, "MDP field");
+  const { name = "mdp", description, maxSteps } = definition;
+  const gamma = parseValue<number>("gamma", fraction, definition.gamma);
+  const model = buildModel(definition);
+  const { observations, outcomes } = model;
+  const starts = model.start
+    .map((probability, next) => ({ next, probability }))
+    .filter((start) => start.probability > 0);
+  const masks = masksOf(model);
+  const env = defineEnv({
+    name,
+    description,
+    observationSpace: discrete(new Set(observations).size),
+    actionSpace: discrete(model.actions.length),
+    maxSteps: maxSteps === undefined ? horizon(gamma) : parseValue("maxSteps", whole(1), maxSteps),
+    create({ random }) {
+      let state = 0;
+      return {
+        reset() {
+          state = draw(starts, random()).next;
+          return observations[state];
+        },
+        step(action) {
+          const { next, reward } = draw(outcomes[state][action], random());
+          state = next;
+          return { observation: observations[state], reward, terminated: outcomes[state].length === 0 };
+        },
+        actionMask: masks && (() => masks[state]),
+      };
+    },
+  });
+  return { ...env, gamma, model };
+}
+
+export function isMdp(env: unknown): env is Mdp {
+  return Array.isArray((env as Partial<Mdp> | undefined)?.model?.outcomes);
+}
+
+export function requireMdp(env: unknown): void {
+  if (isMdp(env)) return;
+  const name = (env as Partial<Mdp> | undefined)?.name;
+  const subject = typeof env === "object" && name ? `The environment "${name}"` : "This";
+  throw new UsageError(
+    `${subject} is not a finite MDP. Exact answers need one from defineMdp, a YAML or JSON file, or a maze.`,
+  );
+}
+
+/** The legal actions of each state, unless every state that goes on has them all. */
+export function masksOf({ outcomes }: Model): boolean[][] | undefined {
+  const masks = outcomes.map((choices) => choices.map((list) => list.length > 0));
+  return masks.some((mask) => mask.includes(false)) ? masks : undefined;
+}
+
+/** Where γᵗ no longer matters. */
+export function horizon(gamma: number): number {
+  return gamma === 1 ? STEP_CAP : Math.max(1, Math.min(Math.ceil(Math.log(1e-6) / Math.log(gamma)), LONGEST_DEFAULT));
+}
+
+export function draw<Item extends { probability: number }>(items: readonly Item[], uniform: number): Item {
+  let index = 0;
+  for (let rest = uniform - items[0].probability; rest >= 0 && index < items.length - 1; )
+    rest -= items[++index].probability;
+  return items[index];
+}

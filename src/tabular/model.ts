@@ -1,0 +1,183 @@
+// A finite MDP as it is typed, checked, and turned into indices.
+import { isRecord, messageOf, mustBe, show, UsageError } from "../base/errors.js";
+import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
+import { readNumber } from "../training/option-kinds.js";
+
+type Name = string | number;
+
+export interface Transition {
+  state: Name;
+  action: Name;
+  next: Name;
+  /** 1 by default. */
+  probability?: number;
+  /** 0 by default. */
+  reward?: number;
+}
+
+export interface MdpDefinition {
+  name?: string;
+  description?: string;
+  gamma: number;
+  /** One state, or the probability of each. */
+  start: Name | Record<string, number>;
+  /** A state with no rows of its own is terminal. */
+  transitions: readonly Transition[];
+  /** Every state, in order. By default they are in the order of their first rows, with the terminal ones last. */
+  states?: readonly Name[];
+  /** What the agent sees in a state, where that is not the state itself. States with one label look alike. */
+  observations?: Record<string, Name>;
+  /** Sampled episodes are cut here: by default, where γᵗ falls below 1e-6. Exact answers are for uncut episodes. */
+  maxSteps?: number;
+}
+
+export interface Outcome {
+  readonly next: number;
+  probability: number;
+  readonly reward: number;
+}
+
+/** States and actions are numbered by their places in `states` and `actions`. */
+export interface Model {
+  readonly states: readonly string[];
+  readonly actions: readonly string[];
+  readonly start: readonly number[];
+  /** The observation of each state. */
+  readonly observations: readonly number[];
+  /** By state and action. An action that the state lacks has none, and a terminal state has no actions at all. */
+  readonly outcomes: readonly (readonly (readonly Outcome[])[])[];
+}
+
+export const STATE_LIMIT = 100_000;
+const ROW_LIMIT = 2_000_000;
+const PAIR_LIMIT = 4_000_000;
+const ROW_FIELDS = ["state", "action", "next", "probability", "reward"];
+
+export function buildModel({ start, transitions, states: listed, observations = {} }: MdpDefinition): Model {
+  if (!Array.isArray(transitions) || transitions.length === 0) {
+    throw new UsageError(mustBe("transitions", transitions, `a list of rows { ${ROW_FIELDS.join(", ")} }`));
+  }
+  requireWithin(transitions.length, ROW_LIMIT, "rows");
+  if (listed !== undefined && !Array.isArray(listed)) throw new UsageError(mustBe("states", listed, "a list of names"));
+  const rows = transitions.map((row, index) => inRow(index, () => readRow(row)));
+  const states = numbered(
+    listed?.map((name) => readName("A state", name)) ?? [
+      ...rows.map((row) => row.state),
+      ...rows.map((row) => row.next),
+    ],
+  );
+  const actions = numbered(rows.map((row) => row.action));
+  requireWithin(states.size, STATE_LIMIT, "states");
+  requireWithin(states.size * actions.size, PAIR_LIMIT, "pairs of a state and an action");
+  const names = { states: [...states.keys()], actions: [...actions.keys()] };
+  const indexOf = (name: string, role: string): number => {
+    const index = states.get(name);
+    if (index === undefined)
+      throw new UsageError(`Unknown ${role} ${show(name)}.${didYouMean(name, names.states.slice(0, 1000))}`);
+    return index;
+  };
+
+  const outcomes: Outcome[][][] = names.states.map(() => []);
+  const seen = new Map<string, number>();
+  rows.forEach(({ state, action, next, probability, reward }, index) => {
+    inRow(index, () => {
+      const [from, by, to] = [indexOf(state, "state"), actions.get(action) as number, indexOf(next, "next state")];
+      const key = `${from} ${by} ${to} ${reward}`;
+      if (seen.has(key))
+        throw new UsageError(
+          `It is a duplicate of row ${seen.get(key)}: ${show(state)}, ${show(action)}, ${show(next)}.`,
+        );
+      seen.set(key, index + 1);
+      if (outcomes[from].length === 0) outcomes[from] = names.actions.map(() => []);
+      outcomes[from][by].push({ next: to, probability, reward });
+    });
+  });
+  outcomes.forEach((choices, state) => {
+    choices.forEach((list, action) => {
+      if (list.length > 0)
+        choices[action] = normalized(
+          list,
+          () => `state ${show(names.states[state])}, action ${show(names.actions[action])}`,
+        );
+    });
+  });
+
+  const starts = Object.entries(isRecord(start) ? start : { [readName("start", start)]: 1 }).map(([name, share]) => ({
+    state: indexOf(name, "start state"),
+    probability: readProbability(`The start probability of ${show(name)}`, share),
+  }));
+  const startShares = names.states.map(() => 0);
+  for (const { state, probability } of normalized(starts, () => "start")) {
+    if (outcomes[state].length === 0)
+      throw new UsageError(`The start state ${show(names.states[state])} is terminal: it has no rows.`);
+    startShares[state] = probability;
+  }
+
+  if (!isRecord(observations)) throw new UsageError(mustBe("observations", observations, "a label for each state"));
+  const labels = [...names.states];
+  for (const [name, label] of Object.entries(observations))
+    labels[indexOf(name, "state in observations")] = readName("A label", label);
+  const looks = numbered(labels);
+  return { ...names, start: startShares, observations: labels.map((label) => looks.get(label) as number), outcomes };
+}
+
+function readRow(row: unknown): { state: string; action: string; next: string; probability: number; reward: number } {
+  if (!isRecord(row)) throw new UsageError(mustBe("It", row, `{ ${ROW_FIELDS.join(", ")} }`));
+  refuseUnknownKeys(row, ROW_FIELDS, "field");
+  const { probability = 1, reward = 0 } = row;
+  return {
+    state: readName("state", row.state),
+    action: readName("action", row.action),
+    next: readName("next", row.next),
+    probability: readProbability("probability", probability),
+    reward: readValue("reward", reward),
+  };
+}
+
+function inRow<Result>(index: number, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`Row ${index + 1} of transitions: ${messageOf(error)}`);
+  }
+}
+
+function readName(field: string, name: unknown): string {
+  if ((typeof name === "string" && name !== "") || Number.isFinite(name)) return `${name}`.normalize();
+  throw new UsageError(mustBe(field, name, "a name"));
+}
+
+/** A number, or the text of one, which may be a fraction such as 1/3. */
+function readValue(field: string, given: unknown): number {
+  const [above, below = 1, extra] = typeof given === "string" ? given.split("/").map(readNumber) : [given];
+  if (typeof above === "number" && typeof below === "number" && extra === undefined && Number.isFinite(above / below))
+    return above / below;
+  throw new UsageError(mustBe(field, given, "a finite number"));
+}
+
+function readProbability(field: string, given: unknown): number {
+  const value = readValue(field, given);
+  if (value >= 0 && value <= 1) return value;
+  throw new UsageError(mustBe(field, value, "from 0 to 1"));
+}
+
+/** The items that can happen, with their rounding taken out. */
+function normalized<Item extends { probability: number }>(items: Item[], owner: () => string): Item[] {
+  const total = items.reduce((sum, item) => sum + item.probability, 0);
+  if (Math.abs(total - 1) > 1e-5) {
+    const hint = Math.abs(total - 1) < 0.011 ? " A fraction can be typed exactly, as in 1/3." : "";
+    throw new UsageError(
+      `The probabilities of ${owner()} sum to ${Number(total.toPrecision(10))}, but they must sum to 1.${hint}`,
+    );
+  }
+  for (const item of items) item.probability /= total;
+  return items.filter((item) => item.probability > 0);
+}
+
+function numbered(names: readonly string[]): Map<string, number> {
+  return new Map([...new Set(names)].map((name, index) => [name, index]));
+}
+
+export function requireWithin(count: number, limit: number, things: string): void {
+  if (count > limit) throw new UsageError(`The MDP has ${count} ${things}, and the limit is ${limit}.`);
+}

@@ -1,0 +1,136 @@
+import { UsageError } from "../base/errors.js";
+import { Pacer } from "../base/pacer.js";
+import { deriveSeed, Purpose } from "../base/random.js";
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { LocalCopies, thenClose } from "../environment/local-copies.js";
+import { openLearningArena } from "../kernels/backends.js";
+import { Collector } from "../rollout/collector.js";
+import { Rollout } from "../rollout/rollout.js";
+import { layOut } from "../spaces/layout.js";
+import type { Discrete } from "../spaces/spaces.js";
+import { fraction, whole } from "../training/option-kinds.js";
+import { decideByRule, type Rule } from "../training/players.js";
+import { COMMON_DEFAULTS } from "../training/resolve.js";
+import { parseSettings, seedKind } from "../training/schema.js";
+import { draw } from "./mdp.js";
+
+interface Settings {
+  steps: number;
+  seed: number;
+  gamma: number;
+  learningRate: number;
+  /** The chance of a random action. */
+  epsilon: number;
+  /** Called every few steps, with the table so far. */
+  onReport: ((steps: number, table: QTable) => unknown) | undefined;
+  /** Aborting rejects. */
+  signal: AbortSignal | undefined;
+}
+
+export interface QLearningRequest extends Partial<Settings> {
+  env: EnvDefinition<Discrete, Discrete>;
+}
+
+export interface QTable {
+  /** Q[observation][action], each counted from its space's start. */
+  readonly actionValues: number[][];
+  /** The ε-greedy policy that it behaves by: as probabilities, and as a function for `evaluate`. */
+  probabilities(observation: number, mask?: ArrayLike<boolean | number>): number[];
+  readonly policy: Rule<Discrete, Discrete>;
+}
+
+/** Q-learning is off-policy, so it may act on a table that is this many steps old. */
+const STEPS_AT_ONCE = 16;
+const TABLE_LIMIT = 10_000_000;
+
+export function suitsQLearning(env: EnvDefinition): env is EnvDefinition<Discrete, Discrete> {
+  const { observationSpace: seen, actionSpace: chosen } = env;
+  return seen.type === "discrete" && chosen.type === "discrete" && seen.n * chosen.n <= TABLE_LIMIT;
+}
+
+/**
+ * Tabular Q-learning (Watkins, 1989), the value-based method that policy gradient is set against:
+ *
+ *   Q(s, a) ← Q(s, a) + learningRate · (r + γ · max Q(s′, ·) − Q(s, a))
+ */
+export async function qLearning({ env: definition, ...given }: QLearningRequest): Promise<QTable> {
+  const env = defineEnv(definition) as EnvDefinition;
+  if (!suitsQLearning(env)) {
+    throw new UsageError(
+      `Q-learning needs discrete observations and actions, with at most ${TABLE_LIMIT} pairs of them.`,
+    );
+  }
+  const { steps, seed, gamma, learningRate, epsilon, onReport, signal } = parseSettings<Settings>("option", given, {
+    steps: [whole(1), 100_000],
+    seed: [seedKind, 1],
+    gamma: [fraction, env.gamma ?? COMMON_DEFAULTS.gamma],
+    learningRate: [fraction, 0.1],
+    epsilon: [fraction, 0.1],
+    onReport: [undefined, undefined],
+    signal: [undefined, undefined],
+  });
+  const result = createTable(env, epsilon);
+  const { actionValues } = result;
+  const arena = await openLearningArena("portable");
+  const copies = await LocalCopies.open(env, 1, seed);
+  return thenClose(copies, async () => {
+    const rollout = new Rollout(arena, layOut(env), copies.masked, 2 * STEPS_AT_ONCE);
+    // An episode's last observation has no mask, so each observation's latest is remembered.
+    const legal: (number[] | undefined)[] = [];
+    const behave: Rule<Discrete, Discrete> = (observation, context) => {
+      legal[observation - env.observationSpace.start] = context.mask;
+      return result.policy(observation, context);
+    };
+    const collector = new Collector(copies, rollout, {
+      decide: decideByRule(behave, rollout.layouts),
+      seed: deriveSeed(seed, Purpose.training),
+      maxSteps: env.maxSteps,
+      stepCap: Infinity,
+      record: true,
+    });
+    const pacer = new Pacer(signal);
+    for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {
+      await collector.collectSteps(Math.min(STEPS_AT_ONCE, steps - taken), pacer);
+      const { observations, actions, rewards } = rollout.table;
+      for (const { rows, finalRow } of rollout.segments) {
+        rows.forEach((row, step) => {
+          const nextRow = rows[step + 1] ?? finalRow;
+          const later =
+            nextRow === undefined ? 0 : bestOf(actionValues[observations[nextRow]], legal[observations[nextRow]]);
+          const own = actionValues[observations[row]];
+          own[actions[row]] += learningRate * (rewards[row] + gamma * later - own[actions[row]]);
+        });
+      }
+      await onReport?.(Math.min(taken + STEPS_AT_ONCE, steps), result);
+    }
+    return result;
+  });
+}
+
+function createTable({ observationSpace, actionSpace }: EnvDefinition<Discrete, Discrete>, epsilon: number): QTable {
+  const actionValues = Array.from({ length: observationSpace.n }, () => new Array<number>(actionSpace.n).fill(0));
+  const probabilities: QTable["probabilities"] = (observation, mask) => {
+    const row = actionValues[observation - observationSpace.start];
+    const best = bestOf(row, mask);
+    const legal = row.filter((_, action) => !mask || mask[action]);
+    const ties = legal.filter((value) => value === best).length;
+    return row.map((value, action) =>
+      mask && !mask[action] ? 0 : epsilon / legal.length + (value === best ? (1 - epsilon) / ties : 0),
+    );
+  };
+  const policy: QTable["policy"] = (observation, { mask, random }) => {
+    const choices = probabilities(observation, mask).map((probability, action) => ({ probability, action }));
+    return (
+      actionSpace.start +
+      draw(
+        choices.filter((choice) => choice.probability > 0),
+        random(),
+      ).action
+    );
+  };
+  return { actionValues, probabilities, policy };
+}
+
+function bestOf(row: readonly number[], mask: ArrayLike<boolean | number> | undefined): number {
+  return row.reduce((best, value, action) => (!mask || mask[action] ? Math.max(best, value) : best), -Infinity);
+}

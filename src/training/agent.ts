@@ -1,0 +1,204 @@
+import { trajectoriesOf } from "../algorithms/estimation.js";
+import { BLOCK_ROWS, type Learner } from "../algorithms/learner.js";
+import { Totals } from "../algorithms/policy-gradient.js";
+import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import { type Coefficients, coefficientsAt, type Options } from "../base/options.js";
+import { Pacer } from "../base/pacer.js";
+import { deriveSeed, Purpose } from "../base/random.js";
+import { refuseUnknownKeys } from "../base/spelling.js";
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { requireWeights, type Trajectory } from "../estimators/trajectory.js";
+import { pack } from "../network/shape.js";
+import { Policy } from "../policy/policy.js";
+import { Collector } from "../rollout/collector.js";
+import type { Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
+import { type Episode, readEpisode, type Steps, writeEpisodes } from "./episodes.js";
+import { nonNegative, whole } from "./option-kinds.js";
+import { decideByRule } from "./players.js";
+import { resolveOptions } from "./resolve.js";
+import { parseValue, seedKind } from "./schema.js";
+import { Trainer } from "./trainer.js";
+
+/** The options that bear on an agent. The others are choices that its user's own loop makes. */
+export const AGENT_OPTIONS = [
+  ...(["seed", "envs", "gamma", "optimizer", "learningRate", "maxGradientNorm", "backend"] as const),
+  ...(["hidden", "activation", "bias", "initialParameters", "std", "learnStd", "scaleActions"] as const),
+  ...(["normalizeObservations", "normalizeRewards"] as const),
+];
+
+export interface AgentRequest<O extends Space = Space, A extends Space = Space>
+  extends Pick<Options, (typeof AGENT_OPTIONS)[number]> {
+  env: EnvDefinition<O, A>;
+  /** Aborting makes `sample` reject. */
+  signal?: AbortSignal;
+}
+
+/**
+ * A policy, a critic and an environment, with the steps of training as methods. Its defaults are the textbook's.
+ * @example const agent = await createAgent({ env: maze(), hidden: [], bias: false, learningRate: 0.1 });
+ */
+export async function createAgent<O extends Space, A extends Space>(request: AgentRequest<O, A>): Promise<Agent<O, A>> {
+  if (!isRecord(request as unknown))
+    throw new UsageError(mustBe("The argument of createAgent", request, "{ env, …options }"));
+  const { env: definition, signal, ...given } = request;
+  refuseUnknownKeys(given, AGENT_OPTIONS, "agent option");
+  const env = defineEnv(definition) as EnvDefinition;
+  const options = resolveOptions({ preset: "textbook", algorithm: "reinforce", baseline: "value", ...given }, env);
+  const scheduled = (["gamma", "learningRate", "maxGradientNorm"] as const).find((name) => isRecord(options[name]));
+  if (scheduled)
+    throw new UsageError(
+      mustBe(`Option ${scheduled}`, options[scheduled], "a constant, as an agent's run has no length"),
+    );
+  return new Agent(await Trainer.open(env, options), env.maxSteps ?? Infinity, new Pacer(signal));
+}
+
+export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
+  private readonly learner: Learner;
+  private readonly coefficients: Coefficients;
+
+  /** @internal */
+  constructor(
+    private readonly trainer: Trainer,
+    private readonly maxSteps: number,
+    private readonly pacer: Pacer,
+  ) {
+    this.learner = trainer.learner;
+    this.coefficients = coefficientsAt(trainer.options, 0);
+  }
+
+  get gamma(): number {
+    return this.coefficients.gamma;
+  }
+
+  /** A copy of θ, laid out as `Policy.parameters` is. Assign to it to change the policy. */
+  get parameters(): Float32Array {
+    return this.learner.actor.save().parameters;
+  }
+
+  set parameters(values: ArrayLike<number>) {
+    this.learner.setPolicyVector("parameters", values, this.learner.actor.parameters);
+    this.learner.refresh();
+  }
+
+  /** The policy as it is now, to act with or to save. */
+  policy(): Promise<Policy<O, A>> {
+    return Policy.from(this.learner.actor.save());
+  }
+
+  /** Plays the next `count` episodes. */
+  async sample(count: number): Promise<Episode<O, A>[]> {
+    await this.trainer.collect(this.pacer, parseValue<number>("count", whole(1), count));
+    const { rollout } = this.trainer;
+    return rollout.segments.map((segment) => readEpisode(rollout, segment, this.learner.actor));
+  }
+
+  /** Plays one episode with these actions, and cuts it where they run out. `seed` picks the environment's luck. */
+  async replay(actions: readonly Observation<A>[], { seed = 1 } = {}): Promise<Episode<O, A>> {
+    if (!Array.isArray(actions) || actions.length === 0)
+      throw new UsageError(mustBe("actions", actions, "a list of actions"));
+    const { copies, rollout } = this.trainer;
+    let taken = 0;
+    const collector = new Collector(copies, rollout, {
+      decide: decideByRule(() => actions[taken++], rollout.layouts),
+      seed: deriveSeed(parseValue("seed", seedKind, seed), Purpose.evaluation),
+      maxSteps: Math.min(actions.length, this.maxSteps),
+      stepCap: Infinity,
+      record: true,
+    });
+    await collector.collectEpisodes(0, 1, this.pacer);
+    if (taken < actions.length)
+      throw new UsageError(`The episode ended after ${taken} of the ${actions.length} actions.`);
+    return { ...readEpisode(rollout, rollout.segments[0], this.learner.actor), actions: [...actions] };
+  }
+
+  /** Σ log π(action | observation): the part of log p(τ) that depends on θ. */
+  logProbability(episode: Steps<O, A>): number {
+    return -this.surrogate([episode], [new Array(episode?.actions?.length).fill(1)]).loss;
+  }
+
+  /** ∇log π(action | observation), laid out like θ. */
+  score(observation: Observation<O>, action: Observation<A>, { mask }: { mask?: Mask } = {}): Float32Array {
+    return this.surrogate([{ observations: [observation], actions: [action], masks: mask && [mask] }], [[1]]).gradient;
+  }
+
+  /**
+   * With a weight for each step of N episodes:
+   *
+   *   loss     = −(1/N) · Σ weight · log π
+   *   gradient = −∇loss, the estimate of ∇J
+   */
+  surrogate(
+    episodes: readonly Steps<O, A>[],
+    weights: readonly ArrayLike<number>[],
+  ): { loss: number; gradient: Float32Array } {
+    const { learner, coefficients } = this;
+    const { table, segments } = this.load(episodes);
+    requireWeights(
+      weights,
+      segments.map(({ rows }) => rows.length),
+    );
+    for (const { rows, episode } of segments)
+      for (const [step, row] of rows.entries()) table.advantages[row] = weights[episode][step];
+    const totals = new Totals();
+    learner.optimizers[0].clearGradient();
+    for (const block of this.blocks())
+      learner.accumulatePolicy(table, block, 1 / episodes.length, coefficients, totals);
+    return {
+      loss: -totals.objective / episodes.length,
+      gradient: pack(learner.actor.tensors, learner.optimizers[0].gradient),
+    };
+  }
+
+  /** Moves θ up a gradient with the optimiser: by default, θ ← θ + learningRate · gradient. */
+  step(gradient: ArrayLike<number>, { learningRate = this.coefficients.learningRate } = {}): void {
+    const { learner } = this;
+    learner.setPolicyVector("gradient", gradient, learner.optimizers[0].gradient);
+    this.stepOne(0, learningRate);
+    learner.update++;
+  }
+
+  /** Each episode's rewards beside the critic's values, as an estimator takes them. A new critic says 0. */
+  trajectories(episodes: readonly Episode<O, A>[]): Trajectory[] {
+    const rollout = this.load(episodes);
+    const values = new Float64Array(rollout.size);
+    for (const block of this.blocks(new Int32Array(rollout.size).map((_, row) => row))) {
+      this.learner.predict(rollout.table, block, values);
+    }
+    return trajectoriesOf(rollout, values);
+  }
+
+  /** Takes one step of the critic toward the episodes' rewards-to-go, by mean squared error. */
+  async fitValues(
+    episodes: readonly Episode<O, A>[],
+    { learningRate = this.coefficients.learningRate } = {},
+  ): Promise<void> {
+    const { learner, trainer, coefficients } = this;
+    const { table } = this.load(episodes);
+    await trainer.estimate(coefficients, this.pacer);
+    learner.optimizers[1].clearGradient();
+    for (const block of this.blocks())
+      learner.accumulateValue(table, block, 1 / trainer.rows.length, coefficients, new Totals());
+    this.stepOne(1, learningRate);
+  }
+
+  /** Closes the environment's copies. */
+  close(): Promise<void> {
+    return this.trainer.close();
+  }
+
+  private stepOne(network: number, rate: number): void {
+    const learningRate = parseValue<number>("learningRate", nonNegative, rate);
+    this.learner.step({ ...this.coefficients, learningRate }, [this.learner.optimizers[network]]);
+  }
+
+  private load(episodes: readonly Steps<O, A>[]): Trainer["rollout"] {
+    const { trainer } = this;
+    writeEpisodes(trainer.rollout, episodes as readonly Episode[], this.learner.actor);
+    trainer.rows = trainer.rollout.decisionRows();
+    return trainer.rollout;
+  }
+
+  private *blocks(rows = this.trainer.rows): Generator<Int32Array> {
+    for (let first = 0; first < rows.length; first += BLOCK_ROWS) yield rows.subarray(first, first + BLOCK_ROWS);
+  }
+}
