@@ -1,6 +1,6 @@
 // Every learning claim holds for each of several seeds, on episodes that training never saw.
-import { evaluate, train } from "policygrad";
-import { cartpole, pendulum } from "policygrad/envs";
+import { evaluate, solvePolicy, train } from "policygrad";
+import { cartpole, driving, offsetBandit, pendulum, shortCorridor } from "policygrad/envs";
 import { expect, test } from "vitest";
 import { tasks } from "./support/tasks.js";
 
@@ -28,5 +28,54 @@ test.each(AWKWARD)("the defaults learn %s, to nine tenths of the way from chance
   for (const seed of SEEDS.slice(0, 3)) {
     const { policy } = await train({ env, seed, steps: 100_000 });
     expect(((await play(policy)) - chance) / (good - chance)).toBeGreaterThan(0.9);
+  }
+});
+
+test.each(["ppo", "a2c", "reinforce"])(
+  "%s settles at p = 0.586 in the short corridor, ahead of ε-greedy",
+  async (algorithm) => {
+    for (const seed of SEEDS) {
+      const { policy } = await train({ env: shortCorridor(), algorithm, seed });
+      expect(Math.abs(policy.probabilities(0)[1] - 0.586)).toBeLessThan(0.05);
+      expect(solvePolicy(shortCorridor(), policy).objective).toBeGreaterThan(-12);
+    }
+  },
+);
+
+test("the book's REINFORCE climbs the short corridor from p = 0.05", async () => {
+  const book = { preset: "textbook", algorithm: "reinforce", hidden: [], bias: false, episodesPerUpdate: 1 };
+  for (const seed of SEEDS) {
+    const start = { initialParameters: [Math.log(19), 0], learningRate: 2 ** -13, steps: 100_000 };
+    const { policy } = await train({ env: shortCorridor(), ...book, ...start, seed });
+    expect(solvePolicy(shortCorridor(), policy).objective).toBeGreaterThan(-12.5);
+  }
+});
+
+test.each([1e4, 1e9])(
+  "at an offset of %d, the mean baseline learns the bandit, and no baseline does not",
+  async (offset) => {
+    const table = { preset: "textbook", algorithm: "reinforce", hidden: [], bias: false, learningRate: 1, steps: 4000 };
+    const chances = (baseline) =>
+      Promise.all(
+        Array.from({ length: 20 }, async (_, seed) => {
+          const { policy } = await train({ env: offsetBandit({ offset }), ...table, baseline, seed });
+          return policy.probabilities(0)[0];
+        }),
+      );
+    expect(Math.min(...(await chances("mean")))).toBeGreaterThan(0.99);
+    expect((await chances("none")).filter((chance) => chance < 0.5).length).toBeGreaterThan(4);
+  },
+);
+
+test("a random driver crashes within seconds", async () => {
+  const { meanLength, metrics } = await evaluate({ policy: "random", env: driving() });
+  expect([meanLength < 40, metrics.finished]).toEqual([true, 0]);
+});
+
+test.each([false, true])("the trained driver finishes 95%% of unseen roads (continuous: %s)", async (continuous) => {
+  const env = driving({ continuous });
+  for (const seed of continuous ? SEEDS.slice(0, 2) : SEEDS) {
+    const { policy } = await train({ env, seed });
+    expect((await evaluate({ policy, env, episodes: 300 })).metrics.finished).toBeGreaterThanOrEqual(0.95);
   }
 });

@@ -79,6 +79,16 @@ export class Learner {
     this.critic?.predict(table, this.stage(rows), values);
   }
 
+  /** Writes log π of the samples in up to a block of rows to the table. */
+  measure(table: Table, rows: Int32Array): void {
+    const { actor } = this;
+    for (let first = 0; first < rows.length; first += actor.slots) {
+      const block = this.stage(rows.subarray(first, first + actor.slots));
+      actor.evaluate(table, block, block.length);
+      for (const [slot, row] of block.entries()) table.logProbabilities[row] = actor.logProbability(slot, table, row);
+    }
+  }
+
   /** Adds `share` times the gradient of the policy's objective, for up to a block of rows. */
   accumulatePolicy(table: Table, rows: Int32Array, share: number, coefficients: Coefficients, totals: Totals): void {
     const { slots } = this.actor;

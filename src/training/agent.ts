@@ -11,6 +11,7 @@ import { requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pack } from "../network/shape.js";
 import { Policy } from "../policy/policy.js";
 import { Collector } from "../rollout/collector.js";
+import { pick } from "../rollout/rollout.js";
 import type { Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { type Episode, readEpisode, type Steps, writeEpisodes } from "./episodes.js";
 import { nonNegative, whole } from "./option-kinds.js";
@@ -111,9 +112,16 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     return { ...readEpisode(rollout, rollout.segments[0], this.learner.actor), actions: [...actions] };
   }
 
-  /** Σ log π(action | observation): the part of log p(τ) that depends on θ. */
+  /** log π(action | observation) at each step. */
+  logProbabilities(episode: Steps<O, A>): Float64Array {
+    const { table } = this.load([episode]);
+    for (const block of this.blocks()) this.learner.measure(table, block);
+    return pick(table.logProbabilities, this.trainer.rows);
+  }
+
+  /** Their sum: the part of log p(τ) that depends on θ. */
   logProbability(episode: Steps<O, A>): number {
-    return -this.surrogate([episode], [new Array(episode?.actions?.length).fill(1)]).loss;
+    return this.logProbabilities(episode).reduce((sum, term) => sum + term, 0);
   }
 
   /** ∇log π(action | observation), laid out like θ. */

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { mean, standardError } from "../../src/base/statistics.js";
 
 export const reference = (name) => JSON.parse(readFileSync(new URL(`../reference/${name}.json`, import.meta.url)));
 
@@ -11,6 +12,12 @@ export function expectClose(actual, expected, tolerance = 1e-5) {
   expect(found.map((value, index) => (Math.abs(value - wanted[index]) <= tolerance ? wanted[index] : value))).toEqual(
     wanted,
   );
+}
+
+/** The mean of each coordinate of some vectors, and its standard error. */
+export function meanAndError(vectors) {
+  const columns = Array.from(vectors[0], (_, index) => vectors.map((vector) => vector[index]));
+  return { means: columns.map(mean), errors: columns.map(standardError) };
 }
 
 /** The gradient of `f` at `point`, by central differences. */
