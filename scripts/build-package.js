@@ -13,6 +13,7 @@ await build({
     envs: "src/catalog/index.ts",
     runtime: "src/runtime.ts",
     cli: "src/cli/main.ts",
+    "env-worker": "src/node/env-worker.ts",
   },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -26,5 +27,6 @@ await build({
   define: { PACKAGE_VERSION: JSON.stringify(version) },
 });
 chmodSync("dist/cli.js", 0o755);
+copyFileSync("src/node/gymnasium_host.py", "dist/gymnasium_host.py");
 copyFileSync("node_modules/zod/LICENSE", "dist/zod.LICENSE");
 execSync("npx tsc", { stdio: "inherit" });

@@ -36,6 +36,7 @@ export { type OptimalSolution, solveOptimal } from "./tabular/optimal.js";
 export { softmaxTable, type TabularPolicy } from "./tabular/policies.js";
 export { type QLearningRequest, qLearning } from "./tabular/q-learning.js";
 export { type Agent, type AgentRequest, createAgent } from "./training/agent.js";
+export { type CheckResult, check, type Finding } from "./training/check.js";
 export type { Episode } from "./training/episodes.js";
 export { type EvaluateRequest, type Evaluation, evaluate } from "./training/evaluate.js";
 export type { Rule } from "./training/players.js";

@@ -37,6 +37,7 @@ export interface ResolvedOptions {
   hidden: readonly number[];
   activation: Activation;
   bias: boolean;
+  actionRepeat: number;
   initialParameters?: readonly number[];
   std?: number;
   learnStd?: boolean;
@@ -46,6 +47,8 @@ export interface ResolvedOptions {
 
   backend: Backend | "auto";
   threads: number;
+  workers: number;
+  stepTimeout: number | "none";
 }
 
 /** The options of a run, as a user gives them. */

@@ -16,6 +16,7 @@ const SENSORS = [80, 55, 35, 22, 14, 8, 4, 0, -4, -8, -14, -22, -35, -55, -80].m
 }));
 /** Left, right and straight on. */
 const STEERING = [-1, 1, 0];
+const NETWORK = { hidden: [32, 32], activation: "relu" } as const;
 
 /**
  * A car on a winding road, new each episode, which it sees through range sensors. It is paid the percentage of the
@@ -31,6 +32,22 @@ export function driving(options: { continuous?: boolean } = {}): EnvDefinition<B
     observationSpace: box({ low: 0, high: SENSOR_RANGE, shape: [SENSORS.length] }),
     actionSpace: continuous ? box({ low: [-1], high: [1] }) : discrete(STEERING.length),
     maxSteps: 500,
+    tuned: {
+      ppo: {
+        ...NETWORK,
+        steps: 3e6,
+        envs: 32,
+        rolloutSteps: 256,
+        epochs: 3,
+        minibatchSize: 512,
+        gamma: 0.995,
+        lambda: 0.9,
+        learningRate: { from: 3e-3, to: 0 },
+        entropyCoefficient: 0,
+      },
+      a2c: { ...NETWORK, steps: 4e6, lambda: 0.9 },
+      reinforce: { ...NETWORK, steps: 4e6, episodesPerUpdate: 4, gamma: 0.97 },
+    },
     create({ random }) {
       const ranges = new Float64Array(SENSORS.length);
       let road: Road;

@@ -1,5 +1,5 @@
 // The built-ins that mirror Gymnasium, against its own transitions.
-import { cartpole, pendulum } from "policygrad/envs";
+import { acrobot, cartpole, mountainCar, mountainCarContinuous, pendulum } from "policygrad/envs";
 import { describe, expect, test } from "vitest";
 import { expectClose, reference } from "../../test/support/numbers.js";
 import { RandomStream } from "../base/random.js";
@@ -9,6 +9,13 @@ const { random } = new RandomStream(1);
 describe.each([
   ["CartPole-v1", cartpole, (state) => state],
   ["Pendulum-v1", pendulum, ([cos, sin, speed]) => [Math.atan2(sin, cos), speed]],
+  [
+    "Acrobot-v1",
+    acrobot,
+    ([cos1, sin1, cos2, sin2, ...speeds]) => [Math.atan2(sin1, cos1), Math.atan2(sin2, cos2), ...speeds],
+  ],
+  ["MountainCar-v0", mountainCar, (state) => state],
+  ["MountainCarContinuous-v0", mountainCarContinuous, (state) => state],
 ])("%s", (id, make, stateOf) => {
   const { transitions, timeLimit, observationSpace, actionSpace, startState } = reference(`gymnasium-${id}`);
 

@@ -1,7 +1,10 @@
 // `policygrad/envs`: the built-in environments. Each export is one, and its name in kebab case is the command's.
+
+export { acrobot } from "./acrobot.js";
 export { cartpole } from "./cartpole.js";
 export { driving } from "./driving.js";
 export { maze } from "./maze.js";
+export { mountainCar, mountainCarContinuous } from "./mountain-car.js";
 export { offsetBandit } from "./offset-bandit.js";
 export { pendulum } from "./pendulum.js";
 export { shortCorridor } from "./short-corridor.js";

@@ -38,7 +38,8 @@ export class Road {
       const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
       let obstacle: Post["obstacle"];
       if (index === nextObstacle) {
-        const aside = random.uniform(-4.5, 4.5);
+        // Near the middle or against an edge, so that a gap is either wide enough or plainly closed.
+        const aside = random() < 0.5 ? random.uniform(-1.5, 1.5) : random.uniform(4, 5) * (2 * random.int(2) - 1);
         obstacle = { x: x - aside * sin, y: y + aside * cos, radius: random.uniform(1, 1.6) };
         nextObstacle += 5 + random.int(4);
       }

@@ -3,15 +3,13 @@ import { COMPARE_DEFAULTS, COMPARE_OPTIONS, type Comparison, compare } from "../
 import type { Measurement } from "../comparison/spread.js";
 import { loadEnv } from "../node/load-env.js";
 import { drawSparkline } from "./curve.js";
-import { addEnvFlags, addOptionFlags, readEnvOptions, readOptionFlags } from "./flags.js";
+import { addEnvFlags, addOptionFlags, type EnvFlags, readEnvFlags, readOptionFlags } from "./flags.js";
 import { formatCount, formatNumber, formatTable, formatWithError } from "./format.js";
-import { print, printJson, reserveOutput } from "./output.js";
+import { print, printJson } from "./output.js";
 
-interface Flags {
+interface Flags extends EnvFlags {
   batches?: number;
   seeds?: number;
-  json?: boolean;
-  envOption?: string[];
   config?: string;
 }
 
@@ -34,10 +32,10 @@ export function addCompare(program: Command): void {
   addOptionFlags(addEnvFlags(command), defaults).action(run);
 }
 
-async function run(name: string, { batches, seeds, json, envOption, ...flags }: Flags): Promise<void> {
-  if (json) reserveOutput();
-  const options = await readOptionFlags(flags);
-  const env = await loadEnv({ env: name, envOptions: await readEnvOptions(envOption) });
+async function run(name: string, { batches, seeds, ...flags }: Flags): Promise<void> {
+  const { source, json, rest } = await readEnvFlags(name, flags);
+  const options = await readOptionFlags(rest);
+  const env = await loadEnv(source);
   const onProgress = (comparison: Comparison): void => {
     if (!json && comparison.curves.length === 0) print(describeEstimators(comparison));
   };

@@ -1,18 +1,16 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
-import { builtIns, loadEnv } from "../node/load-env.js";
+import { builtIns, isGymnasium, loadEnv } from "../node/load-env.js";
 import { openSavedPolicy } from "../node/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type EvaluateRequest, evaluate } from "../training/evaluate.js";
-import { addEnvFlags, readEnvOptions } from "./flags.js";
+import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
 import { formatCount, formatMetrics, formatNumber, formatWithError, plain } from "./format.js";
-import { print, printJson, reserveOutput } from "./output.js";
+import { print, printJson } from "./output.js";
 
-interface Flags extends Omit<EvaluateRequest, "policy" | "env"> {
+interface Flags extends EnvFlags, Omit<EvaluateRequest, "policy" | "env"> {
   env?: string;
-  envOption?: string[];
-  json?: boolean;
 }
 
 export function addEval(program: Command): void {
@@ -25,21 +23,26 @@ export function addEval(program: Command): void {
     .option("--seed <n>", "Which episodes to play (default: 1)")
     .option("--greedy", "Take the likeliest action, instead of sampling as in training")
     .option("--max-steps <n>", `Cut episodes at this length (default: the environment's maxSteps, or ${STEP_CAP})`)
-    .option("--envs <n>", "Copies of the environment that play side by side (default: 16)");
+    .option("--envs <n>", "Copies of the environment that play side by side (default: 16)")
+    .option("--workers <n>", "Threads or Python processes that run the copies (default: 0)")
+    .option(
+      "--step-timeout <seconds>",
+      "Fail if a step that is asynchronous or on a worker takes longer (default: 30)",
+    );
   addEnvFlags(command).action(run);
 }
 
-async function run(path: string, { env: named, envOption, json, ...settings }: Flags): Promise<void> {
-  if (json) reserveOutput();
-  const { policy, source } = await openSavedPolicy(path);
+async function run(path: string, { env: named, ...flags }: Flags): Promise<void> {
+  const { policy, source: saved } = await openSavedPolicy(path);
   const trainedOn = policy.spec.environment;
-  const name = named ?? source?.env;
+  const name = named ?? saved?.env;
   if (!name) throw new UsageError(`Say where the environment "${plain(trainedOn.name)}" is, as in --env ./my-env.ts.`);
-  const given = await readEnvOptions(envOption);
+  const { source, json, rest: settings } = await readEnvFlags(name, flags);
   // The options of training carry over, unless --env names some other environment.
-  const isSame = !named || (source ? resolve(named) === resolve(source.env) : !builtIns.has(named));
-  const inherited = isSame ? (source?.envOptions ?? trainedOn.options) : {};
-  const env = await loadEnv({ env: name, envOptions: { ...inherited, ...given } });
+  const isSame = !named || (saved ? resolve(named) === resolve(saved.env) : !builtIns.has(named));
+  const inherited = isSame ? (saved?.envOptions ?? trainedOn.options) : {};
+  const python = source.python ?? (isGymnasium(name) ? saved?.python : undefined);
+  const env = await loadEnv({ env: name, envOptions: { ...inherited, ...source.envOptions }, python });
 
   const { returns: _returns, ...result } = await evaluate({ ...settings, policy, env });
   if (json) return printJson("result", result);

@@ -2,9 +2,11 @@ import { type Command, Option } from "commander";
 import { algorithms } from "../algorithms/index.js";
 import { messageOf, UsageError } from "../base/errors.js";
 import type { Options } from "../base/options.js";
+import type { EnvSource } from "../node/load-env.js";
 import { readNumber } from "../training/option-kinds.js";
 import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
 import { optionGroups, parseOptions } from "../training/schema.js";
+import { reserveOutput } from "./output.js";
 
 export function flagOf(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -51,6 +53,21 @@ export async function readOptionFlags({ config, ...flags }: { config?: string })
   return overlay(fromFile, parseOptions(flags));
 }
 
+export interface EnvFlags {
+  envOption?: string[];
+  python?: string;
+  json?: boolean;
+}
+
+/** Takes the flags of `addEnvFlags` from the rest. With `--json`, it also keeps the environment off standard output. */
+export async function readEnvFlags<Flags extends EnvFlags>(
+  env: string,
+  { envOption, python, json, ...rest }: Flags,
+): Promise<{ source: EnvSource; json: boolean; rest: Omit<Flags, keyof EnvFlags> }> {
+  if (json) reserveOutput();
+  return { source: { env, envOptions: await readEnvOptions(envOption), python }, json: json === true, rest };
+}
+
 export function addEnvFlags(command: Command): Command {
   return command
     .option(
@@ -58,10 +75,14 @@ export function addEnvFlags(command: Command): Command {
       "An option for the environment, read as YAML; repeatable",
       (item: string, earlier: string[] = []) => [...earlier, item],
     )
+    .option(
+      "--python <path>",
+      "For a gym: environment, the Python that has Gymnasium (default: $POLICYGRAD_PYTHON, or python3)",
+    )
     .option("--json", "Print one JSON object to a line, and nothing else");
 }
 
-export async function readEnvOptions(items: readonly string[] = []): Promise<Record<string, unknown>> {
+async function readEnvOptions(items: readonly string[] = []): Promise<Record<string, unknown>> {
   if (items.length === 0) return {};
   const { CORE_SCHEMA, load } = await import("js-yaml");
   const entries = items.map((item) => {

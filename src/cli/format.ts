@@ -11,7 +11,7 @@ export function formatNumber(value: number | null): string {
 /** Both to the error's second digit, but to no more than seven of the value. */
 export function formatWithError(value: number, error: number): string {
   const size = Math.max(Math.abs(value), error);
-  if (size === 0) return "0 ± 0";
+  if (error === 0) return `${formatNumber(value)} ± 0`;
   if (size < 1e-4 || size >= 1e15) return `${value.toExponential(2)} ± ${error.toExponential(1)}`;
   const decimals = Math.max(
     0,

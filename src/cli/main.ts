@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { PolicygradError, UsageError } from "../base/errors.js";
 import { enableRelaxedSimd } from "../node/relaxed-simd.js";
+import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";
 import { addEval } from "./eval.js";
@@ -16,7 +17,7 @@ const program = new Command("policygrad")
   .version(PACKAGE_VERSION)
   .addHelpText("after", "\nStart with:\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts")
   .exitOverride();
-for (const add of [addTrain, addEval, addEnvs, addSolve, addCompare]) add(program);
+for (const add of [addTrain, addEval, addCheck, addEnvs, addSolve, addCompare]) add(program);
 
 /** Prints a failure, and returns its exit status. Only the user's own errors, and our bugs, show a stack. */
 function complain(error: unknown): number {

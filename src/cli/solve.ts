@@ -5,14 +5,12 @@ import { type PolicySolution, solvePolicy, type Values } from "../tabular/bellma
 import { type Mdp, requireMdp } from "../tabular/mdp.js";
 import type { Model } from "../tabular/model.js";
 import { type OptimalSolution, solveOptimal } from "../tabular/optimal.js";
-import { addEnvFlags, readEnvOptions } from "./flags.js";
+import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
 import { formatCount, formatTable, plain } from "./format.js";
-import { print, printJson, reserveOutput } from "./output.js";
+import { print, printJson } from "./output.js";
 
-interface Flags {
+interface Flags extends EnvFlags {
   policy?: string;
-  json?: boolean;
-  envOption?: string[];
 }
 
 const MOST_ROWS = 200;
@@ -27,9 +25,9 @@ export function addSolve(program: Command): void {
   addEnvFlags(command).action(run);
 }
 
-async function run(name: string, { policy: path, json, envOption }: Flags): Promise<void> {
-  if (json) reserveOutput();
-  const mdp = (await loadEnv({ env: name, envOptions: await readEnvOptions(envOption) })) as Mdp;
+async function run(name: string, { policy: path, ...flags }: Flags): Promise<void> {
+  const { source, json } = await readEnvFlags(name, flags);
+  const mdp = (await loadEnv(source)) as Mdp;
   requireMdp(mdp);
   const { model } = mdp;
   const trained = path === undefined ? undefined : solvePolicy(mdp, (await openSavedPolicy(path)).policy);

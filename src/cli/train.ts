@@ -4,14 +4,12 @@ import { trainInFolder } from "../node/train-in-folder.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import type { TrainResult } from "../training/train.js";
 import { openDisplay } from "./display.js";
-import { addEnvFlags, addOptionFlags, readEnvOptions, readOptionFlags } from "./flags.js";
+import { addEnvFlags, addOptionFlags, type EnvFlags, readEnvFlags, readOptionFlags } from "./flags.js";
 import { formatCount, formatNumber, formatSeconds, plain, shellWord } from "./format.js";
-import { print, printJson, reserveOutput } from "./output.js";
+import { print, printJson } from "./output.js";
 
-interface Flags {
+interface Flags extends EnvFlags {
   out?: string;
-  json?: boolean;
-  envOption?: string[];
   config?: string;
 }
 
@@ -19,7 +17,7 @@ export function addTrain(program: Command): void {
   const command = program
     .command("train")
     .description("Train a policy, and write a run folder")
-    .argument("<env>", "A built-in's name, or a file such as ./reach.ts")
+    .argument("<env>", "A built-in's name, a file such as ./reach.ts, or gym:LunarLander-v3")
     .option("--out <folder>", "The run folder, which must be new or empty (default: runs/NAME-N)");
   addOptionFlags(addEnvFlags(command))
     .addHelpText("after", "An environment's tuned options override the defaults shown here.")
@@ -30,10 +28,9 @@ export function addTrain(program: Command): void {
     .action(run);
 }
 
-async function run(name: string, { out, json, envOption, ...flags }: Flags): Promise<void> {
-  if (json) reserveOutput();
-  const options = await readOptionFlags(flags);
-  const source = { env: name, envOptions: await readEnvOptions(envOption) };
+async function run(name: string, { out, ...flags }: Flags): Promise<void> {
+  const { source, json, rest } = await readEnvFlags(name, flags);
+  const options = await readOptionFlags(rest);
   const env = await loadEnv(source);
   const display = await openDisplay(json);
 

@@ -38,13 +38,25 @@ export interface EnvDefinition<O extends Space = Space, A extends Space = Space>
   maxSteps?: number;
   /** The discount that is part of the task. It replaces the default, also under the textbook preset. */
   gamma?: number;
+  /** Hold each action for this many calls of `step`, unless the option of the same name says otherwise. */
+  actionRepeat?: number;
   /** Options that suit this environment. They override the defaults, and the user's own override them. */
   tuned?: { [Name in AlgorithmName]?: Omit<Options, "algorithm" | "preset"> };
   /** Makes one copy. `random` is reseeded at each episode, which makes a run repeatable. */
   create(context: { random: Random }): Awaitable<Env<NoInfer<O>, NoInfer<A>>>;
 }
 
-const FIELDS = ["name", "description", "observationSpace", "actionSpace", "maxSteps", "gamma", "tuned", "create"];
+const FIELDS = [
+  "name",
+  "description",
+  "observationSpace",
+  "actionSpace",
+  "maxSteps",
+  "gamma",
+  "actionRepeat",
+  "tuned",
+  "create",
+];
 
 /** Checks a definition, and infers the types of its observations and actions from its spaces. */
 export function defineEnv<O extends Space, A extends Space>(definition: EnvDefinition<O, A>): EnvDefinition<O, A> {
@@ -52,7 +64,7 @@ export function defineEnv<O extends Space, A extends Space>(definition: EnvDefin
     const hint = typeof definition === "function" ? " Call the function to get one, as in cartpole()." : "";
     throw new EnvironmentError(mustBe("The environment", definition, "a definition made by defineEnv") + hint);
   }
-  const { name, maxSteps, gamma = 1, create } = definition;
+  const { name, maxSteps, gamma = 1, actionRepeat = 1, create } = definition;
   if (typeof name !== "string" || name === "")
     throw new EnvironmentError(mustBe("The environment's name", name, "some text"));
   try {
@@ -64,6 +76,8 @@ export function defineEnv<O extends Space, A extends Space>(definition: EnvDefin
     if (maxSteps !== undefined && maxSteps !== Infinity && !(Number.isInteger(maxSteps) && maxSteps >= 1)) {
       throw new Error(mustBe("maxSteps", maxSteps, "a whole number of at least 1"));
     }
+    if (!(Number.isInteger(actionRepeat) && actionRepeat >= 1))
+      throw new Error(mustBe("actionRepeat", actionRepeat, "a whole number of at least 1"));
     if (typeof gamma !== "number" || !(gamma >= 0 && gamma <= 1))
       throw new Error(mustBe("gamma", gamma, "a number from 0 to 1"));
     const observationSpace = checkSpace(definition.observationSpace, "observationSpace") as O;

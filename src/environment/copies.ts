@@ -1,7 +1,7 @@
 import type { Layouts } from "../spaces/layout.js";
 
-/** What a copy is to do next. `lastStep` is a step that reaches the time limit. */
-export const Command = { idle: 0, reset: 1, step: 2, lastStep: 3 } as const;
+/** What a copy is to do next. */
+export const Command = { idle: 0, reset: 1, step: 2 } as const;
 export const Ending = { none: 0, terminated: 1, truncated: 2 } as const;
 
 /** A table with a row for each copy, through which commands go in and results come out, in their flat form. */
@@ -9,6 +9,8 @@ export interface Exchange {
   readonly commands: Uint8Array;
   /** The seed of the episode that a reset starts. */
   readonly seeds: Float64Array;
+  /** The calls of `step` left before the time limit. A copy counts them down, and truncates at 0. */
+  readonly callsLeft: Float64Array;
   readonly actions: Float64Array;
   readonly observations: Float64Array;
   readonly masks: Uint8Array;
@@ -19,6 +21,17 @@ export interface Exchange {
 /** The sum and the count of each metric. */
 export type MetricTotals = Map<string, { sum: number; count: number }>;
 
+/** How a batch of copies is to run. All but `count` are the options of the same names. */
+export interface CopiesSettings {
+  readonly count: number;
+  readonly seed: number;
+  readonly actionRepeat: number;
+  readonly workers: number;
+  readonly stepTimeout: number | "none";
+}
+
+export const COPIES_DEFAULTS = { actionRepeat: 1, workers: 0, stepTimeout: 30 } as const;
+
 /** A batch of copies of one environment, wherever they run. */
 export interface Copies {
   readonly count: number;
@@ -27,19 +40,31 @@ export interface Copies {
   readonly masked: boolean;
   /** Has every copy carry out its command, side by side. Returns a promise only if there is something to wait for. */
   advance(): Promise<unknown> | undefined;
-  /** The metrics of the steps since the last call. */
-  takeMetrics(): Promise<MetricTotals>;
+  /** Each copy's metrics since the last call, kept apart so that their sum does not depend on who ran which. */
+  takeMetrics(): Promise<MetricTotals[]>;
   close(): Promise<void>;
 }
 
-export function allocateExchange({ observation, action }: Layouts, count: number): Exchange {
+export function allocateExchange(
+  { observation, action }: Layouts,
+  count: number,
+  Memory: new (bytes: number) => ArrayBufferLike = ArrayBuffer,
+): Exchange {
+  const bytes = (width: number): Uint8Array => new Uint8Array(new Memory(count * width));
+  const numbers = (width: number): Float64Array => new Float64Array(new Memory(8 * count * width));
   return {
-    commands: new Uint8Array(count),
-    seeds: new Float64Array(count),
-    actions: new Float64Array(count * action.size),
-    observations: new Float64Array(count * observation.size),
-    masks: new Uint8Array(count * action.categories),
-    rewards: new Float64Array(count),
-    endings: new Uint8Array(count),
+    commands: bytes(1),
+    seeds: numbers(1),
+    callsLeft: numbers(1),
+    actions: numbers(action.size),
+    observations: numbers(observation.size),
+    masks: bytes(action.categories),
+    rewards: numbers(1),
+    endings: bytes(1),
   };
+}
+
+/** The words for a call that has outlasted `stepTimeout`. */
+export function describeTimeout(seconds: number): string {
+  return `it did not return within ${seconds} s. If it needs longer, raise stepTimeout.`;
 }

@@ -1,24 +1,28 @@
 import { EnvironmentError, isRecord, messageOf, mustBe, SpaceError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import type { Layouts } from "../spaces/layout.js";
-import { flatten, flattenMask, unflatten } from "../spaces/values.js";
+import { flatten, flattenMask, isLegal, unflatten } from "../spaces/values.js";
 import type { Env, EnvDefinition, StepResult } from "./contract.js";
 import { Command, Ending, type Exchange, type MetricTotals } from "./copies.js";
 
 /** Runs one copy of a user's environment, and holds it to the contract as it copies what comes back. */
 export class Copy {
+  /** Whether a promise of the environment's is still pending. */
+  waiting = false;
   private env!: Env;
+  private metrics: MetricTotals = new Map();
   private readonly stream = new RandomStream(0);
   private call = "create";
   private steps = 0;
   private episodeSteps = 0;
+  private repeatsLeft = 0;
 
   constructor(
     private readonly definition: EnvDefinition,
     private readonly layouts: Layouts,
     private readonly exchange: Exchange,
-    private readonly metrics: MetricTotals,
-    private readonly index: number,
+    private readonly actionRepeat: number,
+    readonly index: number,
   ) {}
 
   get masked(): boolean {
@@ -40,19 +44,33 @@ export class Copy {
   advance(): Promise<void> | undefined {
     const command = this.exchange.commands[this.index];
     if (command === Command.idle) return;
-    try {
-      const result = command === Command.reset ? this.reset() : this.step();
-      if (isPromise(result)) return this.acceptLater(result, command);
-      this.accept(result, command);
-    } catch (error) {
-      throw this.failure(error);
-    }
+    this.exchange.rewards[this.index] = 0;
+    this.repeatsLeft = command === Command.step ? this.actionRepeat : 1;
+    return this.repeat(command);
+  }
+
+  takeMetrics(): MetricTotals {
+    const { metrics } = this;
+    this.metrics = new Map();
+    return metrics;
   }
 
   async close(): Promise<void> {
     this.call = "close";
     try {
       await this.env?.close?.();
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  private repeat(command: number): Promise<void> | undefined {
+    try {
+      while (this.repeatsLeft-- > 0) {
+        const result = command === Command.reset ? this.reset() : this.step();
+        if (isPromise(result)) return this.acceptLater(result, command);
+        this.accept(result, command);
+      }
     } catch (error) {
       throw this.failure(error);
     }
@@ -74,30 +92,39 @@ export class Copy {
   }
 
   private async acceptLater(result: PromiseLike<unknown>, command: number): Promise<void> {
+    this.waiting = true;
     try {
       this.accept(await result, command);
     } catch (error) {
       throw this.failure(error);
+    } finally {
+      this.waiting = false;
     }
+    if (this.repeatsLeft > 0) await this.repeat(command);
   }
 
   private accept(result: unknown, command: number): void {
     const { exchange, index, layouts } = this;
     let observation = result;
-    exchange.endings[index] = Ending.none;
-    if (command !== Command.reset) {
+    let ending: number = Ending.none;
+    if (command === Command.step) {
       const step = checkStep(result);
       observation = step.observation;
-      exchange.rewards[index] = step.reward;
+      exchange.rewards[index] += step.reward;
       // A real end wins over a time limit: there is nothing beyond it to bootstrap from.
-      if (step.terminated) exchange.endings[index] = Ending.terminated;
-      else if (step.truncated || command === Command.lastStep) exchange.endings[index] = Ending.truncated;
+      if (step.terminated) ending = Ending.terminated;
+      else if (step.truncated || --exchange.callsLeft[index] === 0) ending = Ending.truncated;
       if (step.metrics !== undefined) this.addMetrics(step.metrics);
     }
+    exchange.endings[index] = ending;
     flatten(layouts.observation, observation, exchange.observations, index * layouts.observation.size, "observation");
-    if (this.env.actionMask && exchange.endings[index] === Ending.none) {
+    if (ending !== Ending.none) this.repeatsLeft = 0;
+    else if (this.env.actionMask) {
       this.call = "actionMask";
       flattenMask(layouts.action, this.env.actionMask(), exchange.masks, index * layouts.action.categories, "mask");
+      // An action is held only for as long as it is legal.
+      if (this.repeatsLeft > 0 && !isLegal(layouts.action, exchange.actions, exchange.masks, index))
+        this.repeatsLeft = 0;
     }
   }
 
@@ -114,11 +141,14 @@ export class Copy {
     }
   }
 
-  private failure(error: unknown): EnvironmentError {
+  /** Names the place of an error. An `EnvironmentError` is our own account of what befell the call. */
+  failure(error: unknown): EnvironmentError {
     const { call, steps, episodeSteps } = this;
     const within = episodeSteps > 0 && episodeSteps < steps ? ` (step ${episodeSteps} of its episode)` : "";
     const when = episodeSteps > 0 ? `, step ${steps}${within}` : steps > 0 ? `, after step ${steps}` : "";
     const place = `Environment "${this.definition.name}", copy ${this.index}${when}`;
+    if (error instanceof EnvironmentError)
+      return new EnvironmentError(`${place}: in ${call}(), ${error.message}`, { cause: error.cause });
     if (!(error instanceof SpaceError)) {
       return new EnvironmentError(`${place}: ${call}() threw: ${messageOf(error)}`, { cause: error });
     }

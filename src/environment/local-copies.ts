@@ -1,29 +1,51 @@
+import { EnvironmentError } from "../base/errors.js";
 import { layOut } from "../spaces/layout.js";
 import type { EnvDefinition } from "./contract.js";
-import { allocateExchange, type Copies, type Exchange, type MetricTotals } from "./copies.js";
+import {
+  allocateExchange,
+  type Copies,
+  type CopiesSettings,
+  describeTimeout,
+  type Exchange,
+  type MetricTotals,
+} from "./copies.js";
 import { Copy } from "./copy.js";
+
+/** Some of the rows of an exchange that others share. */
+export interface Share {
+  readonly exchange: Exchange;
+  readonly indices: readonly number[];
+  /** Told each copy's index before its turn, and −1 after the last. */
+  readonly onTurn?: (index: number) => void;
+}
 
 /** Copies that run on this thread. Those that return promises wait side by side. */
 export class LocalCopies implements Copies {
+  readonly count: number;
   readonly exchange: Exchange;
   private readonly copies: Copy[];
-  private readonly metrics: MetricTotals = new Map();
+  private readonly onTurn: Share["onTurn"];
+  private timer: ReturnType<typeof setTimeout> | undefined;
 
   private constructor(
     definition: EnvDefinition,
-    readonly count: number,
+    private readonly settings: CopiesSettings,
+    share: Share | undefined,
   ) {
+    const { count, actionRepeat } = settings;
     const layouts = layOut(definition);
-    this.exchange = allocateExchange(layouts, count);
-    this.copies = Array.from(
-      { length: count },
-      (_, index) => new Copy(definition, layouts, this.exchange, this.metrics, index),
-    );
+    const indices = share?.indices ?? Array.from({ length: count }, (_, index) => index);
+    this.count = count;
+    this.exchange = share?.exchange ?? allocateExchange(layouts, count);
+    this.onTurn = share?.onTurn;
+    this.copies = indices.map((index) => new Copy(definition, layouts, this.exchange, actionRepeat, index));
   }
 
-  static async open(definition: EnvDefinition, count: number, seed: number): Promise<LocalCopies> {
-    const batch = new LocalCopies(definition, count);
-    await settle(batch.copies.map((copy) => copy.create(seed))).catch((error) => closeAfterFailure(batch, error));
+  static async open(definition: EnvDefinition, settings: CopiesSettings, share?: Share): Promise<LocalCopies> {
+    const batch = new LocalCopies(definition, settings, share);
+    await settle(batch.copies.map((copy) => copy.create(settings.seed))).catch((error) =>
+      closeAfterFailure(batch, error),
+    );
     return batch;
   }
 
@@ -35,6 +57,7 @@ export class LocalCopies implements Copies {
     let pending: Promise<void>[] | undefined;
     try {
       for (const copy of this.copies) {
+        this.onTurn?.(copy.index);
         const promise = copy.advance();
         if (!promise) continue;
         pending ??= [];
@@ -43,18 +66,36 @@ export class LocalCopies implements Copies {
     } catch (error) {
       // The copies that are already under way may fail too, and that must not go unhandled.
       return Promise.all([Promise.reject(error), ...(pending ?? [])]);
+    } finally {
+      this.onTurn?.(-1);
     }
-    return pending && Promise.all(pending);
+    return pending && this.inTime(Promise.all(pending), this.settings.actionRepeat);
   }
 
-  async takeMetrics(): Promise<MetricTotals> {
-    const taken = new Map(this.metrics);
-    this.metrics.clear();
-    return taken;
+  async takeMetrics(): Promise<MetricTotals[]> {
+    return this.copies.map((copy) => copy.takeMetrics());
   }
 
-  close(): Promise<void> {
-    return settle(this.copies.map((copy) => copy.close()));
+  async close(): Promise<void> {
+    clearTimeout(this.timer);
+    const closing = settle(this.copies.map((copy) => copy.close()));
+    if (!this.copies.some((copy) => copy.waiting)) return this.inTime(closing, 1);
+    // A copy that is stuck may be stuck in closing too, and the run has already failed or been stopped.
+    await Promise.race([closing, new Promise((resolve) => setTimeout(resolve, 200))]);
+  }
+
+  private inTime<Result>(work: Promise<Result>, calls: number): Promise<Result> {
+    const { stepTimeout } = this.settings;
+    if (stepTimeout === "none") return work;
+    return new Promise((resolve, reject) => {
+      const expire = (): void => {
+        const stuck = this.copies.find((copy) => copy.waiting) ?? this.copies[0];
+        reject(stuck.failure(new EnvironmentError(describeTimeout(stepTimeout))));
+      };
+      const timer = setTimeout(expire, Math.min(1000 * stepTimeout * calls, 2 ** 31 - 1));
+      this.timer = timer;
+      work.finally(() => clearTimeout(timer)).then(resolve, reject);
+    });
   }
 }
 
@@ -75,7 +116,7 @@ export async function thenClose<Result>(
 }
 
 /** Waits for all, even after one has failed, so that none is left half done. */
-async function settle(promises: Promise<void>[]): Promise<void> {
+export async function settle(promises: Promise<void>[]): Promise<void> {
   await Promise.allSettled(promises);
   await Promise.all(promises);
 }

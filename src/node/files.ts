@@ -1,4 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.js";
 
 /** Reads a file that the user named, unless it is past `limit` bytes. */
@@ -18,4 +20,9 @@ export function readUserFile(path: string, what: string, limit: number): Uint8Ar
 
 export function readUserText(path: string, what: string, limit: number): string {
   return new TextDecoder().decode(readUserFile(path, what, limit));
+}
+
+/** The path of one of this package's built files. */
+export function builtFile(name: string): string {
+  return join(createRequire(import.meta.url).resolve("policygrad/package.json"), "../dist", name);
 }

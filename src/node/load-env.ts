@@ -1,14 +1,20 @@
-import { statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { EnvironmentError, isRecord, messageOf, PolicygradError, show, UsageError } from "../base/errors.js";
 import { didYouMean } from "../base/spelling.js";
 import * as catalog from "../catalog/index.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { withHost } from "../environment/hosts.js";
+import { LocalCopies } from "../environment/local-copies.js";
+import { builtFile } from "./files.js";
 
-/** Where an environment comes from: a built-in's name or a file's path, and the options to make it with. */
+/** Where an environment comes from: a built-in's name, a file's path or `gym:` and an id, and the options to make it with. */
 export interface EnvSource {
   readonly env: string;
   readonly envOptions: Readonly<Record<string, unknown>>;
+  /** For Gymnasium, the interpreter. */
+  readonly python?: string;
 }
 
 type Factory = (options: object) => unknown;
@@ -20,7 +26,23 @@ export const builtIns: ReadonlyMap<string, Factory> = new Map(
   ]),
 );
 
-export async function loadEnv({ env, envOptions }: EnvSource): Promise<EnvDefinition> {
+export function isGymnasium(env: string): boolean {
+  return env.startsWith("gym:");
+}
+
+/** A definition whose copies can also run on workers. */
+export async function loadEnv(source: EnvSource): Promise<EnvDefinition> {
+  if (isGymnasium(source.env)) return (await import("./gymnasium.js")).loadGymnasium(source);
+  if (source.python !== undefined)
+    throw new UsageError("Option python would have no effect: it is for gym: environments.");
+  const located = builtIns.has(source.env) ? source : { ...source, env: resolve(source.env) };
+  return withHost(await loadDefinition(source), async (definition, settings) => {
+    if (settings.workers === 0) return LocalCopies.open(definition, settings);
+    return (await import("./worker-copies.js")).WorkerCopies.open(located, definition, settings);
+  });
+}
+
+async function loadDefinition({ env, envOptions }: EnvSource): Promise<EnvDefinition> {
   const exported = builtIns.get(env) ?? (await importEnv(env));
   if (typeof exported !== "function" && Object.keys(envOptions).length > 0) {
     throw new UsageError(
@@ -44,9 +66,15 @@ async function importEnv(path: string): Promise<unknown> {
     );
   }
 
+  if (realpathSync(path) === process.argv[1]) {
+    throw new UsageError(
+      `${path} is the running program, and loading it would start it again. Give the environment a module of its own.`,
+    );
+  }
+
   const [{ createJiti }, library, runtime] = await Promise.all([
     import("jiti"),
-    import("./index.js"),
+    import(`${pathToFileURL(builtFile("node.js"))}`),
     import("../runtime.js"),
   ]);
   const loader = createJiti(import.meta.url, {
@@ -73,6 +101,13 @@ async function blame<Result>(source: string, run: () => Result): Promise<Awaited
     if (builtIns.has(source)) throw error;
     // A file that does not parse, or imports what is not there, has only the loader in its stack.
     const own = error instanceof PolicygradError || /^(ParseError|Cannot find (module|package))/.test(messageOf(error));
-    throw new EnvironmentError(`Could not load ${source}: ${messageOf(error).trim()}`, own ? {} : { cause: error });
+    const drawing = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(
+      messageOf(error),
+    );
+    const hint = drawing ? ". Training has no browser: import only the game's rules, and not its drawing." : "";
+    throw new EnvironmentError(
+      `Could not load ${source}: ${messageOf(error).trim()}${hint}`,
+      own ? {} : { cause: error },
+    );
   }
 }

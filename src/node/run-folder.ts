@@ -5,7 +5,7 @@ import { isRecord, messageOf, PolicygradError, UsageError } from "../base/errors
 import { toJson } from "../base/json.js";
 import type { ResolvedOptions } from "../base/options.js";
 import { readUserText } from "./files.js";
-import { builtIns, type EnvSource } from "./load-env.js";
+import { builtIns, type EnvSource, isGymnasium } from "./load-env.js";
 
 export const POLICY_FILE = "policy.safetensors";
 const RUN_FILE = "run.json";
@@ -22,8 +22,10 @@ export class RunFolder {
     for (let number = 1; ; number++) {
       const path = wanted ?? join("runs", `${name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 60)}-${number}`);
       // A relative path keeps working when the project is moved.
-      const env = builtIns.has(source.env) ? source.env : `./${relative(path, source.env).replaceAll(sep, "/")}`;
-      const record = toJson({ version: VERSION, env, envOptions: source.envOptions, options }, 2);
+      const named = builtIns.has(source.env) || isGymnasium(source.env);
+      const env = named ? source.env : `./${relative(path, source.env).replaceAll(sep, "/")}`;
+      const python = source.python?.includes(sep) ? resolve(source.python) : source.python;
+      const record = toJson({ version: VERSION, env, envOptions: source.envOptions, python, options }, 2);
       try {
         const made = mkdirSync(path, { recursive: true }) !== undefined;
         if (made || (wanted && readdirSync(path).length === 0)) {
@@ -73,9 +75,9 @@ export function readRunSource(folder: string): EnvSource | undefined {
   } catch (error) {
     throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
   }
-  const { version, env, envOptions } = isRecord(record) ? record : ({} as Record<string, unknown>);
+  const { version, env, envOptions, python } = isRecord(record) ? record : ({} as Record<string, unknown>);
   if (Number(version) > VERSION) throw new PolicygradError(`${path} is from a newer policygrad. Upgrade to read it.`);
   if (typeof env !== "string" || !isRecord(envOptions))
     throw new PolicygradError(`${path} is damaged: it names no environment.`);
-  return { env: env.startsWith("./") ? resolve(folder, env) : env, envOptions };
+  return { env: env.startsWith("./") ? resolve(folder, env) : env, envOptions, python: python as string | undefined };
 }

@@ -52,6 +52,11 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return this.workspace.actor.spec;
   }
 
+  /** For how many frames each action was held in training. A game calls `act` once in that many. */
+  get actionRepeat(): number {
+    return this.spec.actionRepeat;
+  }
+
   /** A copy of θ: each layer's weights, a row for each input, then its bias; and last, log σ. */
   get parameters(): Float32Array {
     return this.toData().parameters;

@@ -10,6 +10,8 @@ export interface PolicySpec extends Spaces {
   readonly bias: boolean;
   readonly normalizeObservations: boolean;
   readonly scaleActions: boolean;
+  /** For how many calls of `step` each action was held. */
+  readonly actionRepeat: number;
   /** Whether it was trained with action masks, and so needs one to act. */
   readonly masked: boolean;
   readonly environment: EnvironmentRecord;

@@ -108,9 +108,10 @@ export class Collector {
         lane.decisionsLeft--;
         lane.row = rollout.add(exchange, copy);
         streams[lane.row - first] = lane.stream;
-        command = lane.length + 1 >= (settings.maxSteps ?? settings.stepCap) ? Command.lastStep : Command.step;
+        command = Command.step;
       } else if (!lane.playing && lane.nextEpisode < this.episodeEnd) {
         exchange.seeds[copy] = this.beginEpisode(lane, copy);
+        exchange.callsLeft[copy] = settings.maxSteps ?? settings.stepCap;
         command = Command.reset;
       }
       exchange.commands[copy] = command;
@@ -118,7 +119,7 @@ export class Collector {
     }
     settings.decide(rollout.table, first, rollout.size - first, streams);
     for (let copy = 0; copy < lanes.length; copy++) {
-      if (exchange.commands[copy] < Command.step) continue;
+      if (exchange.commands[copy] !== Command.step) continue;
       copyRow(rollout.table.actions, lanes[copy].row, exchange.actions, copy, rollout.layouts.action.size);
     }
     return busy;
@@ -139,9 +140,9 @@ export class Collector {
 
   private takeResults(): void {
     const { lanes, rollout, settings } = this;
-    const { commands, rewards, endings } = this.copies.exchange;
+    const { commands, rewards, endings, callsLeft } = this.copies.exchange;
     for (let copy = 0; copy < lanes.length; copy++) {
-      if (commands[copy] < Command.step) continue;
+      if (commands[copy] !== Command.step) continue;
       const lane = lanes[copy];
       if (settings.record) {
         if (!lane.segment) {
@@ -155,7 +156,7 @@ export class Collector {
       lane.return += rewards[copy];
       if (endings[copy] === Ending.none) continue;
       const truncated = endings[copy] === Ending.truncated;
-      const cut = truncated && commands[copy] === Command.lastStep && settings.maxSteps === undefined;
+      const cut = truncated && callsLeft[copy] === 0 && settings.maxSteps === undefined;
       this.finished.push({ number: lane.episode, return: lane.return, length: lane.length, truncated, cut });
       this.closeSegment(lane, copy, truncated);
       lane.playing = false;

@@ -2,7 +2,8 @@ import { UsageError } from "../base/errors.js";
 import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { LocalCopies, thenClose } from "../environment/local-copies.js";
+import { openCopies } from "../environment/hosts.js";
+import { thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import { Rollout } from "../rollout/rollout.js";
@@ -72,7 +73,7 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
   const result = createTable(env, epsilon);
   const { actionValues } = result;
   const arena = await openLearningArena("portable");
-  const copies = await LocalCopies.open(env, 1, seed);
+  const copies = await openCopies(env, { count: 1, seed });
   return thenClose(copies, async () => {
     const rollout = new Rollout(arena, layOut(env), copies.masked, 2 * STEPS_AT_ONCE);
     // An episode's last observation has no mask, so each observation's latest is remembered.

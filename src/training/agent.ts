@@ -22,9 +22,9 @@ import { Trainer } from "./trainer.js";
 
 /** The options that bear on an agent. The others are choices that its user's own loop makes. */
 export const AGENT_OPTIONS = [
-  ...(["seed", "envs", "gamma", "optimizer", "learningRate", "maxGradientNorm", "backend"] as const),
+  ...(["seed", "envs", "gamma", "optimizer", "learningRate", "maxGradientNorm"] as const),
   ...(["hidden", "activation", "bias", "initialParameters", "std", "learnStd", "scaleActions"] as const),
-  ...(["normalizeObservations", "normalizeRewards"] as const),
+  ...(["normalizeObservations", "normalizeRewards", "actionRepeat", "backend", "workers", "stepTimeout"] as const),
 ];
 
 export interface AgentRequest<O extends Space = Space, A extends Space = Space>
@@ -102,7 +102,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     const collector = new Collector(copies, rollout, {
       decide: decideByRule(() => actions[taken++], rollout.layouts),
       seed: deriveSeed(parseValue("seed", seedKind, seed), Purpose.evaluation),
-      maxSteps: Math.min(actions.length, this.maxSteps),
+      maxSteps: Math.min(actions.length * this.trainer.options.actionRepeat, this.maxSteps),
       stepCap: Infinity,
       record: true,
     });

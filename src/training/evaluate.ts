@@ -1,10 +1,12 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import type { Options } from "../base/options.js";
 import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { LocalCopies, thenClose } from "../environment/local-copies.js";
+import { openCopies } from "../environment/hosts.js";
+import { thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
 import type { Policy } from "../policy/policy.js";
 import { Collector, STEP_CAP } from "../rollout/collector.js";
@@ -14,9 +16,12 @@ import type { Space } from "../spaces/spaces.js";
 import { flag, type Kind, whole } from "./option-kinds.js";
 import { playerOf, type Rule } from "./players.js";
 import { averageMetrics } from "./progress.js";
-import { envsKind, parseValue, seedKind } from "./schema.js";
+import { envsKind, parseOptions, parseValue, seedKind } from "./schema.js";
 
-export interface EvaluateRequest<O extends Space = Space, A extends Space = Space> {
+/** `actionRepeat` is the policy's own by default. */
+type CopiesOptions = Pick<Options, "actionRepeat" | "workers" | "stepTimeout">;
+
+export interface EvaluateRequest<O extends Space = Space, A extends Space = Space> extends CopiesOptions {
   /** A trained policy, a plain function from an observation to an action, or "random". */
   policy: Policy<NoInfer<O>, NoInfer<A>> | Rule<NoInfer<O>, NoInfer<A>> | "random";
   env: EnvDefinition<O, A>;
@@ -48,7 +53,19 @@ export interface Evaluation {
   returns: number[];
 }
 
-const KEYS = ["policy", "env", "episodes", "seed", "greedy", "maxSteps", "envs", "signal"];
+const KEYS = [
+  "policy",
+  "env",
+  "episodes",
+  "seed",
+  "greedy",
+  "maxSteps",
+  "envs",
+  "actionRepeat",
+  "workers",
+  "stepTimeout",
+  "signal",
+];
 const EPISODE_LIMIT = 1_000_000;
 
 /**
@@ -70,7 +87,8 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
   // The portable kernels are the runtime's, so these are the very actions that a shipped policy takes.
   const arena = await openLearningArena("portable");
   const player = playerOf(request.policy, env, arena, temperature);
-  const copies = await LocalCopies.open(env, envs, seed);
+  const { actionRepeat = player.actionRepeat, workers, stepTimeout } = request;
+  const copies = await openCopies(env, { count: envs, seed, ...parseOptions({ actionRepeat, workers, stepTimeout }) });
   return thenClose(copies, async () => {
     if (player.needsMask && !copies.masked) {
       throw new UsageError(

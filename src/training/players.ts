@@ -28,6 +28,7 @@ export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
 export interface Player {
   readonly decide: Decide;
   readonly needsMask: boolean;
+  readonly actionRepeat?: number;
 }
 
 export function playerOf(
@@ -46,6 +47,7 @@ export function playerOf(
   return {
     decide: (decisions, first, count, streams) => actor.decide(decisions, first, count, streams, temperature),
     needsMask: policy.spec.masked,
+    actionRepeat: policy.actionRepeat,
   };
 }
 
@@ -70,7 +72,7 @@ export function decideByRule(rule: Rule, { observation, action }: Layouts): Deci
 }
 
 /** Uniform over the legal choices and between finite bounds; a clipped standard normal where a bound is missing. */
-function decideAtRandom(action: Layout): Decide {
+export function decideAtRandom(action: Layout): Decide {
   const [low, high] = [action.bounds("low"), action.bounds("high")];
   return ({ masks, actions }, first, count, streams) => {
     for (let row = first; row < first + count; row++) {

@@ -74,6 +74,11 @@ export class Progress {
   }
 }
 
-export function averageMetrics(totals: MetricTotals): Record<string, number> {
+export function averageMetrics(copies: readonly MetricTotals[]): Record<string, number> {
+  const totals: MetricTotals = new Map();
+  for (const [name, { sum, count }] of copies.flatMap((copy) => [...copy])) {
+    const earlier = totals.get(name) ?? { sum: 0, count: 0 };
+    totals.set(name, { sum: earlier.sum + sum, count: earlier.count + count });
+  }
   return Object.fromEntries([...totals].map(([name, { sum, count }]) => [name, sum / count]));
 }

@@ -3,6 +3,7 @@ import { messageOf, UsageError } from "../base/errors.js";
 import type { AlgorithmName, Options, ResolvedOptions } from "../base/options.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
+import { COPIES_DEFAULTS } from "../environment/copies.js";
 import { Layout } from "../spaces/layout.js";
 import { parseOptions } from "./schema.js";
 
@@ -30,6 +31,7 @@ export const COMMON_DEFAULTS = {
   normalizeRewards: true,
   backend: "auto",
   threads: 1,
+  ...COPIES_DEFAULTS,
 } as const satisfies Options;
 
 const TEXTBOOK: Options = {
@@ -50,7 +52,7 @@ export function resolveOptions(given: unknown, env: EnvDefinition): ResolvedOpti
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
   const beneath = own.preset === "textbook" ? textbookOptions(algorithm) : tunedOptions(env, algorithm);
-  const task = env.gamma === undefined ? {} : { gamma: env.gamma };
+  const task = parseOptions({ gamma: env.gamma, actionRepeat: env.actionRepeat });
   const options = overlay(COMMON_DEFAULTS, algorithms[algorithm].defaults, task, beneath, own) as ResolvedOptions;
   if (options.initialParameters) {
     if (own.normalizeObservations) {

@@ -77,6 +77,7 @@ export const optionGroups = {
     },
     activation: { kind: oneOf("tanh", "relu"), help: "The function after each hidden layer" },
     bias: { kind: flag, help: "Give each layer a bias" },
+    actionRepeat: { kind: whole(1), help: "Hold each action for this many calls of step, and add up their rewards" },
     initialParameters: {
       kind: listOf(anyNumber, Infinity, "a flat list of numbers", "x,x…"),
       help: "The policy's parameters at the start, layer by layer; this turns normalizeObservations off",
@@ -96,6 +97,17 @@ export const optionGroups = {
       help: "The kernels: portable gives the same bits everywhere, fma is faster",
     },
     threads: { kind: { ...whole(1, 1), expected: "1, as learning runs on one thread" }, help: "Threads for learning" },
+    workers: {
+      kind: whole(0, 256),
+      help: "Threads that run the copies of a costly environment, or Python processes for Gymnasium",
+    },
+    stepTimeout: {
+      kind: orWord(
+        "none",
+        number("a number of seconds from 0.001 to 1000000", (value) => value >= 1e-3 && value <= 1e6),
+      ),
+      help: "Fail if a step or reset that is asynchronous, on a worker or in Python takes more seconds than this",
+    },
   },
 } satisfies Record<string, { [Name in keyof Options]: OptionEntry }>;
 

@@ -6,7 +6,8 @@ import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Copies } from "../environment/copies.js";
-import { closeAfterFailure, LocalCopies } from "../environment/local-copies.js";
+import { openCopies } from "../environment/hosts.js";
+import { closeAfterFailure } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { requireMemory } from "../kernels/arena.js";
 import { chooseBackend, type LearningArena, openLearningArena } from "../kernels/backends.js";
@@ -63,7 +64,7 @@ export class Trainer {
 
   static async open(env: EnvDefinition, options: ResolvedOptions, { label, estimator }: Extras = {}): Promise<Trainer> {
     const { observationSpace, actionSpace } = env;
-    const { hidden, activation, bias, normalizeObservations, scaleActions = false } = options;
+    const { hidden, activation, bias, normalizeObservations, scaleActions = false, actionRepeat } = options;
     const spec = {
       observationSpace,
       actionSpace,
@@ -72,13 +73,14 @@ export class Trainer {
       bias,
       normalizeObservations,
       scaleActions,
+      actionRepeat,
       masked: false,
       environment: label ?? { name: env.name },
     };
     requireRoom(spec, options);
     const backend = chooseBackend(options.backend);
     const arena = await openLearningArena(backend);
-    const copies = await LocalCopies.open(env, options.envs, options.seed);
+    const copies = await openCopies(env, { ...options, count: options.envs });
     try {
       return new Trainer(arena, backend, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, estimator);
     } catch (error) {

@@ -26,6 +26,7 @@ export function linearPolicy(actionSpace, outputs, { weights, logStd = [], mean 
       bias: true,
       normalizeObservations: true,
       scaleActions: true,
+      actionRepeat: 1,
       masked: false,
       environment: { name: "by-hand" },
       ...spec,

@@ -1,0 +1,79 @@
+// Moore's (1990) car in a valley, too weak to climb out without rocking, as Gymnasium has it.
+import type { Random } from "../base/random.js";
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
+import { clamp } from "./numbers.js";
+import { readStart, type StartOptions } from "./settings.js";
+
+const [LEFT_WALL, RIGHT_WALL] = [-1.2, 0.6];
+const MAX_SPEED = 0.07;
+const GRAVITY = 0.0025;
+
+/** MountainCar-v0: push left, not at all, or right. Each step costs 1. */
+export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Discrete> {
+  const start = readStart("mountain-car", options, ["position", "velocity"]);
+  return defineEnv({
+    name: "mountain-car",
+    description: "Rock a weak car out of a valley",
+    observationSpace: observationSpace(),
+    actionSpace: discrete(3),
+    maxSteps: 200,
+    create({ random }) {
+      const { reset, drive } = createCar(random, start, 0.5);
+      return {
+        reset,
+        step(action) {
+          const { observation, terminated } = drive(0.001 * (action - 1));
+          return { observation, reward: -1, terminated };
+        },
+      };
+    },
+  });
+}
+
+/** MountainCarContinuous-v0: the goal pays 100, and force costs a little, which tempts a learner to sit still. */
+export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition<Box, Box> {
+  const start = readStart("mountain-car-continuous", options, ["position", "velocity"]);
+  return defineEnv({
+    name: "mountain-car-continuous",
+    description: "The same with a continuous force, which costs fuel",
+    observationSpace: observationSpace(),
+    actionSpace: box({ low: [-1], high: [1] }),
+    maxSteps: 999,
+    create({ random }) {
+      const { reset, drive } = createCar(random, start, 0.45);
+      return {
+        reset,
+        step([force]) {
+          const { observation, terminated } = drive(0.0015 * clamp(force, -1, 1));
+          return { observation, reward: (terminated ? 100 : 0) - 0.1 * force * force, terminated };
+        },
+      };
+    },
+  });
+}
+
+function observationSpace(): Box {
+  return box({ low: [LEFT_WALL, -MAX_SPEED], high: [RIGHT_WALL, MAX_SPEED] });
+}
+
+interface Car {
+  reset(): number[];
+  drive(push: number): { observation: number[]; terminated: boolean };
+}
+
+function createCar(random: Random, start: number[] | undefined, goal: number): Car {
+  let [position, speed] = [0, 0];
+  return {
+    reset() {
+      [position, speed] = start ?? [random.uniform(-0.6, -0.4), 0];
+      return [position, speed];
+    },
+    drive(push) {
+      speed = clamp(speed + (push - GRAVITY * Math.cos(3 * position)), -MAX_SPEED, MAX_SPEED);
+      position = clamp(position + speed, LEFT_WALL, RIGHT_WALL);
+      if (position === LEFT_WALL && speed < 0) speed = 0;
+      return { observation: [position, speed], terminated: position >= goal && speed >= 0 };
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { loadEnv } from "../node/load-env.js";
+import { describeSpace } from "../spaces/describe.js";
+import { type CheckRequest, check } from "../training/check.js";
+import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
+import { formatCount, formatNumber, formatWithError, plain } from "./format.js";
+import { print, printJson } from "./output.js";
+
+export function addCheck(program: Command): void {
+  const command = program
+    .command("check")
+    .description("Play an environment at random, and find what would go wrong in training")
+    .argument("<env>", "A built-in's name, a file such as ./reach.ts, or gym:LunarLander-v3")
+    .option("--episodes <n>", "The most episodes to play (default: 200)")
+    .option("--seconds <n>", "The longest to play for (default: 3)")
+    .option("--seed <n>", "Which episodes to play (default: 1)");
+  addEnvFlags(command).action(run);
+}
+
+async function run(name: string, flags: EnvFlags & Omit<CheckRequest, "env">): Promise<void> {
+  const { source, json, rest } = await readEnvFlags(name, flags);
+  const env = await loadEnv(source);
+  const result = await check({ ...rest, env });
+  const { ok, findings, steps, episodes, stepsPerSecond, meanReturn, standardError, meanLength } = result;
+  if (!ok) process.exitCode = 1;
+  if (json) return printJson("result", result);
+
+  print(
+    `${plain(env.name)}: observations ${plain(describeSpace(env.observationSpace))}, actions ${plain(describeSpace(env.actionSpace))}`,
+  );
+  if (stepsPerSecond !== null)
+    print(`Speed: ${formatCount(stepsPerSecond)} steps/s on one copy, over ${formatCount(steps)} steps.`);
+  if (meanReturn !== null) {
+    print(
+      `A random policy: return ${formatWithError(meanReturn, standardError ?? 0)}, length ${formatNumber(meanLength)}, over ${episodes} episodes.`,
+    );
+  }
+  for (const { severity, problem, fix, stack } of findings)
+    print(`\n${severity}: ${plain(problem)}\n  fix: ${fix}${stack ? `\n\n${stack}` : ""}`);
+  if (findings.length === 0) print("\nNo problems found.");
+}

@@ -1,0 +1,16 @@
+/** Where a worker or a process has got to: the copy that it is in (−1 for none), and a count that rises with each call. */
+export type Turn = readonly [copy: number, serial: number];
+
+/** Watches from outside, since whoever is stuck in a loop cannot say so. It holds nothing alive. Returns how to stop it. */
+export function watchTurns(seconds: number | "none", read: () => Turn, onStuck: (seconds: number) => void): () => void {
+  if (seconds === "none") return () => {};
+  let last = -1;
+  let since = 0;
+  const look = (): void => {
+    const [copy, serial] = read();
+    if (copy < 0 || serial !== last) [last, since] = [serial, performance.now()];
+    else if (performance.now() - since >= 1000 * seconds) onStuck(seconds);
+  };
+  const timer = setInterval(look, Math.min(100, 100 * seconds)).unref();
+  return () => clearInterval(timer);
+}

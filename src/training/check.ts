@@ -1,0 +1,191 @@
+import { EnvironmentError, isRecord, mustBe, UsageError } from "../base/errors.js";
+import { refuseUnknownKeys } from "../base/spelling.js";
+import { mean, standardError } from "../base/statistics.js";
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { STEP_CAP } from "../rollout/collector.js";
+import { Layout } from "../spaces/layout.js";
+import type { Space } from "../spaces/spaces.js";
+import { fieldOf } from "../spaces/values.js";
+import { positive, whole } from "./option-kinds.js";
+import { resolveOptions } from "./resolve.js";
+import { parseValue, seedKind } from "./schema.js";
+import { Trial } from "./trial.js";
+
+export interface Finding {
+  /** An error breaks the contract. A warning is allowed, but often a slip. */
+  severity: "error" | "warning";
+  problem: string;
+  fix: string;
+  /** Of the environment's own error. */
+  stack?: string;
+}
+
+export interface CheckResult {
+  /** Whether no finding is an error. */
+  ok: boolean;
+  findings: Finding[];
+  steps: number;
+  episodes: number;
+  /** Of the environment alone, on one copy. */
+  stepsPerSecond: number | null;
+  /** Of random play; null if no episode ended. */
+  meanReturn: number | null;
+  standardError: number | null;
+  meanLength: number | null;
+}
+
+export interface CheckRequest<O extends Space = Space, A extends Space = Space> {
+  env: EnvDefinition<O, A>;
+  /** It plays this many episodes (200 by default), or for this long (3 by default), whichever ends first. */
+  episodes?: number;
+  seconds?: number;
+  seed?: number;
+}
+
+/** Plays an environment at random, and finds what would go wrong in training. */
+export async function check<O extends Space, A extends Space>(request: CheckRequest<O, A>): Promise<CheckResult> {
+  if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument of check", request, "{ env }"));
+  refuseUnknownKeys(request, ["env", "episodes", "seconds", "seed"], "option");
+  const env = defineEnv(request.env) as EnvDefinition;
+  const episodes = parseValue<number>("episodes", whole(1), request.episodes ?? 200);
+  const seconds = parseValue<number>("seconds", positive, request.seconds ?? 3);
+  const seed = parseValue<number>("seed", seedKind, request.seed ?? 1);
+  for (const algorithm of Object.keys(env.tuned ?? {})) resolveOptions({ algorithm }, env);
+
+  const trial = new Trial(env);
+  const findings: Finding[] = [];
+  try {
+    const unseeded = await callsMathRandom(() => trial.play({ episodes, seconds, seed }));
+    findings.push(
+      ...(await checkRepeating(env, trial, seed, unseeded)),
+      ...checkEnding(env, trial),
+      ...checkSignals(env, trial),
+    );
+  } catch (error) {
+    if (!(error instanceof EnvironmentError)) throw error;
+    const stack = error.cause instanceof Error ? error.cause.stack : undefined;
+    const fix = stack
+      ? "The stack shows where. Every legal action must work in every state."
+      : "Return what the message asks for, or change the space to fit.";
+    findings.push({ severity: "error", problem: error.message, fix, stack });
+  }
+  findings.push(...checkBounds(env, trial));
+
+  const returns = trial.episodes.map((episode) => episode.return);
+  const ended = returns.length > 0;
+  return {
+    ok: findings.every(({ severity }) => severity !== "error"),
+    findings,
+    steps: trial.steps,
+    episodes: returns.length,
+    stepsPerSecond: trial.steps > 0 ? trial.steps / trial.seconds : null,
+    meanReturn: ended ? mean(returns) : null,
+    standardError: ended ? standardError(returns) : null,
+    meanLength: ended ? mean(trial.episodes.map((episode) => episode.length)) : null,
+  };
+}
+
+async function callsMathRandom(work: () => Promise<unknown>): Promise<boolean> {
+  const original = Math.random;
+  let called = false;
+  Math.random = () => {
+    called = true;
+    return original();
+  };
+  await work().finally(() => {
+    Math.random = original;
+  });
+  return called;
+}
+
+/** Plays the first episodes again: as before, then beside a second copy, then without the episodes before them. */
+async function checkRepeating(env: EnvDefinition, trial: Trial, seed: number, unseeded: boolean): Promise<Finding[]> {
+  const differs = async (settings: object): Promise<boolean> =>
+    (await new Trial(env).play({ seed, ...settings })).differsFrom(trial);
+  const seeded = "Draw from the `random` that create() is given (in Python, self.np_random), and use no clock.";
+  if (await differs({ episodes: 8 })) {
+    const problem = `The same seed and actions gave a different episode${unseeded ? ", and Math.random was called" : ""}.`;
+    return [
+      {
+        severity: "error",
+        problem,
+        fix: unseeded ? seeded : `${seeded} Do not use Math.random, or keep state outside create().`,
+      },
+    ];
+  }
+  if (await differs({ count: 2 })) {
+    const fix = "Keep all that changes inside create(), and none of it at the top of a module.";
+    return [{ severity: "error", problem: "Two copies disturb each other: they share state.", fix }];
+  }
+  if (await differs({ first: 1, episodes: 7 })) {
+    const fix =
+      "Have reset() restore every variable that step() changes. Until then, a resumed run restarts its episodes.";
+    return [{ severity: "warning", problem: "An episode depends on the ones before it.", fix }];
+  }
+  return unseeded
+    ? [
+        {
+          severity: "warning",
+          problem: "Math.random was called, though it changed nothing in these episodes.",
+          fix: seeded,
+        },
+      ]
+    : [];
+}
+
+function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: Trial): Finding[] {
+  const cut = episodes.filter((episode) => episode.cut).length;
+  const fix = "Give the definition a maxSteps, or return terminated: true at a real end.";
+  if (cut > 0) {
+    const severity = cut === episodes.length ? "error" : "warning";
+    return [
+      {
+        severity,
+        problem: `${cut} of ${episodes.length} episodes never ended: they were cut at ${STEP_CAP} steps.`,
+        fix,
+      },
+    ];
+  }
+  if (episodes.length > 0 || maxSteps !== undefined) return [];
+  return [
+    { severity: "warning", problem: `No episode ended in ${steps} steps, which is all that there was time for.`, fix },
+  ];
+}
+
+function checkSignals({ observationSpace }: EnvDefinition, { episodes, rewards, least, most }: Trial): Finding[] {
+  const findings: Finding[] = [];
+  // A constant wage still teaches survival, if the lengths of episodes differ.
+  if (rewards.least === rewards.most && episodes.every((episode) => episode.return === episodes[0].return)) {
+    findings.push({
+      severity: "warning",
+      problem: `The reward never changed: it was ${rewards.least} at every step, so no action looks better than another.`,
+      fix: "If random play cannot reach the goal, pay for progress toward it, start some episodes near it, or raise actionRepeat.",
+    });
+  }
+  if (observationSpace.type !== "discrete" && least.every((value, index) => value === most[index])) {
+    findings.push({
+      severity: "warning",
+      problem: "The observation never changed, so the policy is blind.",
+      fix: "Build it from the current state in both reset() and step().",
+    });
+  }
+  return findings;
+}
+
+function checkBounds({ observationSpace }: EnvDefinition, { least, most }: Trial): Finding[] {
+  const findings = new Layout(observationSpace).parts.flatMap((part) => {
+    const { space, offset } = part;
+    if (space.type !== "box") return [];
+    return space.low.flatMap((low, index): Finding[] => {
+      const high = space.high[index];
+      // Within float32's rounding, in which many environments hold their bounds or their values.
+      const outside = [least[offset + index], most[offset + index]].find(
+        (value) => Number.isFinite(value) && Math.max(low - value, value - high) > 1e-6 * Math.abs(value),
+      );
+      if (outside === undefined) return [];
+      const problem = `${fieldOf(part, "observation", index)} reached ${outside}, outside its space, which is from ${low} to ${high}.`;
+      return [{ severity: "error", problem, fix: "Clamp the value, or widen the bound: it may be infinite." }];
+    });
+  });
+  return findings.slice(0, 5);
+}

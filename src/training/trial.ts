@@ -1,0 +1,100 @@
+// Random play, watched at every call, for the checker to draw its findings from.
+import { Pacer } from "../base/pacer.js";
+import type { EnvDefinition } from "../environment/contract.js";
+import { Command, type Copies } from "../environment/copies.js";
+import { openCopies } from "../environment/hosts.js";
+import { thenClose } from "../environment/local-copies.js";
+import { openLearningArena } from "../kernels/backends.js";
+import { Collector, type FinishedEpisode, STEP_CAP } from "../rollout/collector.js";
+import { Rollout } from "../rollout/rollout.js";
+import { type Layouts, layOut } from "../spaces/layout.js";
+import { decideAtRandom } from "./players.js";
+
+/** How many numbers of an episode's start are kept, to tell whether it repeats. */
+const TRACE_LENGTH = 100_000;
+const TRACED_EPISODES = 8;
+
+export class Trial {
+  readonly episodes: FinishedEpisode[] = [];
+  /** For the first few episodes, each reward, ending and observation. */
+  readonly traces = new Map<number, number[]>();
+  /** The extremes of each number of the observation, and of the reward. */
+  readonly least: Float64Array;
+  readonly most: Float64Array;
+  readonly rewards = { least: Infinity, most: -Infinity };
+  steps = 0;
+  /** Spent inside the environment. */
+  seconds = 0;
+  private readonly layouts: Layouts;
+
+  constructor(private readonly env: EnvDefinition) {
+    this.layouts = layOut(env);
+    this.least = new Float64Array(this.layouts.observation.size).fill(Infinity);
+    this.most = new Float64Array(this.layouts.observation.size).fill(-Infinity);
+  }
+
+  /** Plays episodes from number `first` on, `count` at a time, until there have been enough or the seconds are up. */
+  async play({ count = 1, first = 0, episodes = 1, seconds = 1, seed = 1 }): Promise<this> {
+    const { env, layouts } = this;
+    const arena = await openLearningArena("portable");
+    const copies = await openCopies(env, { count, seed });
+    const timeUp = new Error("The time is up");
+    const deadline = performance.now() + 1000 * seconds;
+    let episode = first;
+    const watched: Copies = Object.assign(Object.create(copies), {
+      advance: async () => {
+        const started = performance.now();
+        if (started > deadline && this.steps > 1) throw timeUp;
+        await copies.advance();
+        this.seconds += (performance.now() - started) / 1000;
+        this.note(copies, episode);
+      },
+    });
+    const settings = {
+      decide: decideAtRandom(layouts.action),
+      seed,
+      maxSteps: env.maxSteps,
+      stepCap: STEP_CAP,
+      record: false,
+    };
+    const collector = new Collector(watched, new Rollout(arena, layouts, copies.masked, count), settings);
+    const pacer = new Pacer();
+    return thenClose(copies, async () => {
+      try {
+        for (; episode < first + episodes; episode += count)
+          this.episodes.push(...(await collector.collectEpisodes(episode, count, pacer)));
+      } catch (error) {
+        if (error !== timeUp) throw error;
+      }
+      return this;
+    });
+  }
+
+  /** Whether an episode that both played went differently, as far as both got. */
+  differsFrom(other: Trial): boolean {
+    return [...this.traces].some(([episode, trace]) => {
+      const again = other.traces.get(episode) ?? [];
+      return trace.some((value, index) => index < again.length && value !== again[index]);
+    });
+  }
+
+  /** Only the first copy is watched. */
+  private note({ exchange }: Copies, episode: number): void {
+    const { least, most, rewards, traces } = this;
+    if (exchange.commands[0] === Command.idle) return;
+    const observation = exchange.observations.subarray(0, least.length);
+    observation.forEach((value, index) => {
+      least[index] = Math.min(least[index], value);
+      most[index] = Math.max(most[index], value);
+    });
+    if (exchange.commands[0] === Command.step) {
+      this.steps++;
+      rewards.least = Math.min(rewards.least, exchange.rewards[0]);
+      rewards.most = Math.max(rewards.most, exchange.rewards[0]);
+    } else if (episode < TRACED_EPISODES) traces.set(episode, []);
+    const trace = traces.get(episode);
+    if (!trace || trace.length > TRACE_LENGTH) return;
+    trace.push(exchange.rewards[0], exchange.endings[0]);
+    for (const value of observation) trace.push(value);
+  }
+}
