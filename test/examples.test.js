@@ -1,4 +1,4 @@
-// Each example trains on the defaults, through the command.
+// Each example trains through the command.
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { policygrad, ROOT, run, scratch } from "./support/command.js";
@@ -12,7 +12,7 @@ async function trained(example, ...words) {
 }
 
 test("an existing game, whose imports go by its tsconfig's paths", async () => {
-  const { meanReturn, meanLength } = await trained("game/env.ts", "--steps=150000");
+  const { meanReturn, meanLength } = await trained("game/env.ts");
   expect(meanReturn).toBeGreaterThan(950);
   expect(meanLength).toBeLessThanOrEqual(250);
 });
@@ -29,7 +29,7 @@ test("a game over a WebSocket", async () => {
       onOutput: (child, { stdout }) => resolve([child, stdout.trim()]),
     });
   });
-  const { metrics } = await trained("websocket/env.ts", "--steps=30000", `--env-option=url=${url}`).finally(() =>
+  const { metrics } = await trained("websocket/env.ts", "--steps=100000", `--env-option=url=${url}`).finally(() =>
     server.kill(),
   );
   expect(metrics.caught).toBeGreaterThan(0.95);

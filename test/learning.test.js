@@ -1,6 +1,15 @@
 // Every learning claim holds for each of several seeds, on episodes that training never saw.
 import { evaluate, solvePolicy, train } from "policygrad";
-import { cartpole, driving, offsetBandit, pendulum, shortCorridor } from "policygrad/envs";
+import {
+  acrobot,
+  cartpole,
+  driving,
+  mountainCar,
+  mountainCarContinuous,
+  offsetBandit,
+  pendulum,
+  shortCorridor,
+} from "policygrad/envs";
 import { expect, test } from "vitest";
 import { tasks } from "./support/tasks.js";
 
@@ -77,5 +86,16 @@ test.each([false, true])("the trained driver finishes 95%% of unseen roads (cont
   for (const seed of continuous ? SEEDS.slice(0, 2) : SEEDS) {
     const { policy } = await train({ env, seed });
     expect((await evaluate({ policy, env, episodes: 300 })).metrics.finished).toBeGreaterThanOrEqual(0.95);
+  }
+});
+
+test.each([
+  ["acrobot", acrobot, -100],
+  ["mountain-car", mountainCar, -110],
+  ["mountain-car-continuous", mountainCarContinuous, 90],
+])("ppo passes Gymnasium's threshold on %s", async (_, make, threshold) => {
+  for (const seed of SEEDS.slice(0, 3)) {
+    const { policy } = await train({ env: make(), seed });
+    expect((await evaluate({ policy, env: make(), greedy: true })).meanReturn).toBeGreaterThan(threshold);
   }
 });

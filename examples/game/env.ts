@@ -11,6 +11,8 @@ export default defineEnv({
   actionSpace: discrete(2),
   maxSteps: 1000,
   actionRepeat: 4,
+  // Options that suit this game can live with it.
+  tuned: { ppo: { activation: "relu", lambda: 0.8, steps: 600_000 } },
   create({ random }) {
     let game = new Runner(random);
     return {

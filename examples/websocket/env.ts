@@ -1,5 +1,5 @@
 // An environment that plays a game over a WebSocket. Start server.js, then run
-// `policygrad train examples/websocket/env.ts --steps 30000`. All the copies wait for the network side by side.
+// `policygrad train examples/websocket/env.ts --steps 100000`. All the copies wait for the network side by side.
 import { once } from "node:events";
 import { box, defineEnv, discrete } from "policygrad";
 import { WebSocket } from "ws";

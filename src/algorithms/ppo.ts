@@ -15,7 +15,7 @@ export const ppo: Algorithm = {
     epochs: 4,
     minibatchSize: 128,
     lambda: 0.95,
-    learningRate: { from: 1e-3, to: 0 },
+    learningRate: { from: 2e-3, to: 0 },
     clipRange: 0.2,
     targetKl: "none",
   },

@@ -20,6 +20,7 @@ export function acrobot(options: StartOptions = {}): EnvDefinition<Box, Discrete
     observationSpace: box({ low: high.map((bound) => -bound), high }),
     actionSpace: discrete(3),
     maxSteps: 500,
+    tuned: { ppo: { hidden: [32, 32], steps: 1_000_000 } },
     create({ random }) {
       let state: State = [];
       const observe = (): number[] => [

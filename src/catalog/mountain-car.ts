@@ -8,6 +8,9 @@ import { readStart, type StartOptions } from "./settings.js";
 const [LEFT_WALL, RIGHT_WALL] = [-1.2, 0.6];
 const MAX_SPEED = 0.07;
 const GRAVITY = 0.0025;
+// A new random push at every frame averages to nothing, and never finds the goal. Holding each one does.
+const HELD = { actionRepeat: 5, hidden: [32, 32] };
+const LONG_HELD = { actionRepeat: 10, hidden: [32], std: 1, entropyCoefficient: 0 };
 
 /** MountainCar-v0: push left, not at all, or right. Each step costs 1. */
 export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Discrete> {
@@ -18,6 +21,7 @@ export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Disc
     observationSpace: observationSpace(),
     actionSpace: discrete(3),
     maxSteps: 200,
+    tuned: { ppo: { ...HELD, steps: 200_000, lambda: 0.98 }, a2c: HELD, reinforce: HELD },
     create({ random }) {
       const { reset, drive } = createCar(random, start, 0.5);
       return {
@@ -40,6 +44,19 @@ export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition
     observationSpace: observationSpace(),
     actionSpace: box({ low: [-1], high: [1] }),
     maxSteps: 999,
+    tuned: {
+      ppo: {
+        ...LONG_HELD,
+        steps: 2000,
+        envs: 2,
+        rolloutSteps: 200,
+        epochs: 20,
+        minibatchSize: 64,
+        learningRate: { from: 0.01, to: 0 },
+      },
+      a2c: { ...LONG_HELD, steps: 200_000 },
+      reinforce: { ...LONG_HELD, steps: 200_000 },
+    },
     create({ random }) {
       const { reset, drive } = createCar(random, start, 0.45);
       return {

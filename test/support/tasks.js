@@ -204,6 +204,39 @@ export const tasks = [
     observe: ({ x, y }) => 8 * y + x,
     rule: (cell) => (cell === 0 ? 2 : cell % 8 < 7 ? 0 : 3),
   }),
+  // Jumping all the time is a trap, and the way out of it is not monotonic in the distance.
+  task({
+    name: "hurdles",
+    observationSpace: numbers(2),
+    actionSpace: discrete(2),
+    maxSteps: 200,
+    start: (random) => ({ airborne: 0, gap: random.uniform(10, 25) }),
+    step(state, jump, random) {
+      state.airborne = state.airborne > 0 ? state.airborne - 1 : 6 * jump;
+      state.gap = state.gap < -1 ? random.uniform(10, 25) : state.gap - 1;
+      return [1, Math.abs(state.gap) < 1 && state.airborne < 2];
+    },
+    observe: ({ airborne, gap }) => [airborne, gap],
+    rule: ([, gap]) => Number(gap > 1 && gap < 3.5),
+  }),
+  // Flap through the gaps in a row of walls.
+  task({
+    name: "flap",
+    observationSpace: numbers(4),
+    actionSpace: discrete(2),
+    maxSteps: 300,
+    start: (random) => ({ height: 200, climb: 0, wall: 30, gap: random.uniform(120, 280) }),
+    step(state, flap, random) {
+      state.climb = flap ? 9 : state.climb - 1.5;
+      state.height += state.climb;
+      if (--state.wall < 0) [state.wall, state.gap] = [30, random.uniform(120, 280)];
+      const crashed =
+        state.height < 0 || state.height > 400 || (state.wall < 4 && Math.abs(state.height - state.gap) > 40);
+      return [Number(state.wall === 0 && !crashed), crashed];
+    },
+    observe: ({ height, climb, wall, gap }) => [height, climb, wall, gap],
+    rule: ([height, climb, , gap]) => Number(height + climb < gap - 18),
+  }),
   {
     env: { ...cartpole(), tuned: {} },
     rule: ([x, speed, angle, spin]) => Number(0.05 * x + 0.2 * speed + 3 * angle + spin > 0),
