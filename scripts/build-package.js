@@ -12,6 +12,7 @@ await build({
     node: "src/node/index.ts",
     envs: "src/catalog/index.ts",
     runtime: "src/runtime.ts",
+    "learning-worker": "src/node/learning-worker.ts",
     cli: "src/cli/main.ts",
     "env-worker": "src/node/env-worker.ts",
   },

@@ -1,57 +1,76 @@
 import type { LearningArena } from "../kernels/backends.js";
 import { Backward } from "../network/backward.js";
-import type { Network } from "../network/network.js";
+import { Network } from "../network/network.js";
 import type { Encoder } from "../policy/encoder.js";
 import type { Table } from "../rollout/rollout.js";
+import { BLOCK_ROWS, type Model, Total } from "./models.js";
 
 /** The value network. V = offset + scale · output, so its outputs can stay near 1 whatever the reward's units. */
 export class Critic {
-  readonly backward: Backward;
-  offset = 0;
-  scale = 1;
+  readonly network: Network;
+  private readonly backward: Backward;
+  private readonly rows: Int32Array;
 
   constructor(
     arena: LearningArena,
-    readonly network: Network,
+    private readonly model: Model,
     private readonly encoder: Encoder,
+    /** The offset and the scale. */
+    readonly units: Float64Array,
   ) {
-    this.backward = new Backward(arena, network);
+    this.network = new Network(arena, model.shape, model.optimizer.parameters, BLOCK_ROWS);
+    this.backward = new Backward(arena, this.network, model.transposes);
+    this.rows = arena.allocate(Int32Array, BLOCK_ROWS);
   }
 
-  /** Writes V of each of a block of rows to that row of `values`. */
-  predict({ observations }: Table, rows: Int32Array, values: Float64Array): void {
-    const { outputs, outputStride } = this.forward(observations, rows);
-    for (let slot = 0; slot < rows.length; slot++)
-      values[rows[slot]] = this.offset + this.scale * outputs[slot * outputStride];
+  /** Writes V of the rows from `first` to before `end` to the table. */
+  predict({ observations, values }: Table, first: number, end: number): void {
+    const { rows, units } = this;
+    for (; first < end; first += BLOCK_ROWS) {
+      const count = Math.min(BLOCK_ROWS, end - first);
+      for (let slot = 0; slot < count; slot++) rows[slot] = first + slot;
+      const { outputs, outputStride } = this.forward(observations, rows, count);
+      for (let slot = 0; slot < count; slot++)
+        values[first + slot] = units[0] + units[1] * outputs[slot * outputStride];
+    }
   }
 
-  /** Adds the gradient of −share · Σ (output − target)² over a block of rows, and returns that sum of squares. */
-  accumulate({ observations, valueTargets }: Table, rows: Int32Array, share: number, gradient: number): number {
-    const { outputs, outputStride } = this.forward(observations, rows);
+  /** Adds the gradient of −share · Σ (output − target)² over a block of rows. */
+  accumulate(
+    { observations, valueTargets }: Table,
+    rows: Int32Array,
+    share: number,
+    gradient: Float32Array,
+    totals: Float64Array,
+  ): void {
+    const { outputs, outputStride } = this.forward(observations, rows, rows.length);
     const { outputGradient } = this.backward;
+    const offset = this.units[0];
+    const perUnit = 1 / this.units[1];
     let squares = 0;
     for (let slot = 0; slot < rows.length; slot++) {
-      const error = (valueTargets[rows[slot]] - this.offset) / this.scale - outputs[slot * outputStride];
+      const error = (valueTargets[rows[slot]] - offset) * perUnit - outputs[slot * outputStride];
       outputGradient[slot * outputStride] = 2 * share * error;
       squares += error * error;
     }
-    this.backward.accumulate(rows.length, gradient);
-    return squares;
+    totals[Total.squares] += squares;
+    this.backward.accumulate(rows.length, gradient.byteOffset);
   }
 
   /** Changes units, and the last layer with them so that every V stays as it was (PopArt: van Hasselt and others, 2016). */
   rescale(offset: number, scale: number): void {
+    const { units } = this;
     const { parameters, layers } = this.network;
     const { weightsAt, biasAt, stride } = layers[layers.length - 1];
-    for (let at = weightsAt; at <= biasAt; at += stride) parameters[at] *= this.scale / scale;
-    parameters[biasAt] += (this.offset - offset) / scale;
-    this.offset = offset;
-    this.scale = scale;
+    for (let at = weightsAt; at <= biasAt; at += stride) parameters[at] *= units[1] / scale;
+    parameters[biasAt] += (units[0] - offset) / scale;
+    units.set([offset, scale]);
+    this.model.transposes.refresh();
   }
 
-  private forward(observations: Float64Array, rows: Int32Array): Network {
-    this.encoder.encode(this.network, observations, rows, rows.length, 1);
-    this.network.forward(rows.length);
+  private forward(observations: Float64Array, rows: Int32Array, count: number): Network {
+    this.encoder.encode(this.network, observations, rows, count, 1);
+    this.network.forward(count);
     return this.network;
   }
 }

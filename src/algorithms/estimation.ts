@@ -6,7 +6,7 @@ import { bestConstantValue, subtract } from "../estimators/baselines.js";
 import { discountWeights } from "../estimators/returns.js";
 import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pick, type Rollout } from "../rollout/rollout.js";
-import { BLOCK_ROWS, type Learner } from "./learner.js";
+import type { Learner } from "./learner.js";
 
 /** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
 export class Estimation {
@@ -23,14 +23,13 @@ export class Estimation {
   async estimate(rollout: Rollout, rows: Int32Array, coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
     const { algorithm, critic, options } = this.learner;
     const { table, segments } = rollout;
-    const values = new Float64Array(rollout.size);
     // A critic that starts far from the returns needs many batches to bootstrap its way there.
     if (critic && options.normalizeRewards && this.returns.count === 0) {
-      critic.offset = bestConstantValue(trajectoriesOf(rollout, values), coefficients.gamma);
+      critic.units[0] = bestConstantValue(trajectoriesOf(rollout), coefficients.gamma);
     }
-    if (critic) await this.predict(rollout, values, pacer);
+    for (const _ of this.learner.predict(table, rollout.size)) if (pacer.due) await pacer.rest();
 
-    const trajectories = trajectoriesOf(rollout, values);
+    const trajectories = trajectoriesOf(rollout);
     const estimates = algorithm.estimate(trajectories, coefficients, options);
     if (this.estimator) {
       const weights = this.estimator(trajectories, coefficients);
@@ -60,15 +59,7 @@ export class Estimation {
 
     const spread = variance(targets);
     this.learner.requireFinite("the variance of the returns", spread);
-    return critic && spread > 0 ? 1 - variance(subtract(targets, pick(values, rows))) / spread : null;
-  }
-
-  private async predict({ table, size }: Rollout, values: Float64Array, pacer: Pacer): Promise<void> {
-    const rows = new Int32Array(size).map((_, row) => row);
-    for (let first = 0; first < size; first += BLOCK_ROWS) {
-      this.learner.predict(table, rows.subarray(first, first + BLOCK_ROWS), values);
-      if (pacer.due) await pacer.rest();
-    }
+    return critic && spread > 0 ? 1 - variance(subtract(targets, pick(table.values, rows))) / spread : null;
   }
 
   /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */
@@ -82,7 +73,8 @@ export class Estimation {
   }
 }
 
-export function trajectoriesOf({ table, segments }: Rollout, values: Float64Array): Trajectory[] {
+export function trajectoriesOf({ table, segments }: Rollout): Trajectory[] {
+  const { values } = table;
   return segments.map(({ rows, finalRow, firstStep }) => ({
     rewards: pick(table.rewards, rows),
     values: pick(values, rows),

@@ -2,143 +2,150 @@ import { isList, mustBe, PolicygradError, UsageError } from "../base/errors.js";
 import { logarithm } from "../base/logarithm.js";
 import type { Coefficients, ResolvedOptions } from "../base/options.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import type { LearningArena } from "../kernels/backends.js";
 import { initialize } from "../network/initialize.js";
-import { Network } from "../network/network.js";
-import { Optimizer } from "../network/optimizer.js";
-import { type NetworkShape, paddedSize, parameterCount, unpack } from "../network/shape.js";
-import { Actor } from "../policy/actor.js";
-import { actorSize, networkShape, type PolicySpec } from "../policy/spec.js";
+import { parameterCount, unpack } from "../network/shape.js";
+import type { Actor } from "../policy/actor.js";
+import type { PolicySpec } from "../policy/spec.js";
 import type { Table } from "../rollout/rollout.js";
-import { layOut } from "../spaces/layout.js";
 import type { Algorithm } from "./algorithm.js";
-import { Critic } from "./critic.js";
+import type { Critic } from "./critic.js";
 import { algorithms } from "./index.js";
-import { PolicyGradient, type Totals } from "./policy-gradient.js";
+import { assembleTeam, type Engine, type Team } from "./machine.js";
+import { BLOCK_ROWS, Job, MOST_SHARDS, Models, Order, Total } from "./models.js";
+import { Workbench } from "./workbench.js";
 
-/** The rows that pass through a network at once: few enough to stay in the cache. Gradients are summed in this order. */
-export const BLOCK_ROWS = 64;
+/** In multiply-adds of a forward pass: the least work that is worth a shard, and the most between two yields. */
+const SHARD_WORK = 1e6;
+const DECISION_SHARD_WORK = 2e5;
+const WAVE_WORK = 3e7;
 
-/** The actor, the critic if there is one, and an optimiser for each. */
+/** Which networks a gradient or a step is for. */
+export type Networks = "actor" | "critic" | "both";
+
+/**
+ * The actor, the critic if there is one, and their optimisers. It cuts each job into tasks for a team of threads.
+ * The cuts depend only on sizes, never on the team, so any number of threads gives the same bits.
+ */
 export class Learner {
   readonly algorithm: Algorithm;
+  readonly models: Models;
   readonly actor: Actor;
   readonly critic: Critic | undefined;
-  /** The actor's, then the critic's. */
-  readonly optimizers: Optimizer[];
+  readonly team: Team;
+  /** The sums of `Total` for the latest gradient. */
+  readonly totals = new Float64Array(Object.keys(Total).length);
   /** The number of the update under way, from 1. */
   update = 1;
-  private readonly policyGradient: PolicyGradient;
-  private readonly block: Int32Array;
+  private readonly bench: Workbench;
+  private readonly orders: Float64Array;
+  private readonly workPerRow: number;
+  private readonly waveRows: number;
 
   constructor(
-    arena: LearningArena,
+    { arena, threads }: Engine,
     spec: PolicySpec,
     readonly options: ResolvedOptions,
   ) {
-    const criticShape = Learner.criticShape(spec, options);
-    const stream = new RandomStream(deriveSeed(options.seed, Purpose.weights));
     this.algorithm = algorithms[options.algorithm];
-    this.block = arena.allocate(Int32Array, BLOCK_ROWS);
-
-    this.actor = new Actor(arena, spec, BLOCK_ROWS);
-    this.optimizers = [new Optimizer(arena, this.actor.parameters, options.optimizer)];
-    this.policyGradient = new PolicyGradient(arena, this.actor, this.algorithm.surrogate, options.learnStd === true);
-    initialize(this.actor.network, stream);
-    this.actor.gaussian.logStd.fill(logarithm(options.std ?? 1));
-    if (options.initialParameters)
-      this.setPolicyVector("Option initialParameters", options.initialParameters, this.actor.parameters);
-    if (criticShape) {
-      const network = new Network(
-        arena,
-        criticShape,
-        arena.allocate(Float32Array, paddedSize(criticShape)),
-        BLOCK_ROWS,
-      );
-      this.critic = new Critic(arena, network, this.actor.encoder);
-      this.optimizers.push(new Optimizer(arena, network.parameters, options.optimizer));
-      initialize(network, stream);
-    }
-    this.refresh();
-  }
-
-  /** The length of the parameter vector. */
-  static size(spec: PolicySpec, options: ResolvedOptions): number {
-    const criticShape = Learner.criticShape(spec, options);
-    return actorSize(spec, layOut(spec)) + (criticShape ? paddedSize(criticShape) : 0);
-  }
-
-  private static criticShape(spec: PolicySpec, options: ResolvedOptions): NetworkShape | undefined {
-    if (!algorithms[options.algorithm].usesCritic(options)) return undefined;
-    // Centring the values takes a bias.
-    return { ...networkShape(spec, layOut(spec), 1), bias: spec.bias || options.normalizeRewards };
-  }
-
-  /** Writes the critic's value of up to a block of rows to `values`. */
-  predict(table: Table, rows: Int32Array, values: Float64Array): void {
-    this.critic?.predict(table, this.stage(rows), values);
-  }
-
-  /** Writes log π of the samples in up to a block of rows to the table. */
-  measure(table: Table, rows: Int32Array): void {
-    const { actor } = this;
-    for (let first = 0; first < rows.length; first += actor.slots) {
-      const block = this.stage(rows.subarray(first, first + actor.slots));
-      actor.evaluate(table, block, block.length);
-      for (const [slot, row] of block.entries()) table.logProbabilities[row] = actor.logProbability(slot, table, row);
-    }
-  }
-
-  /** Adds `share` times the gradient of the policy's objective, for up to a block of rows. */
-  accumulatePolicy(table: Table, rows: Int32Array, share: number, coefficients: Coefficients, totals: Totals): void {
-    const { slots } = this.actor;
-    for (let first = 0; first < rows.length; first += slots) {
-      const block = this.stage(rows.subarray(first, first + slots));
-      this.policyGradient.accumulate(table, block, share, coefficients, this.optimizers[0].gradient, totals);
-    }
-  }
-
-  /** The same for the critic, whose objective is minus its squared error. */
-  accumulateValue(table: Table, rows: Int32Array, share: number, coefficients: Coefficients, totals: Totals): void {
-    if (!this.critic) return;
-    const gradient = this.optimizers[1].gradient.byteOffset;
-    totals.valueSquares += this.critic.accumulate(
-      table,
-      this.stage(rows),
-      share * coefficients.valueCoefficient,
-      gradient,
+    const modelsAddress = arena.used;
+    this.models = new Models(arena, spec, options);
+    const benchAddress = arena.used;
+    this.bench = new Workbench(arena, this.models, spec, options);
+    const benchBytes = arena.used - benchAddress;
+    const benchAddresses = Array.from({ length: threads - 1 }, () => arena.allocate(Uint8Array, benchBytes).byteOffset);
+    ({ actor: this.actor, critic: this.critic } = this.bench);
+    this.orders = this.models.orders;
+    const { shape, layers } = this.actor.network;
+    const rowWork = layers.reduce(
+      (sum, { numbers, stride }) => sum + numbers * stride,
+      shape.choices * layers[0].stride,
     );
+    this.workPerRow = rowWork * this.actor.rowsPerSlot;
+    this.waveRows =
+      MOST_SHARDS * BLOCK_ROWS * Math.ceil(WAVE_WORK / (MOST_SHARDS * BLOCK_ROWS * (this.workPerRow + 1000)));
+    this.initialize();
+    const urgent = options.threads !== "auto" || this.workPerRow > 1000;
+    this.team = assembleTeam(this.bench, { arena, spec, options, modelsAddress, benchAddresses, urgent });
   }
 
-  /** Steps along the gradients, shortened together to `maxGradientNorm`, and returns the norm that they had. */
-  step({ learningRate, maxGradientNorm }: Coefficients, optimizers = this.optimizers): number {
-    const norm = this.norm("gradient", optimizers);
-    this.requireFinite("the gradient's norm", norm);
-    for (const optimizer of optimizers) optimizer.step(learningRate, Math.min(1, maxGradientNorm / (norm + 1e-6)));
+  /** Samples the actions of `count` rows from `first` on, each from its own stream. */
+  decide(table: Table, first: number, count: number, streams: readonly RandomStream[]): void {
+    this.actor.draw(table, first, count, streams);
+    const shards = this.shardsFor(count, DECISION_SHARD_WORK, 2 * MOST_SHARDS);
+    if (shards === 1) this.actor.decide(table, first, count, 1);
+    else this.run(Job.decide, table, first, count, shards, shards);
+  }
+
+  /** Writes the critic's value of the first `count` rows to the table. It yields now and then, as `gradient` does. */
+  *predict(table: Table, count: number): Generator<void> {
+    for (let first = 0; this.critic && first < count; first += this.waveRows) {
+      const rows = Math.min(this.waveRows, count - first);
+      const shards = this.shardsFor(rows, DECISION_SHARD_WORK, 2 * MOST_SHARDS);
+      yield this.run(Job.predict, table, first, rows, shards, shards);
+    }
+  }
+
+  /**
+   * Takes the gradient of the objective over `count` rows of the table's order, from `first` on. The policy's sum is
+   * divided by `divisor`. It yields now and then, so that its caller can keep the event loop alive.
+   */
+  *gradient(
+    table: Table,
+    first: number,
+    count: number,
+    divisor: number,
+    coefficients: Coefficients,
+    which: Networks = "both",
+  ): Generator<void> {
+    const { orders, totals, waveRows } = this;
+    const shards = this.shardsFor(count, SHARD_WORK, MOST_SHARDS);
+    const networks = this.choose(which);
+    orders[Order.policyShare] = 1 / divisor;
+    orders[Order.valueShare] = coefficients.valueCoefficient / count;
+    orders[Order.clipRange] = coefficients.clipRange;
+    orders[Order.entropyCoefficient] = coefficients.entropyCoefficient;
+    for (let done = 0; done === 0 || done < count; done += waveRows) {
+      orders[Order.fresh] = Number(done === 0);
+      yield this.run(Job.gradient, table, first + done, Math.min(waveRows, count - done), shards, networks * shards);
+    }
+    this.gather(networks, shards);
+    for (let network = 0; network < networks; network++) {
+      for (let shard = 0; shard < shards; shard++) {
+        const own = this.models.networks[orders[Order.network] + network].totals[shard];
+        for (let field = 0; field < Total.norm; field++) totals[field] += own[field];
+      }
+    }
+  }
+
+  /** Makes a user's vector the actor's gradient. */
+  setGradient(values: ArrayLike<number>): void {
+    this.setPolicyVector("gradient", values, this.models.networks[0].optimizer.gradient);
+    this.gather(this.choose("actor"), 1);
+  }
+
+  setParameters(name: string, values: ArrayLike<number>): void {
+    this.setPolicyVector(name, values, this.actor.parameters);
     this.refresh();
+  }
+
+  /** Steps along the latest gradient, shortened to `maxGradientNorm`, and returns the norm that it had. */
+  step({ learningRate, maxGradientNorm }: Coefficients, which: Networks = "both"): number {
+    const norm = Math.sqrt(this.totals[Total.norm]);
+    this.requireFinite("the gradient's norm", norm);
+    this.orders[Order.learningRate] = learningRate;
+    this.orders[Order.gradientScale] = Math.min(1, maxGradientNorm / (norm + 1e-6));
+    this.team.run(Job.step, this.choose(which));
     return norm;
   }
 
-  norm(vector: "gradient" | "parameters", optimizers = this.optimizers): number {
-    return Math.sqrt(optimizers.reduce((sum, optimizer) => sum + optimizer.sumOfSquares(optimizer[vector]), 0));
-  }
-
-  /** Checks a user's vector in the public layout of θ, and copies it to one that is laid out like the actor's. */
-  setPolicyVector(name: string, values: ArrayLike<number>, padded: Float32Array): void {
-    const { tensors } = this.actor;
-    const count = parameterCount(tensors);
-    if (!isList(values) || values.length !== count || !Float32Array.from(values).every(Number.isFinite)) {
-      const layout = tensors.map(({ name, shape }) => `${name} ${shape.join("×")}`).join(", ");
-      throw new UsageError(mustBe(name, values, `a flat list of ${count} finite numbers: ${layout}`));
-    }
-    unpack(tensors, values, padded);
-  }
-
-  /** Call after the parameters have changed. */
+  /** Call after the parameters have been written to. */
   refresh(): void {
-    this.actor.gaussian.refresh();
-    this.policyGradient.backward.refresh();
-    this.critic?.backward.refresh();
+    for (const network of this.models.networks.keys()) this.bench.refresh(network);
+  }
+
+  requireFiniteWeights(): void {
+    for (const { optimizer } of this.models.networks)
+      this.requireFinite("the norm of the weights", optimizer.sumOfSquares(optimizer.parameters));
   }
 
   requireFinite(quantity: string, value: number): void {
@@ -149,9 +156,61 @@ export class Learner {
     );
   }
 
-  /** Puts rows where the kernels can read them. */
-  private stage(rows: Int32Array): Int32Array {
-    this.block.set(rows);
-    return rows.length === BLOCK_ROWS ? this.block : this.block.subarray(0, rows.length);
+  private initialize(): void {
+    const { actor, critic, options } = this;
+    const stream = new RandomStream(deriveSeed(options.seed, Purpose.weights));
+    initialize(actor.network, stream);
+    if (critic) initialize(critic.network, stream);
+    actor.gaussian.logStd.fill(logarithm(options.std ?? 1));
+    // Until a normalised number has been seen to vary, its scale is 0 and the network does not see it.
+    actor.encoder.scale.fill(options.normalizeObservations ? 0 : 1);
+    this.models.valueUnits[1] = 1;
+    if (options.initialParameters)
+      this.setPolicyVector("Option initialParameters", options.initialParameters, actor.parameters);
+    this.refresh();
+  }
+
+  /** A power of two, which the usual numbers of cores share evenly. */
+  private shardsFor(rows: number, leastWork: number, most: number): number {
+    let shards = 1;
+    while (2 * shards <= Math.min(most, rows / 32, (rows * this.workPerRow) / leastWork)) shards *= 2;
+    return shards;
+  }
+
+  /** Returns how many networks that is. */
+  private choose(which: Networks): number {
+    this.orders[Order.network] = Number(which === "critic");
+    return which === "both" ? this.models.networks.length : 1;
+  }
+
+  private run(job: number, table: Table, first: number, count: number, shards: number, tasks: number): void {
+    const { orders } = this;
+    orders[Order.tableAddress] = table.observations.byteOffset;
+    orders[Order.tableCapacity] = table.order.length;
+    orders[Order.first] = first;
+    orders[Order.count] = count;
+    orders[Order.shards] = shards;
+    this.team.run(job, tasks);
+  }
+
+  /** Starts the totals afresh, with the gradient's squared norm. */
+  private gather(networks: number, shards: number): void {
+    this.orders[Order.shards] = shards;
+    this.team.run(Job.gather, networks);
+    this.totals.fill(0);
+    for (let network = 0; network < networks; network++) {
+      this.totals[Total.norm] += this.models.networks[this.orders[Order.network] + network].totals[0][Total.norm];
+    }
+  }
+
+  /** Checks a user's vector in the public layout of θ, and copies it to one that is laid out like the actor's. */
+  private setPolicyVector(name: string, values: ArrayLike<number>, padded: Float32Array): void {
+    const { tensors } = this.actor;
+    const count = parameterCount(tensors);
+    if (!isList(values) || values.length !== count || !Float32Array.from(values).every(Number.isFinite)) {
+      const layout = tensors.map(({ name, shape }) => `${name} ${shape.join("×")}`).join(", ");
+      throw new UsageError(mustBe(name, values, `a flat list of ${count} finite numbers: ${layout}`));
+    }
+    unpack(tensors, values, padded);
   }
 }

@@ -1,24 +1,14 @@
-import type { Coefficients } from "../base/options.js";
 import type { LearningArena } from "../kernels/backends.js";
-import { Backward } from "../network/backward.js";
+import { Backward, type Transposes } from "../network/backward.js";
 import type { Actor } from "../policy/actor.js";
 import { categoricalGradient, gaussianGradient } from "../policy/score.js";
 import type { Table } from "../rollout/rollout.js";
 import type { Surrogate } from "./algorithm.js";
-
-/** Sums over the steps that a gradient was taken on. */
-export class Totals {
-  steps = 0;
-  objective = 0;
-  entropy = 0;
-  kl = 0;
-  clipped = 0;
-  valueSquares = 0;
-}
+import { Order, Total } from "./models.js";
 
 /** Σ weight · ∇log π + β · ∇entropy, a block of decisions at a time. */
 export class PolicyGradient {
-  readonly backward: Backward;
+  private readonly backward: Backward;
   private readonly logProbabilities: Float64Array;
   private readonly ratios: Float32Array;
   private readonly logStdGradient: Float64Array;
@@ -26,28 +16,23 @@ export class PolicyGradient {
   constructor(
     private readonly arena: LearningArena,
     private readonly actor: Actor,
+    transposes: Transposes,
     private readonly surrogate: Surrogate,
     private readonly learnStd: boolean,
   ) {
-    this.backward = new Backward(arena, actor.network);
+    this.backward = new Backward(arena, actor.network, transposes);
     this.logProbabilities = new Float64Array(actor.slots);
     this.ratios = arena.allocate(Float32Array, actor.slots);
     this.logStdGradient = new Float64Array(actor.layouts.action.numbers);
   }
 
-  /** Adds `share` times the gradient over `rows` to `gradient`, which is laid out like the actor's parameters. */
-  accumulate(
-    table: Table,
-    rows: Int32Array,
-    share: number,
-    coefficients: Coefficients,
-    gradient: Float32Array,
-    totals: Totals,
-  ): void {
+  /** Adds the gradient over `rows` to `gradient`, which is laid out like the actor's parameters. */
+  accumulate(table: Table, rows: Int32Array, orders: Float64Array, gradient: Float32Array, totals: Float64Array): void {
     const { actor, surrogate, logProbabilities, ratios, logStdGradient } = this;
     const { outputGradient } = this.backward;
-    const { clipRange } = coefficients;
-    const bonus = share * coefficients.entropyCoefficient;
+    const share = orders[Order.policyShare];
+    const clipRange = orders[Order.clipRange];
+    const bonus = share * orders[Order.entropyCoefficient];
 
     actor.evaluate(table, rows, rows.length);
     for (let slot = 0; slot < rows.length; slot++) {
@@ -61,14 +46,13 @@ export class PolicyGradient {
       const at = row * actor.layouts.action.size;
       const ratio = ratios[slot];
       const weight = share * surrogate.weight(table.advantages[row], ratio, clipRange);
-      totals.entropy +=
+      totals[Total.entropy] +=
         gaussianGradient(actor.gaussian, slot, table.samples, at, weight, bonus, outputGradient, logStdGradient) +
         categoricalGradient(actor.categorical, slot, table.samples, at, weight, bonus, outputGradient);
-      totals.objective += surrogate.value(table.advantages[row], logProbabilities[slot], ratio, clipRange);
-      totals.kl += ratio - 1 - (logProbabilities[slot] - table.logProbabilities[row]);
-      totals.clipped += Math.abs(ratio - 1) > clipRange ? 1 : 0;
+      totals[Total.objective] += surrogate.value(table.advantages[row], logProbabilities[slot], ratio, clipRange);
+      totals[Total.kl] += ratio - 1 - (logProbabilities[slot] - table.logProbabilities[row]);
+      totals[Total.clipped] += Math.abs(ratio - 1) > clipRange ? 1 : 0;
     }
-    totals.steps += rows.length;
 
     this.backward.accumulate(rows.length * actor.rowsPerSlot, gradient.byteOffset);
     const logStdAt = (actor.gaussian.logStd.byteOffset - actor.parameters.byteOffset) / 4;

@@ -31,7 +31,7 @@ describe.each(BACKENDS)("%s", (backend) => {
     const { learner, rollout } = trainer;
     const tensors = [learner.actor.tensors, learner.critic && tensorsOf(learner.critic.network.shape, "critic")];
     const read = (vector) =>
-      learner.optimizers.flatMap((optimizer, index) => [...pack(tensors[index], optimizer[vector])]);
+      learner.models.networks.flatMap(({ optimizer }, index) => [...pack(tensors[index], optimizer[vector])]);
     unpack(tensors[0], flattenTree(inputs.parameters), learner.actor.parameters);
     if (learner.critic) unpack(tensors[1], flatten(inputs.parameters.critic), learner.critic.network.parameters);
     learner.refresh();
@@ -65,7 +65,7 @@ describe.each(BACKENDS)("%s", (backend) => {
 });
 
 test("F6: every sample is in one minibatch, and none is alone", () => {
-  const lengths = (count, size) => split(new Int32Array(count), size).map((minibatch) => minibatch.length);
+  const lengths = (count, size) => split(count, size).map((minibatch) => minibatch.count);
   expect(lengths(65, 64)).toEqual([33, 32]);
   expect(lengths(65, 128)).toEqual([65]);
   expect(lengths(5, 2)).toEqual([3, 2]);

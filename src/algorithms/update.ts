@@ -2,8 +2,8 @@ import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, RandomStream, shuffle } from "../base/random.js";
 import type { Rollout } from "../rollout/rollout.js";
-import { BLOCK_ROWS, type Learner } from "./learner.js";
-import { Totals } from "./policy-gradient.js";
+import type { Learner } from "./learner.js";
+import { Total } from "./models.js";
 
 /** Means over the minibatches of one update, each measured before its step. */
 export interface UpdateDiagnostics {
@@ -20,7 +20,7 @@ export interface UpdateDiagnostics {
   gradientNorm: number;
 }
 
-/** Follows Σ weight · ∇log π over a rollout whose advantages are filled in. It shuffles `rows`. */
+/** Follows Σ weight · ∇log π over a rollout whose advantages are filled in. It shuffles `rows`, which is the table's order. */
 export async function update(
   learner: Learner,
   rollout: Rollout,
@@ -30,43 +30,39 @@ export async function update(
 ): Promise<UpdateDiagnostics> {
   const { seed, epochs = 1, minibatchSize = Infinity } = learner.options;
   const stream = new RandomStream(deriveSeed(deriveSeed(seed, Purpose.shuffling), learner.update));
-  const minibatches = split(rows, minibatchSize);
+  const minibatches = split(rows.length, minibatchSize);
   const episodes = learner.algorithm.averageOver === "episodes" ? rollout.segments.length : undefined;
-  const totals = new Totals();
-  let norms = 0;
-  let taken = 0;
+  const totals = new Float64Array(learner.totals.length);
+  let [steps, norms, taken] = [0, 0, 0];
 
   for (; taken < epochs * minibatches.length; taken++) {
     if (minibatches.length > 1 && taken % minibatches.length === 0) shuffle(rows, stream);
-    const minibatch = minibatches[taken % minibatches.length];
-    const earlierKl = totals.kl;
-    for (const optimizer of learner.optimizers) optimizer.clearGradient();
-    for (let first = 0; first < minibatch.length; first += BLOCK_ROWS) {
-      const block = minibatch.subarray(first, first + BLOCK_ROWS);
-      learner.accumulatePolicy(rollout.table, block, 1 / (episodes ?? minibatch.length), coefficients, totals);
-      learner.accumulateValue(rollout.table, block, 1 / minibatch.length, coefficients, totals);
+    const { first, count } = minibatches[taken % minibatches.length];
+    for (const _ of learner.gradient(rollout.table, first, count, episodes ?? count, coefficients)) {
       if (pacer.due) await pacer.rest();
     }
-    if ((totals.kl - earlierKl) / minibatch.length > coefficients.targetKl) break;
+    steps += count;
+    for (let field = 0; field < totals.length; field++) totals[field] += learner.totals[field];
+    if (learner.totals[Total.kl] / count > coefficients.targetKl) break;
     norms += learner.step(coefficients);
   }
-  learner.requireFinite("the norm of the weights", learner.norm("parameters"));
+  learner.requireFiniteWeights();
   learner.update++;
 
   return {
-    policyLoss: -totals.objective / (episodes ?? totals.steps),
-    valueLoss: learner.critic ? totals.valueSquares / totals.steps : null,
-    entropy: totals.entropy / totals.steps,
-    approxKl: totals.kl / totals.steps,
-    clipFraction: totals.clipped / totals.steps,
-    gradientNorm: norms / taken,
+    policyLoss: -totals[Total.objective] / (episodes ?? steps),
+    valueLoss: learner.critic ? totals[Total.squares] / steps : null,
+    entropy: totals[Total.entropy] / steps,
+    approxKl: totals[Total.kl] / steps,
+    clipFraction: totals[Total.clipped] / steps,
+    gradientNorm: norms / Math.max(taken, 1),
   };
 }
 
-/** Views of `rows` that are as equal as can be and at most `size` long, so that no leftover gets a step to itself. */
-export function split(rows: Int32Array, size: number): Int32Array[] {
-  const most = size === 1 ? rows.length : Math.floor(rows.length / 2);
-  const count = Math.max(1, Math.min(Math.ceil(rows.length / size), most));
-  const edge = (index: number): number => Math.ceil((index * rows.length) / count);
-  return Array.from({ length: count }, (_, index) => rows.subarray(edge(index), edge(index + 1)));
+/** Runs of rows that are as equal as can be and at most `size` long, so that no leftover gets a step to itself. */
+export function split(rows: number, size: number): { first: number; count: number }[] {
+  const most = size === 1 ? rows : Math.floor(rows / 2);
+  const runs = Math.max(1, Math.min(Math.ceil(rows / size), most));
+  const edge = (index: number): number => Math.ceil((index * rows) / runs);
+  return Array.from({ length: runs }, (_, index) => ({ first: edge(index), count: edge(index + 1) - edge(index) }));
 }

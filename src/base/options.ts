@@ -3,7 +3,7 @@ export type Schedule = number | { readonly from: number; readonly to: number };
 
 export type AlgorithmName = "ppo" | "a2c" | "reinforce";
 export type Activation = "tanh" | "relu";
-export type Backend = "portable" | "fma";
+export type Backend = "portable" | "fma" | "blas";
 
 /** Every option of a run, with the defaults filled in. `docs/options.md` describes each. */
 export interface ResolvedOptions {
@@ -46,7 +46,7 @@ export interface ResolvedOptions {
   normalizeRewards: boolean;
 
   backend: Backend | "auto";
-  threads: number;
+  threads: number | "auto";
   workers: number;
   stepTimeout: number | "none";
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { PolicygradError, UsageError } from "../base/errors.js";
-import { enableRelaxedSimd } from "../node/relaxed-simd.js";
+import { installNode } from "../node/machine.js";
 import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";
@@ -27,7 +27,7 @@ function complain(error: unknown): number {
   return error instanceof UsageError ? 2 : 1;
 }
 
-enableRelaxedSimd();
+installNode();
 await program.parseAsync().catch((error) => {
   process.exitCode = complain(error);
 });

@@ -65,10 +65,11 @@ function summarize({
   meanReturn,
   stoppedBy,
   backend,
+  threads,
 }: TrainResult): string {
   const task = `${plain(policy.spec.environment.name)} with ${options.algorithm}`;
   const lines = [
-    `${stoppedBy === "signal" ? "Interrupted. " : ""}Trained ${task} for ${formatCount(steps)} steps in ${formatSeconds(seconds)}, on the ${backend} backend.`,
+    `${stoppedBy === "signal" ? "Interrupted. " : ""}Trained ${task} for ${formatCount(steps)} steps in ${formatSeconds(seconds)}, on the ${backend} backend and ${threads} thread${threads > 1 ? "s" : ""}.`,
     meanReturn === null
       ? "No episode ended, so there is no return to report. Give the environment a maxSteps to get one."
       : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,

@@ -15,11 +15,15 @@ interface ArrayType<Values> {
 
 /** Kernels, and the memory that they work in. An array's `byteOffset` is the address that a kernel takes. */
 export class Arena<Kernels extends ActingKernels = ActingKernels> {
-  private used = FIRST_ADDRESS;
+  /** Whether `kernels.multiply` hands its large products to a BLAS. */
+  usesBlas = false;
 
   constructor(
     readonly kernels: Kernels,
+    readonly module: WebAssembly.Module,
     readonly memory: WebAssembly.Memory,
+    /** The address of the next array. */
+    public used = FIRST_ADDRESS,
   ) {}
 
   static async open<Kernels extends ActingKernels>(
@@ -28,7 +32,12 @@ export class Arena<Kernels extends ActingKernels = ActingKernels> {
   ): Promise<Arena<Kernels>> {
     const { exports } = await WebAssembly.instantiate(module, { env: { memory } });
     // A plain copy lets the engine inline the calls.
-    return new Arena({ ...exports } as unknown as Kernels, memory);
+    return new Arena({ ...exports } as unknown as Kernels, module, memory);
+  }
+
+  /** The same memory, handed out from `address` on: the same calls give views of the same arrays. */
+  at(address: number): Arena<Kernels> {
+    return new Arena(this.kernels, this.module, this.memory, address);
   }
 
   /** A zeroed array that lasts as long as the arena. Kernels may overrun its end by a vector of four. */

@@ -1,5 +1,3 @@
-import { UsageError } from "../base/errors.js";
-import type { Backend } from "../base/options.js";
 import { Arena, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
 import { fmaBinary } from "./built/fma.js";
 import { portableBinary } from "./built/portable.js";
@@ -8,21 +6,14 @@ import { decodeBinary, type LearningKernels } from "./kernels.js";
 export type LearningArena = Arena<LearningKernels>;
 
 const BINARIES = { portable: portableBinary, fma: fmaBinary };
-const compiled: Partial<Record<Backend, Promise<WebAssembly.Module>>> = {};
+const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module>>> = {};
 
 export function supportsFma(): boolean {
   return WebAssembly.validate(decodeBinary(fmaBinary));
 }
 
-export function chooseBackend(wanted: Backend | "auto"): Backend {
-  if (wanted === "portable") return wanted;
-  if (supportsFma()) return "fma";
-  if (wanted === "auto") return "portable";
-  throw new UsageError('The "fma" backend needs relaxed SIMD, which this engine lacks. Use "portable" or "auto".');
-}
-
 /** All the kernels, in shared memory: it grows without detaching the arrays in it. */
-export async function openLearningArena(backend: Backend): Promise<LearningArena> {
+export async function openLearningArena(backend: keyof typeof BINARIES): Promise<LearningArena> {
   compiled[backend] ??= WebAssembly.compile(decodeBinary(BINARIES[backend]));
   const memory = new WebAssembly.Memory({ initial: 1, maximum: MEMORY_LIMIT / PAGE_BYTES, shared: true });
   return Arena.open(await compiled[backend], memory);

@@ -1,6 +1,9 @@
 // The kernels as TypeScript sees them. `assembly/` documents each. Addresses are in bytes, strides in elements.
 type Address = number;
 
+/** As the start of a product, it stands for zeros. */
+export const ZEROS: Address = 0;
+
 export interface ActingKernels {
   multiply(
     product: Address,

@@ -4,26 +4,40 @@ const BETA_1 = 0.9;
 const BETA_2 = 0.999;
 const EPSILON = 1e-5;
 
-/** Moves parameters up a gradient, by Adam or by plain gradient ascent. */
+/** Parameters, and the means to move them up a gradient, by Adam or by plain ascent. All its state is in the arena. */
 export class Optimizer {
-  readonly gradient: Float32Array;
-  private readonly moments?: { means: Float32Array; squares: Float32Array };
-  /** β₁ᵗ and β₂ᵗ, as running products: `**` may differ between engines. */
-  private meanDecay = 1;
-  private squareDecay = 1;
+  readonly parameters: Float32Array;
+  /** Each shard of a minibatch adds to its own. `gather` then adds them all to the first. */
+  readonly gradients: readonly Float32Array[];
+  /** Adam's two moments, and its corrections 1 − β₁ᵗ and 1 − β₂ᵗ. */
+  readonly moments?: { means: Float32Array; squares: Float32Array; corrections: Float64Array };
 
   constructor(
     private readonly arena: LearningArena,
-    readonly parameters: Float32Array,
+    length: number,
     method: "adam" | "sgd",
+    shards: number,
   ) {
-    const vector = (): Float32Array => arena.allocate(Float32Array, parameters.length);
-    this.gradient = vector();
-    if (method === "adam") this.moments = { means: vector(), squares: vector() };
+    const vector = (): Float32Array => arena.allocate(Float32Array, length);
+    this.parameters = vector();
+    this.gradients = Array.from({ length: shards }, vector);
+    if (method === "adam")
+      this.moments = { means: vector(), squares: vector(), corrections: arena.allocate(Float64Array, 2) };
   }
 
-  clearGradient(): void {
-    this.arena.kernels.clear(this.gradient.byteOffset, this.gradient.length);
+  get gradient(): Float32Array {
+    return this.gradients[0];
+  }
+
+  clear(shard: number): void {
+    this.arena.kernels.clear(this.gradients[shard].byteOffset, this.parameters.length);
+  }
+
+  /** Always in order of shard, whichever thread made which. */
+  gather(shards: number): void {
+    const { byteOffset, length } = this.gradient;
+    for (let shard = 1; shard < shards; shard++)
+      this.arena.kernels.ascend(byteOffset, this.gradients[shard].byteOffset, length, 1);
   }
 
   sumOfSquares(vector: Float32Array): number {
@@ -38,12 +52,12 @@ export class Optimizer {
       kernels.ascend(parameters, this.gradient.byteOffset, length, learningRate * scale);
       return;
     }
-    // (m / c₁) / (√(v / c₂) + ε) = (√c₂ / c₁) · m / (√v + √c₂ · ε), with c = 1 − βᵗ.
-    this.meanDecay *= BETA_1;
-    this.squareDecay *= BETA_2;
-    const root = Math.sqrt(1 - this.squareDecay);
-    const rate = (learningRate * root) / (1 - this.meanDecay);
-    const { means, squares } = this.moments;
+    // (m / c₁) / (√(v / c₂) + ε) = (√c₂ / c₁) · m / (√v + √c₂ · ε). Each c is a recurrence: `**` may differ between engines.
+    const { means, squares, corrections } = this.moments;
+    corrections[0] += (1 - BETA_1) * (1 - corrections[0]);
+    corrections[1] += (1 - BETA_2) * (1 - corrections[1]);
+    const root = Math.sqrt(corrections[1]);
+    const rate = (learningRate * root) / corrections[0];
     kernels.adam(
       parameters,
       this.gradient.byteOffset,

@@ -1,7 +1,7 @@
-// `policygrad` in Node: the library, with environments from files and Gymnasium, and on workers.
-import { enableRelaxedSimd } from "./relaxed-simd.js";
+// `policygrad` in Node: the library, with threads, a BLAS, and environments from files and Gymnasium.
+import { installNode } from "./machine.js";
 
-enableRelaxedSimd();
+installNode();
 
 export * from "../index.js";
 export { type EnvLocation, evaluate, loadEnv, train } from "./library.js";

@@ -6,7 +6,7 @@ import { pack, paddedSize, type Tensor, unpack } from "../network/shape.js";
 import { type Layouts, layOut } from "../spaces/layout.js";
 import { Categorical } from "./categorical.js";
 import type { Decisions } from "./decisions.js";
-import { Encoder } from "./encoder.js";
+import { Encoder, type ObservationStatistics } from "./encoder.js";
 import { Gaussian } from "./gaussian.js";
 import { actorShape, actorSize, actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
 
@@ -24,11 +24,13 @@ export class Actor {
   readonly rowsPerSlot: number;
   private readonly rows: Int32Array;
 
-  /** `blockRows` is about how many rows the network takes at once. */
+  /** `blockRows` is about how many rows the network takes at once. Actors on several threads share the last two. */
   constructor(
     arena: Arena,
     readonly spec: PolicySpec,
     blockRows: number,
+    parameters?: Float32Array,
+    statistics?: ObservationStatistics,
   ) {
     this.layouts = layOut(spec);
     const { observation, action } = this.layouts;
@@ -36,8 +38,8 @@ export class Actor {
     this.rowsPerSlot = observation.features?.actions ?? 1;
     this.slots = Math.ceil(blockRows / this.rowsPerSlot);
     this.tensors = actorTensors(spec, this.layouts);
-    this.parameters = arena.allocate(Float32Array, actorSize(spec, this.layouts));
-    this.encoder = new Encoder(arena, observation, spec.normalizeObservations);
+    this.parameters = parameters ?? arena.allocate(Float32Array, actorSize(spec, this.layouts));
+    this.encoder = new Encoder(arena, observation, spec.normalizeObservations, statistics);
     this.network = new Network(arena, shape, this.parameters, this.slots * this.rowsPerSlot);
     this.rows = arena.allocate(Int32Array, this.slots);
 
@@ -57,6 +59,7 @@ export class Actor {
   evaluate({ observations, masks }: Decisions, rows: Int32Array, count: number, temperature = 1): void {
     this.encoder.encode(this.network, observations, rows, count, this.rowsPerSlot);
     this.network.forward(count * this.rowsPerSlot);
+    if (this.layouts.action.numbers > 0) this.gaussian.prepare();
     if (this.layouts.action.categories > 0) this.categorical.prepare(masks, rows, count, temperature);
   }
 
@@ -66,14 +69,17 @@ export class Actor {
     return this.gaussian.logProbability(slot, samples, at) + this.categorical.logProbability(slot, samples, at);
   }
 
-  /** Decides `count` rows from `first` on, each from its own stream. A temperature of 0 is greedy, and draws nothing. */
-  decide(
-    decisions: Decisions,
-    first: number,
-    count: number,
-    streams: readonly RandomStream[],
-    temperature: number,
-  ): void {
+  /** Draws the luck of `count` rows from `first` on, each from its own stream, and leaves it in their samples. */
+  draw({ samples }: Decisions, first: number, count: number, streams: readonly RandomStream[]): void {
+    const { size, numbers } = this.layouts.action;
+    for (let row = 0, at = first * size; row < count; row++) {
+      for (let index = 0; index < size; index++)
+        samples[at++] = index < numbers ? streams[row].normal() : streams[row].next();
+    }
+  }
+
+  /** Turns that luck into samples and actions. A temperature of 0 is greedy, and needs none. */
+  decide(decisions: Decisions, first: number, count: number, temperature: number): void {
     const { rows, slots, gaussian, categorical } = this;
     const { samples, actions, logProbabilities } = decisions;
     const { size, numbers } = this.layouts.action;
@@ -84,9 +90,8 @@ export class Actor {
       for (let slot = 0; slot < block; slot++) {
         const row = rows[slot];
         const at = row * size;
-        const stream = temperature > 0 ? streams[done + slot] : undefined;
-        gaussian.sample(slot, samples, at, stream, temperature);
-        categorical.sample(slot, samples, at, stream);
+        gaussian.sample(slot, samples, at, temperature);
+        categorical.sample(slot, samples, at, temperature === 0);
         for (let index = 0; index < size; index++) {
           actions[at + index] = index < numbers ? gaussian.toAction(samples[at + index], index) : samples[at + index];
         }

@@ -1,5 +1,4 @@
 import { logarithm } from "../base/logarithm.js";
-import type { RandomStream } from "../base/random.js";
 import type { Arena } from "../kernels/arena.js";
 import type { Layout } from "../spaces/layout.js";
 
@@ -66,14 +65,14 @@ export class Categorical {
     }
   }
 
-  /** Draws each choice into `samples`, whose row begins at `at`. With no stream, takes the first likeliest. */
-  sample(slot: number, samples: Float64Array, at: number, stream: RandomStream | undefined): void {
+  /** Turns the uniform numbers in `samples`, whose row begins at `at`, into choices. Greedy takes the first likeliest. */
+  sample(slot: number, samples: Float64Array, at: number, greedy: boolean): void {
     const { shifted, weights, totals } = this;
     const { choices, categories, numbers } = this.layout;
     for (let part = 0, start = slot * categories; part < choices.length; start += choices[part++]) {
       let chosen = 0;
-      if (stream) {
-        let rest = stream.next() * totals[slot * choices.length + part];
+      if (!greedy) {
+        let rest = samples[at + numbers + part] * totals[slot * choices.length + part];
         for (let choice = 0; choice < choices[part] && rest >= 0; choice++) {
           // Rounding may leave some `rest` after the last choice; it must not fall to one that is illegal.
           if (weights[start + choice] > 0) chosen = choice;

@@ -5,6 +5,16 @@ import type { Layout } from "../spaces/layout.js";
 /** Normalised numbers are clipped to this many standard deviations. */
 export const NORMALIZED_LIMIT = 10;
 
+/** The network sees (number − mean) · scale. */
+export interface ObservationStatistics {
+  readonly mean: Float64Array;
+  readonly scale: Float64Array;
+}
+
+export function allocateStatistics(arena: Arena, { numbers }: Layout): ObservationStatistics {
+  return { mean: arena.allocate(Float64Array, numbers), scale: arena.allocate(Float64Array, numbers) };
+}
+
 /** Turns observations into a network's inputs: numbers are normalised, and each choice becomes a one-hot input. */
 export class Encoder {
   readonly mean: Float64Array;
@@ -15,10 +25,10 @@ export class Encoder {
     private readonly arena: Arena,
     readonly layout: Layout,
     normalize: boolean,
+    { mean, scale } = allocateStatistics(arena, layout),
   ) {
-    this.mean = arena.allocate(Float64Array, layout.numbers);
-    // Until a normalised number has been seen to vary, its scale is 0 and the network does not see it.
-    this.scale = arena.allocate(Float64Array, layout.numbers).fill(normalize ? 0 : 1);
+    this.mean = mean;
+    this.scale = scale;
     this.limit = normalize ? NORMALIZED_LIMIT : Infinity;
   }
 

@@ -1,4 +1,3 @@
-import type { RandomStream } from "../base/random.js";
 import type { Arena } from "../kernels/arena.js";
 import type { Network } from "../network/network.js";
 import type { Layout } from "../spaces/layout.js";
@@ -36,19 +35,23 @@ export class Gaussian {
 
   /** Call after log σ has changed. */
   refresh(): void {
+    const { logStd } = this;
+    for (let index = 0; index < logStd.length; index++)
+      logStd[index] = Math.max(-LOG_STD_LIMIT, Math.min(LOG_STD_LIMIT, logStd[index]));
+  }
+
+  prepare(): void {
     const { std, logStd } = this;
-    for (let index = 0; index < std.length; index++) {
-      std[index] = logStd[index] = Math.max(-LOG_STD_LIMIT, Math.min(LOG_STD_LIMIT, logStd[index]));
-    }
+    for (let index = 0; index < std.length; index++) std[index] = logStd[index];
     this.arena.kernels.exponential(std.byteOffset, std.length);
   }
 
-  /** Draws each number into `samples`, whose row begins at `at`. With no stream, takes the mean. */
-  sample(slot: number, samples: Float64Array, at: number, stream: RandomStream | undefined, temperature: number): void {
+  /** Turns the standard normals in `samples`, whose row begins at `at`, into samples. */
+  sample(slot: number, samples: Float64Array, at: number, temperature: number): void {
     const { outputs, outputStride } = this.network;
     for (let index = 0; index < this.std.length; index++) {
       // π^(1 / temperature) is the same normal with its variance times the temperature.
-      const noise = stream ? stream.normal() * Math.sqrt(temperature) : 0;
+      const noise = temperature === 0 ? 0 : samples[at + index] * Math.sqrt(temperature);
       samples[at + index] = outputs[slot * outputStride + index] + this.std[index] * noise;
     }
   }

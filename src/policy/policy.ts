@@ -77,7 +77,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     if (layouts.action.categories === 0)
       throw new UsageError("Only discrete actions have probabilities, and these are continuous.");
     if (options?.temperature === 0) throw new UsageError(mustBe("temperature", 0, "above 0 to give probabilities"));
-    this.decide(observation, options, []);
+    this.decide(observation, options);
     return unflattenCategories(layouts.action, categorical.probabilities(0), 0) as Categories<A>;
   }
 
@@ -99,7 +99,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return this.workspace.actor.save();
   }
 
-  private decide(observation: unknown, options: ActOptions | undefined, streams: RandomStream[]): Float64Array {
+  private decide(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {
     const { actor, masked, unmasked } = this.workspace;
     const mask = options?.mask;
     const temperature = options?.greedy ? 0 : (options?.temperature ?? 1);
@@ -109,7 +109,9 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     flatten(actor.layouts.observation, observation, unmasked.observations, 0, "observation");
     if (mask !== undefined) flattenMask(actor.layouts.action, mask, masked.masks, 0, "mask");
     else if (actor.spec.masked) throw new UsageError("This policy was trained with action masks: pass { mask }.");
-    actor.decide(mask === undefined ? unmasked : masked, 0, 1, streams, temperature);
+    if (streams && temperature > 0) actor.draw(unmasked, 0, 1, streams);
+    else unmasked.samples.fill(0);
+    actor.decide(mask === undefined ? unmasked : masked, 0, 1, temperature);
     return unmasked.actions;
   }
 }

@@ -1,14 +1,13 @@
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import { Command, type Copies, Ending } from "../environment/copies.js";
-import type { Decisions } from "../policy/decisions.js";
-import { copyRow, type Rollout, type Segment } from "./rollout.js";
+import { copyRow, type Rollout, type Segment, type Table } from "./rollout.js";
 
 /** Where a whole episode is wanted and the environment has no `maxSteps`, it is cut after this many steps. */
 export const STEP_CAP = 10_000;
 
 /** Whoever chooses the actions: it fills in `count` rows from `first` on, each with its own random stream. */
-export type Decide = (decisions: Decisions, first: number, count: number, streams: readonly RandomStream[]) => void;
+export type Decide = (table: Table, first: number, count: number, streams: readonly RandomStream[]) => void;
 
 export interface FinishedEpisode {
   readonly number: number;

@@ -15,8 +15,23 @@ export interface Segment {
 /** A row for each decision: what the policy saw and chose, what that paid, and what the estimator made of it. */
 export interface Table extends Decisions {
   readonly rewards: Float64Array;
+  readonly values: Float64Array;
   readonly advantages: Float64Array;
   readonly valueTargets: Float64Array;
+  /** Not a column: the rows of the decisions, in the order in which they are learned from. */
+  readonly order: Int32Array;
+}
+
+export function allocateTable(arena: Arena, layouts: Layouts, masked: boolean, capacity: number): Table {
+  const column = (): Float64Array => arena.allocate(Float64Array, capacity);
+  return {
+    ...allocateDecisions(arena, layouts, masked, capacity),
+    rewards: column(),
+    values: column(),
+    advantages: column(),
+    valueTargets: column(),
+    order: arena.allocate(Int32Array, capacity),
+  };
 }
 
 /** One batch of experience. Rows are in the order in which they happened, and the segments tell which go together. */
@@ -36,7 +51,7 @@ export class Rollout {
   }
 
   static bytesPerRow({ observation, action }: Layouts): number {
-    return 8 * (observation.size + 2 * action.size + 4) + action.categories;
+    return 8 * (observation.size + 2 * action.size + 5) + 4 + action.categories;
   }
 
   clear(): void {
@@ -56,12 +71,12 @@ export class Rollout {
     return this.size++;
   }
 
-  /** The row of every decision, segment by segment: an order that does not depend on who played which episode. */
+  /** Lists the row of every decision in the table's order, segment by segment: so who played an episode does not matter. */
   decisionRows(): Int32Array {
-    const rows = new Int32Array(this.segments.reduce((sum, segment) => sum + segment.rows.length, 0));
+    const { order } = this.table;
     let next = 0;
-    for (const segment of this.segments) for (const row of segment.rows) rows[next++] = row;
-    return rows;
+    for (const { rows } of this.segments) for (let step = 0; step < rows.length; step++) order[next++] = rows[step];
+    return order.subarray(0, next);
   }
 
   private grow(): void {
@@ -72,14 +87,7 @@ export class Rollout {
   }
 
   private allocate(): Table {
-    const { arena, layouts, masked, capacity } = this;
-    const column = (): Float64Array => arena.allocate(Float64Array, capacity);
-    return {
-      ...allocateDecisions(arena, layouts, masked, capacity),
-      rewards: column(),
-      advantages: column(),
-      valueTargets: column(),
-    };
+    return allocateTable(this.arena, this.layouts, this.masked, this.capacity);
   }
 }
 

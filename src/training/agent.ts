@@ -1,6 +1,6 @@
 import { trajectoriesOf } from "../algorithms/estimation.js";
-import { BLOCK_ROWS, type Learner } from "../algorithms/learner.js";
-import { Totals } from "../algorithms/policy-gradient.js";
+import type { Learner } from "../algorithms/learner.js";
+import { Total } from "../algorithms/models.js";
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { type Coefficients, coefficientsAt, type Options } from "../base/options.js";
 import { Pacer } from "../base/pacer.js";
@@ -11,7 +11,6 @@ import { requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pack } from "../network/shape.js";
 import { Policy } from "../policy/policy.js";
 import { Collector } from "../rollout/collector.js";
-import { pick } from "../rollout/rollout.js";
 import type { Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { type Episode, readEpisode, type Steps, writeEpisodes } from "./episodes.js";
 import { nonNegative, whole } from "./option-kinds.js";
@@ -44,7 +43,10 @@ export async function createAgent<O extends Space, A extends Space>(request: Age
   const { env: definition, signal, ...given } = request;
   refuseUnknownKeys(given, AGENT_OPTIONS, "agent option");
   const env = defineEnv(definition) as EnvDefinition;
-  const options = resolveOptions({ preset: "textbook", algorithm: "reinforce", baseline: "value", ...given }, env);
+  const options = resolveOptions(
+    { preset: "textbook", algorithm: "reinforce", baseline: "value", threads: 1, ...given },
+    env,
+  );
   const scheduled = (["gamma", "learningRate", "maxGradientNorm"] as const).find((name) => isRecord(options[name]));
   if (scheduled)
     throw new UsageError(
@@ -77,8 +79,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   }
 
   set parameters(values: ArrayLike<number>) {
-    this.learner.setPolicyVector("parameters", values, this.learner.actor.parameters);
-    this.learner.refresh();
+    this.learner.setParameters("parameters", values);
   }
 
   /** The policy as it is now, to act with or to save. */
@@ -115,8 +116,13 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   /** log π(action | observation) at each step. */
   logProbabilities(episode: Steps<O, A>): Float64Array {
     const { table } = this.load([episode]);
-    for (const block of this.blocks()) this.learner.measure(table, block);
-    return pick(table.logProbabilities, this.trainer.rows);
+    const { actor } = this.learner;
+    const { rows } = this.trainer;
+    return Float64Array.from(rows, (row, step) => {
+      const slot = step % actor.slots;
+      if (slot === 0) actor.evaluate(table, rows.subarray(step), Math.min(actor.slots, rows.length - step));
+      return actor.logProbability(slot, table, row);
+    });
   }
 
   /** Their sum: the part of log p(τ) that depends on θ. */
@@ -147,32 +153,24 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     );
     for (const { rows, episode } of segments)
       for (const [step, row] of rows.entries()) table.advantages[row] = weights[episode][step];
-    const totals = new Totals();
-    learner.optimizers[0].clearGradient();
-    for (const block of this.blocks())
-      learner.accumulatePolicy(table, block, 1 / episodes.length, coefficients, totals);
-    return {
-      loss: -totals.objective / episodes.length,
-      gradient: pack(learner.actor.tensors, learner.optimizers[0].gradient),
-    };
+    finish(learner.gradient(table, 0, this.trainer.rows.length, episodes.length, coefficients, "actor"));
+    const gradient = pack(learner.actor.tensors, learner.models.networks[0].optimizer.gradient);
+    return { loss: -learner.totals[Total.objective] / episodes.length, gradient };
   }
 
   /** Moves θ up a gradient with the optimiser: by default, θ ← θ + learningRate · gradient. */
   step(gradient: ArrayLike<number>, { learningRate = this.coefficients.learningRate } = {}): void {
     const { learner } = this;
-    learner.setPolicyVector("gradient", gradient, learner.optimizers[0].gradient);
-    this.stepOne(0, learningRate);
+    learner.setGradient(gradient);
+    this.stepOne("actor", learningRate);
     learner.update++;
   }
 
   /** Each episode's rewards beside the critic's values, as an estimator takes them. A new critic says 0. */
   trajectories(episodes: readonly Episode<O, A>[]): Trajectory[] {
     const rollout = this.load(episodes);
-    const values = new Float64Array(rollout.size);
-    for (const block of this.blocks(new Int32Array(rollout.size).map((_, row) => row))) {
-      this.learner.predict(rollout.table, block, values);
-    }
-    return trajectoriesOf(rollout, values);
+    finish(this.learner.predict(rollout.table, rollout.size));
+    return trajectoriesOf(rollout);
   }
 
   /** Takes one step of the critic toward the episodes' rewards-to-go, by mean squared error. */
@@ -183,10 +181,8 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     const { learner, trainer, coefficients } = this;
     const { table } = this.load(episodes);
     await trainer.estimate(coefficients, this.pacer);
-    learner.optimizers[1].clearGradient();
-    for (const block of this.blocks())
-      learner.accumulateValue(table, block, 1 / trainer.rows.length, coefficients, new Totals());
-    this.stepOne(1, learningRate);
+    finish(learner.gradient(table, 0, trainer.rows.length, 1, coefficients, "critic"));
+    this.stepOne("critic", learningRate);
   }
 
   /** Closes the environment's copies. */
@@ -194,9 +190,9 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     return this.trainer.close();
   }
 
-  private stepOne(network: number, rate: number): void {
+  private stepOne(network: "actor" | "critic", rate: number): void {
     const learningRate = parseValue<number>("learningRate", nonNegative, rate);
-    this.learner.step({ ...this.coefficients, learningRate }, [this.learner.optimizers[network]]);
+    this.learner.step({ ...this.coefficients, learningRate }, network);
   }
 
   private load(episodes: readonly Steps<O, A>[]): Trainer["rollout"] {
@@ -205,8 +201,8 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     trainer.rows = trainer.rollout.decisionRows();
     return trainer.rollout;
   }
+}
 
-  private *blocks(rows = this.trainer.rows): Generator<Int32Array> {
-    for (let first = 0; first < rows.length; first += BLOCK_ROWS) yield rows.subarray(first, first + BLOCK_ROWS);
-  }
+function finish(work: Generator<void>): void {
+  while (!work.next().done);
 }

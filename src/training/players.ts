@@ -1,5 +1,5 @@
 // Those who can be evaluated: a trained policy, a user's own rule, or chance.
-import { BLOCK_ROWS } from "../algorithms/learner.js";
+import { BLOCK_ROWS } from "../algorithms/models.js";
 import { mustBe, SpaceError, UsageError } from "../base/errors.js";
 import type { Random } from "../base/random.js";
 import type { EnvDefinition } from "../environment/contract.js";
@@ -45,7 +45,10 @@ export function playerOf(
   requireSameSpaces(policy.spec, env);
   const actor = new Actor(arena, policy.spec, BLOCK_ROWS).load(policy.toData());
   return {
-    decide: (decisions, first, count, streams) => actor.decide(decisions, first, count, streams, temperature),
+    decide(decisions, first, count, streams) {
+      actor.draw(decisions, first, count, streams);
+      actor.decide(decisions, first, count, temperature);
+    },
     needsMask: policy.spec.masked,
     actionRepeat: policy.actionRepeat,
   };

@@ -30,7 +30,7 @@ export const COMMON_DEFAULTS = {
   normalizeObservations: true,
   normalizeRewards: true,
   backend: "auto",
-  threads: 1,
+  threads: "auto",
   ...COPIES_DEFAULTS,
 } as const satisfies Options;
 

@@ -93,10 +93,13 @@ export const optionGroups = {
   },
   Machine: {
     backend: {
-      kind: oneOf("auto", "portable", "fma"),
-      help: "The kernels: portable gives the same bits everywhere, fma is faster",
+      kind: oneOf("auto", "portable", "fma", "blas"),
+      help: "The kernels: portable gives the same bits everywhere, fma is faster, and blas faster still where one is installed",
     },
-    threads: { kind: { ...whole(1, 1), expected: "1, as learning runs on one thread" }, help: "Threads for learning" },
+    threads: {
+      kind: orWord("auto", whole(1)),
+      help: "Threads for learning, of which at most 8 are used; auto is one for each core",
+    },
     workers: {
       kind: whole(0, 256),
       help: "Threads that run the copies of a costly environment, or Python processes for Gymnasium",

@@ -67,8 +67,9 @@ export async function trainAs<O extends Space, A extends Space>(
   }
   const standing = progress.standing();
   await trainer.close();
+  const { backend, threads } = trainer.engine;
   const policy = await Policy.from<O, A>(trainer.learner.actor.save());
-  return { policy, ...standing, stoppedBy, options, backend: trainer.backend, threads: options.threads };
+  return { policy, ...standing, stoppedBy, options, backend, threads };
 }
 
 /** Every algorithm is these four steps: collect, estimate, update, report. */

@@ -1,16 +1,17 @@
 import { Estimation } from "../algorithms/estimation.js";
-import { BLOCK_ROWS, Learner } from "../algorithms/learner.js";
+import { Learner } from "../algorithms/learner.js";
+import { type Engine, openEngine } from "../algorithms/machine.js";
+import { BLOCK_ROWS, MOST_SHARDS, plansOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
-import type { Backend, Coefficients, ResolvedOptions } from "../base/options.js";
+import type { Coefficients, ResolvedOptions } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Copies } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
-import { closeAfterFailure } from "../environment/local-copies.js";
+import { closeAfterFailure, settle } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { requireMemory } from "../kernels/arena.js";
-import { chooseBackend, type LearningArena, openLearningArena } from "../kernels/backends.js";
 import { rowSize } from "../network/shape.js";
 import { Normalizer } from "../policy/normalizer.js";
 import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
@@ -40,21 +41,20 @@ export class Trainer {
   private publishedFor = 0;
 
   private constructor(
-    arena: LearningArena,
-    readonly backend: Backend,
+    readonly engine: Engine,
     readonly copies: Copies,
     spec: PolicySpec,
     readonly options: ResolvedOptions,
     maxSteps: number | undefined,
     estimator: Estimator | undefined,
   ) {
-    this.learner = new Learner(arena, spec, options);
+    this.learner = new Learner(engine, spec, options);
     const { actor } = this.learner;
     this.estimation = new Estimation(this.learner, estimator);
     this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;
-    this.rollout = new Rollout(arena, actor.layouts, spec.masked, expectedRows(options));
+    this.rollout = new Rollout(engine.arena, actor.layouts, spec.masked, expectedRows(options));
     this.collector = new Collector(copies, this.rollout, {
-      decide: (decisions, first, count, streams) => actor.decide(decisions, first, count, streams, 1),
+      decide: (table, first, count, streams) => this.learner.decide(table, first, count, streams),
       seed: deriveSeed(options.seed, Purpose.training),
       maxSteps,
       stepCap: options.episodesPerUpdate ? STEP_CAP : Infinity,
@@ -78,11 +78,10 @@ export class Trainer {
       environment: label ?? { name: env.name },
     };
     requireRoom(spec, options);
-    const backend = chooseBackend(options.backend);
-    const arena = await openLearningArena(backend);
+    const engine = await openEngine(options, actorShape(spec, layOut(spec)));
     const copies = await openCopies(env, { ...options, count: options.envs });
     try {
-      return new Trainer(arena, backend, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, estimator);
+      return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, estimator);
     } catch (error) {
       return closeAfterFailure(copies, error);
     }
@@ -114,7 +113,7 @@ export class Trainer {
   }
 
   close(): Promise<void> {
-    return this.copies.close();
+    return settle([this.copies.close(), this.learner.team.close()]);
   }
 }
 
@@ -134,8 +133,11 @@ function episodesInBatch({ episodesPerUpdate }: ResolvedOptions, meanLength: num
 /** Refuses sizes that cannot fit, before anything is made. */
 function requireRoom(spec: PolicySpec, options: ResolvedOptions): void {
   const layouts = layOut(spec);
-  // The parameters, their transposes, the gradient and Adam's two moments; then each layer's outputs and their gradient.
-  const floats = 5 * Learner.size(spec, options) + 4 * BLOCK_ROWS * rowSize(actorShape(spec, layouts));
+  // The parameters, their transposes, Adam's two moments and the gradients; then each layer's outputs and their gradient.
+  const floats = plansOf(spec, options).reduce(
+    (sum, { shape, size }) => sum + (4 + MOST_SHARDS) * size + 2 * BLOCK_ROWS * rowSize(shape),
+    0,
+  );
   const rows = expectedRows(options);
   requireMemory(4 * floats, `networks with hidden layers [${options.hidden}]`);
   requireMemory(4 * floats + rows * Rollout.bytesPerRow(layouts), "the networks and a batch of this size");

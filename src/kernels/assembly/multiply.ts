@@ -13,6 +13,7 @@ function tile(
   width: i32,
   product: usize,
   productRow: usize,
+  started: bool,
   start: usize,
   startRow: usize,
   left: usize,
@@ -23,14 +24,28 @@ function tile(
   depth: i32,
 ): void {
   const sums = height * width;
-  let sum0 = v128.load(cell(0, width, start, startRow));
-  let sum1 = sums > 1 ? v128.load(cell(1, width, start, startRow)) : sum0;
-  let sum2 = sums > 1 ? v128.load(cell(2, width, start, startRow)) : sum0;
-  let sum3 = sums > 1 ? v128.load(cell(3, width, start, startRow)) : sum0;
-  let sum4 = sums > 4 ? v128.load(cell(4, width, start, startRow)) : sum0;
-  let sum5 = sums > 4 ? v128.load(cell(5, width, start, startRow)) : sum0;
-  let sum6 = sums > 4 ? v128.load(cell(6, width, start, startRow)) : sum0;
-  let sum7 = sums > 4 ? v128.load(cell(7, width, start, startRow)) : sum0;
+  let sum0 = f32x4.splat(0);
+  let sum1 = sum0;
+  let sum2 = sum0;
+  let sum3 = sum0;
+  let sum4 = sum0;
+  let sum5 = sum0;
+  let sum6 = sum0;
+  let sum7 = sum0;
+  if (started) {
+    sum0 = v128.load(cell(0, width, start, startRow));
+    if (sums > 1) {
+      sum1 = v128.load(cell(1, width, start, startRow));
+      sum2 = v128.load(cell(2, width, start, startRow));
+      sum3 = v128.load(cell(3, width, start, startRow));
+    }
+    if (sums > 4) {
+      sum4 = v128.load(cell(4, width, start, startRow));
+      sum5 = v128.load(cell(5, width, start, startRow));
+      sum6 = v128.load(cell(6, width, start, startRow));
+      sum7 = v128.load(cell(7, width, start, startRow));
+    }
+  }
   for (; depth > 0; depth--) {
     sum0 = term(0, width, left, leftRow, right, sum0);
     if (sums > 1) {
@@ -73,7 +88,8 @@ function term(index: i32, width: i32, left: usize, leftRow: usize, right: usize,
  * product = start + left · right, for `rows` × `depth` times `depth` × `columns`, with columns rounded up to four.
  *
  * left[row][k] is read at `row · leftStride + k · leftStep`, so swapping those two multiplies by the transpose.
- * `start` may be the product itself, to accumulate, or one row with a stride of 0, to add a bias.
+ * `start` may be the product itself, to accumulate, or one row with a stride of 0, to add a bias. The address 0
+ * stands for zeros.
  */
 export function multiply(
   product: usize,
@@ -103,14 +119,42 @@ export function multiply(
     for (let row = 0; row < tallRows; row += 4) {
       const to = product + productRow * row + column;
       const from = start + startRow * row + column;
-      tile(4, 2, to, productRow, from, startRow, left + leftRow * row, leftRow, step, right + column, rightRow, depth);
+      tile(
+        4,
+        2,
+        to,
+        productRow,
+        start > 0,
+        from,
+        startRow,
+        left + leftRow * row,
+        leftRow,
+        step,
+        right + column,
+        rightRow,
+        depth,
+      );
     }
   }
   // A last lone vector of columns, which is all there is in a thin output layer.
   for (let row = 0; ASC_FEATURE_THREADS && pairedEnd < end && row < tallRows; row += 4) {
     const to = product + productRow * row + pairedEnd;
     const from = start + startRow * row + pairedEnd;
-    tile(4, 1, to, productRow, from, startRow, left + leftRow * row, leftRow, step, right + pairedEnd, rightRow, depth);
+    tile(
+      4,
+      1,
+      to,
+      productRow,
+      start > 0,
+      from,
+      startRow,
+      left + leftRow * row,
+      leftRow,
+      step,
+      right + pairedEnd,
+      rightRow,
+      depth,
+    );
   }
   // The last lone rows, which are all there is when a policy acts on one observation.
   for (let row = tallRows; row < rows; row++) {
@@ -118,10 +162,38 @@ export function multiply(
     const from = start + startRow * row;
     let column: usize = 0;
     for (; column + 128 <= end; column += 128) {
-      tile(1, 8, to + column, 0, from + column, 0, left + leftRow * row, 0, step, right + column, rightRow, depth);
+      tile(
+        1,
+        8,
+        to + column,
+        0,
+        start > 0,
+        from + column,
+        0,
+        left + leftRow * row,
+        0,
+        step,
+        right + column,
+        rightRow,
+        depth,
+      );
     }
     for (; column < end; column += 16) {
-      tile(1, 1, to + column, 0, from + column, 0, left + leftRow * row, 0, step, right + column, rightRow, depth);
+      tile(
+        1,
+        1,
+        to + column,
+        0,
+        start > 0,
+        from + column,
+        0,
+        left + leftRow * row,
+        0,
+        step,
+        right + column,
+        rightRow,
+        depth,
+      );
     }
   }
 }

@@ -1,0 +1,46 @@
+// A helper thread, which does tasks of learning until it is ended.
+import { workerData } from "node:worker_threads";
+import { Models } from "../algorithms/models.js";
+import { Workbench } from "../algorithms/workbench.js";
+import { messageOf } from "../base/errors.js";
+import type { ResolvedOptions } from "../base/options.js";
+import { Arena } from "../kernels/arena.js";
+import type { LearningKernels } from "../kernels/kernels.js";
+import type { PolicySpec } from "../policy/spec.js";
+import { loadBlas } from "./blas.js";
+import { announce, awaitChange, claimTasks, Place, postFailure } from "./tasks.js";
+
+export interface Posting {
+  readonly board: Int32Array;
+  readonly thread: number;
+  readonly threads: number;
+  readonly module: WebAssembly.Module;
+  readonly memory: WebAssembly.Memory;
+  readonly blas: boolean;
+  readonly spec: PolicySpec;
+  readonly options: ResolvedOptions;
+  readonly modelsAddress: number;
+  readonly benchAddress: number;
+}
+
+const { board, thread, threads, module, memory, blas, spec, options, modelsAddress, benchAddress } =
+  workerData as Posting;
+try {
+  const arena = await Arena.open<LearningKernels>(module, memory);
+  if (blas) loadBlas().attach(arena);
+  const bench = new Workbench(
+    arena.at(benchAddress),
+    new Models(arena.at(modelsAddress), spec, options),
+    spec,
+    options,
+  );
+  for (;;) {
+    const round = Atomics.load(board, Place.round);
+    if (Atomics.load(board, Place.tasks) < 0) break;
+    const claimed = claimTasks(board, bench, thread, threads);
+    if (claimed > 0) announce(board, Place.done, claimed, Place.waiting);
+    awaitChange(board, Place.round, round, Place.sleepers, Infinity);
+  }
+} catch (error) {
+  postFailure(board, messageOf(error));
+}

@@ -1,0 +1,24 @@
+import { availableParallelism } from "node:os";
+import { setFlagsFromString } from "node:v8";
+import { installMachine } from "../algorithms/machine.js";
+import { supportsFma } from "../kernels/backends.js";
+import { loadBlas } from "./blas.js";
+import { builtFile } from "./files.js";
+import { ThreadTeam } from "./thread-team.js";
+
+/** Gives the library all that Node has: relaxed SIMD, threads and a BLAS. */
+export function installNode(): void {
+  // Node 20 has relaxed SIMD only behind a flag, which it takes at run time.
+  if (!supportsFma()) setFlagsFromString("--experimental-wasm-relaxed-simd");
+  installMachine({ cores, loadBlas, assemble: (own, workshop) => new ThreadTeam(own, workshop) });
+}
+
+/** In a program that has been bundled into one file, helpers have no script to start from. */
+function cores(): number {
+  try {
+    builtFile("learning-worker.js");
+    return availableParallelism();
+  } catch {
+    return 1;
+  }
+}

@@ -1,0 +1,112 @@
+import { Worker } from "node:worker_threads";
+import type { Team, Workshop } from "../algorithms/machine.js";
+import type { Workbench } from "../algorithms/workbench.js";
+import { messageOf, PolicygradError } from "../base/errors.js";
+import { builtFile } from "./files.js";
+import type { Posting } from "./learning-worker.js";
+import { announce, awaitChange, claimTasks, createBoard, Place, postFailure, readFailure } from "./tasks.js";
+
+// All in milliseconds.
+/** A run of small networks gets its helpers only once it has lasted this long. */
+const SHORT_RUN = 300;
+/** How much shared work is judged at a time, and the shortest and longest rests that helpers are given. */
+const WINDOW = 40;
+const RESTS = [50, 3000];
+/** A task takes milliseconds, so a helper that has had one for this long is dead. */
+const LOST = 60_000;
+
+/** This thread and its helpers. Where the cores turn out to be taken, it works alone for a while. */
+export class ThreadTeam implements Team {
+  /** How many tasks the helpers have done. */
+  helped = 0;
+  readonly helpers: Worker[] = [];
+  private readonly board = createBoard();
+  private readonly exits: Promise<unknown>[] = [];
+  private aloneUntil: number;
+  private rest = RESTS[0];
+  /** In this window: the time taken, and how long it would have been alone. */
+  private taken = 0;
+  private alone = 0;
+
+  constructor(
+    private readonly own: Workbench,
+    private readonly workshop: Workshop,
+  ) {
+    this.aloneUntil = workshop.urgent ? 0 : performance.now() + SHORT_RUN;
+  }
+
+  run(job: number, tasks: number): void {
+    const { board, own } = this;
+    const started = performance.now();
+    this.requireSound();
+    if (tasks === 1 || started < this.aloneUntil) {
+      for (let task = 0; task < tasks; task++) own.perform(job, task);
+      return;
+    }
+    if (this.helpers.length === 0) this.startHelpers();
+    Atomics.store(board, Place.done, 0);
+    Atomics.store(board, Place.tasks, tasks);
+    for (let task = 0; task < tasks; task++) Atomics.store(board, Place.slots + task, job);
+    announce(board, Place.round, 1, Place.sleepers);
+    const claimed = claimTasks(board, own, 0, this.helpers.length + 1);
+    const worked = performance.now();
+    for (let done = Atomics.load(board, Place.done); done < tasks - claimed; done = Atomics.load(board, Place.done)) {
+      awaitChange(board, Place.done, done, Place.waiting, 100);
+      if (Atomics.load(board, Place.done) === done && performance.now() - worked > LOST)
+        postFailure(board, "it stopped answering.");
+      this.requireSound();
+    }
+    this.helped += tasks - claimed;
+    if (this.helped > 0) this.judge(performance.now() - started, ((worked - started) * tasks) / Math.max(claimed, 1));
+  }
+
+  /** A helper that is at work is left to finish its task, since it may be inside the BLAS. */
+  async close(): Promise<void> {
+    Atomics.store(this.board, Place.tasks, -1);
+    announce(this.board, Place.round, 1, Place.sleepers);
+    if (this.helped === 0) return;
+    for (const helper of this.helpers) helper.ref();
+    await Promise.all(this.exits);
+  }
+
+  /** A helper that loses its core in mid-task makes us wait, and one that gets none does nothing but take turns from others. */
+  private judge(taken: number, alone: number): void {
+    this.taken += taken;
+    this.alone += alone;
+    if (this.taken < WINDOW) return;
+    const helping = this.alone > 1.2 * this.taken;
+    if (!helping) this.aloneUntil = performance.now() + this.rest;
+    this.rest = helping ? Math.max(RESTS[0], this.rest / 2) : Math.min(2 * this.rest, RESTS[1]);
+    this.taken = this.alone = 0;
+  }
+
+  private startHelpers(): void {
+    const { board } = this;
+    const { arena, spec, options, modelsAddress, benchAddresses } = this.workshop;
+    const common = {
+      board,
+      threads: benchAddresses.length + 1,
+      module: arena.module,
+      memory: arena.memory,
+      blas: arena.usesBlas,
+      spec,
+      options,
+      modelsAddress,
+    };
+    for (const [index, benchAddress] of benchAddresses.entries()) {
+      const workerData: Posting = { ...common, thread: index + 1, benchAddress };
+      const helper = new Worker(builtFile("learning-worker.js"), { workerData, execArgv: [] });
+      helper.on("error", (error) => postFailure(board, messageOf(error)));
+      this.exits.push(
+        new Promise((resolve) => helper.once("exit", resolve)).then(() => postFailure(board, "it ended.")),
+      );
+      helper.unref();
+      this.helpers.push(helper);
+    }
+  }
+
+  private requireSound(): void {
+    if (Atomics.load(this.board, Place.failure) > 0)
+      throw new PolicygradError(`A learning thread failed: ${readFailure(this.board)}`);
+  }
+}
