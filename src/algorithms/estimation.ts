@@ -2,10 +2,11 @@ import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { RunningStatistics, unlessRounding, variance } from "../base/statistics.js";
 import { standardize } from "../estimators/advantages.js";
-import { bestConstantValue, subtract } from "../estimators/baselines.js";
+import { bestConstantValue } from "../estimators/baselines.js";
 import { discountWeights } from "../estimators/returns.js";
 import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pick, type Rollout } from "../rollout/rollout.js";
+import type { Estimate } from "./algorithm.js";
 import type { Learner } from "./learner.js";
 
 /** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
@@ -40,37 +41,53 @@ export class Estimation {
       for (const [index, { advantages }] of estimates.entries()) advantages.set(weights[index]);
     }
     // The whole return already holds its discounts.
-    const discount = options.discountGradient && options.returns !== "total";
-    estimates.forEach(({ advantages, valueTargets }, index) => {
-      const { rows, firstStep } = segments[index];
-      const weights = discount ? discountWeights(advantages, { gamma: coefficients.gamma, firstStep }) : advantages;
-      for (let step = 0; step < rows.length; step++) {
-        // While every reward is the same, advantages are rounding error, which normalising would blow up.
-        table.advantages[rows[step]] = unlessRounding(Math.abs(advantages[step]), valueTargets[step]) && weights[step];
-        table.valueTargets[rows[step]] = valueTargets[step];
-      }
-    });
-
-    const targets = pick(table.valueTargets, rows);
+    const gamma = options.discountGradient && options.returns !== "total" ? coefficients.gamma : 1;
+    const { weights, targets, errors } = joinEstimates(estimates, trajectories, rows.length, gamma);
     const scale = options.normalizeRewards ? this.followUnits(targets) : 1;
-    const scaled = pick(table.advantages, rows).map((advantage) => advantage / scale);
-    const advantages = options.normalizeAdvantages ? standardize(scaled) : scaled;
-    for (let index = 0; index < rows.length; index++) table.advantages[rows[index]] = advantages[index];
+    const advantages = options.normalizeAdvantages && rows.length > 1 ? standardize(weights) : weights;
+    scatter(advantages, advantages === weights ? 1 / scale : 1, table.advantages, rows);
+    scatter(targets, 1, table.valueTargets, rows);
 
     const spread = variance(targets);
     this.learner.requireFinite("the variance of the returns", spread);
-    return critic && spread > 0 ? 1 - variance(subtract(targets, pick(table.values, rows))) / spread : null;
+    return critic && spread > 0 ? 1 - variance(errors) / spread : null;
   }
 
   /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */
   private followUnits(targets: Float64Array): number {
     const { returns } = this;
-    for (let index = 0; index < targets.length; index++) returns.add(targets, index);
+    returns.addColumn(targets);
     // Until the returns vary, their size is the only unit. While that is 0 too, so is all that is divided by it.
     const scale = returns.std(0) || Math.abs(returns.mean[0]) || 1;
     this.learner.critic?.rescale(returns.mean[0], scale);
     return scale;
   }
+}
+
+/** Lays the segments' estimates end to end, with gammaᵗ on each weight. `errors` are the critic's. */
+function joinEstimates(
+  estimates: readonly Estimate[],
+  trajectories: readonly Trajectory[],
+  steps: number,
+  gamma: number,
+): Record<"weights" | "targets" | "errors", Float64Array> {
+  const [weights, targets, errors] = [new Float64Array(steps), new Float64Array(steps), new Float64Array(steps)];
+  for (let segment = 0, at = 0; segment < estimates.length; segment++) {
+    const { advantages, valueTargets } = estimates[segment];
+    const { values, firstStep } = trajectories[segment];
+    const discounted = gamma < 1 ? discountWeights(advantages, { gamma, firstStep }) : advantages;
+    for (let step = 0; step < advantages.length; step++, at++) {
+      // While every reward is the same, advantages are rounding error, which normalising would blow up.
+      weights[at] = unlessRounding(Math.abs(advantages[step]), valueTargets[step]) === 0 ? 0 : discounted[step];
+      targets[at] = valueTargets[step];
+      errors[at] = valueTargets[step] - values[step];
+    }
+  }
+  return { weights, targets, errors };
+}
+
+function scatter(values: Float64Array, factor: number, column: Float64Array, rows: Int32Array): void {
+  for (let index = 0; index < rows.length; index++) column[rows[index]] = factor * values[index];
 }
 
 export function trajectoriesOf({ table, segments }: Rollout): Trajectory[] {

@@ -11,7 +11,7 @@ export class PolicyGradient {
   private readonly backward: Backward;
   private readonly logProbabilities: Float64Array;
   private readonly ratios: Float32Array;
-  private readonly logStdGradient: Float64Array;
+  private readonly weights: Float32Array;
 
   constructor(
     private readonly arena: LearningArena,
@@ -23,42 +23,66 @@ export class PolicyGradient {
     this.backward = new Backward(arena, actor.network, transposes);
     this.logProbabilities = new Float64Array(actor.slots);
     this.ratios = arena.allocate(Float32Array, actor.slots);
-    this.logStdGradient = new Float64Array(actor.layouts.action.numbers);
+    this.weights = arena.allocate(Float32Array, actor.slots);
   }
 
   /** Adds the gradient over `rows` to `gradient`, which is laid out like the actor's parameters. */
   accumulate(table: Table, rows: Int32Array, orders: Float64Array, gradient: Float32Array, totals: Float64Array): void {
-    const { actor, surrogate, logProbabilities, ratios, logStdGradient } = this;
+    const { actor, weights } = this;
+    const { gaussian, categorical } = actor;
     const { outputGradient } = this.backward;
+    const { size, numbers, categories } = actor.layouts.action;
     const share = orders[Order.policyShare];
-    const clipRange = orders[Order.clipRange];
-    const bonus = share * orders[Order.entropyCoefficient];
 
     actor.evaluate(table, rows, rows.length);
+    this.compareWithActing(table, rows);
+    this.weigh(table, rows, share, orders[Order.clipRange], totals);
+
+    const block = { samples: table.samples, size, rows, weights, bonus: share * orders[Order.entropyCoefficient] };
+    if (categories > 0)
+      totals[Total.entropy] += categoricalGradient(categorical, block, outputGradient, this.arena.kernels);
+    if (numbers > 0) {
+      const logStdAt = (gaussian.logStd.byteOffset - actor.parameters.byteOffset) / 4;
+      totals[Total.entropy] += gaussianGradient(
+        gaussian,
+        block,
+        outputGradient,
+        this.learnStd ? gradient.subarray(logStdAt) : undefined,
+      );
+    }
+    this.backward.accumulate(rows.length * actor.rowsPerSlot, gradient.byteOffset);
+  }
+
+  /** ratio = π now / π when it acted. */
+  private compareWithActing(table: Table, rows: Int32Array): void {
+    const { actor, logProbabilities, ratios } = this;
+    const acted = table.logProbabilities;
     for (let slot = 0; slot < rows.length; slot++) {
       logProbabilities[slot] = actor.logProbability(slot, table, rows[slot]);
-      ratios[slot] = logProbabilities[slot] - table.logProbabilities[rows[slot]];
+      ratios[slot] = logProbabilities[slot] - acted[rows[slot]];
     }
     this.arena.kernels.exponential(ratios.byteOffset, rows.length);
+  }
 
+  private weigh(
+    { advantages, logProbabilities: acted }: Table,
+    rows: Int32Array,
+    share: number,
+    clipRange: number,
+    totals: Float64Array,
+  ): void {
+    const { surrogate, logProbabilities, ratios, weights } = this;
+    let [objective, kl, clipped] = [0, 0, 0];
     for (let slot = 0; slot < rows.length; slot++) {
-      const row = rows[slot];
-      const at = row * actor.layouts.action.size;
+      const advantage = advantages[rows[slot]];
       const ratio = ratios[slot];
-      const weight = share * surrogate.weight(table.advantages[row], ratio, clipRange);
-      totals[Total.entropy] +=
-        gaussianGradient(actor.gaussian, slot, table.samples, at, weight, bonus, outputGradient, logStdGradient) +
-        categoricalGradient(actor.categorical, slot, table.samples, at, weight, bonus, outputGradient);
-      totals[Total.objective] += surrogate.value(table.advantages[row], logProbabilities[slot], ratio, clipRange);
-      totals[Total.kl] += ratio - 1 - (logProbabilities[slot] - table.logProbabilities[row]);
-      totals[Total.clipped] += Math.abs(ratio - 1) > clipRange ? 1 : 0;
+      weights[slot] = share * surrogate.weight(advantage, ratio, clipRange);
+      objective += surrogate.value(advantage, logProbabilities[slot], ratio, clipRange);
+      kl += ratio - 1 - (logProbabilities[slot] - acted[rows[slot]]);
+      if (Math.abs(ratio - 1) > clipRange) clipped++;
     }
-
-    this.backward.accumulate(rows.length * actor.rowsPerSlot, gradient.byteOffset);
-    const logStdAt = (actor.gaussian.logStd.byteOffset - actor.parameters.byteOffset) / 4;
-    for (let index = 0; index < logStdGradient.length; index++) {
-      if (this.learnStd) gradient[logStdAt + index] += logStdGradient[index];
-      logStdGradient[index] = 0;
-    }
+    totals[Total.objective] += objective;
+    totals[Total.kl] += kl;
+    totals[Total.clipped] += clipped;
   }
 }

@@ -25,8 +25,12 @@ export const ppo: Algorithm = {
 
   surrogate: {
     value: (advantage, _logProbability, ratio, clipRange) =>
-      advantage * (advantage > 0 ? Math.min(ratio, 1 + clipRange) : Math.max(ratio, 1 - clipRange)),
-    weight: (advantage, ratio, clipRange) =>
-      (advantage > 0 ? ratio > 1 + clipRange : ratio < 1 - clipRange) ? 0 : ratio * advantage,
+      advantage * (isClipped(advantage, ratio, clipRange) ? 1 + Math.sign(advantage) * clipRange : ratio),
+    weight: (advantage, ratio, clipRange) => (isClipped(advantage, ratio, clipRange) ? 0 : ratio * advantage),
   },
 };
+
+/** Whether the ratio has moved past the range, in the direction that the advantage pushes it. */
+function isClipped(advantage: number, ratio: number, clipRange: number): boolean {
+  return advantage * (ratio - 1) > Math.abs(advantage) * clipRange;
+}

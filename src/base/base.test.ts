@@ -52,6 +52,12 @@ test("F25: running statistics keep a small spread on a large offset", () => {
   expectClose([...statistics.mean, statistics.std(0) ** 2, statistics.std(1)], [10_001, 1800, 2 / 3, 0], 1e-12);
 });
 
+test("F25: statistics do not depend on the batching", () => {
+  const statistics = new RunningStatistics(1);
+  for (const batch of [[10_000], [10_001, 10_002]]) statistics.addColumn(Float64Array.from(batch));
+  expectClose([statistics.mean[0], statistics.std(0) ** 2], [10_001, 2 / 3], 1e-12);
+});
+
 test("F26: a schedule stops at its end", () => {
   const line = { from: 0.001, to: 0 };
   const options = {

@@ -75,7 +75,8 @@ export class RandomStream {
     }
   }
 
-  private word(): number {
+  /** 32 random bits. */
+  word(): number {
     const { state } = this;
     const fivefold = Math.imul(state[1], 5);
     const shifted = state[1] << 9;
@@ -92,7 +93,7 @@ export class RandomStream {
 /** Fisher–Yates, in place. */
 export function shuffle(items: Int32Array, stream: RandomStream): void {
   for (let last = items.length - 1; last > 0; last--) {
-    const other = Math.floor(stream.next() * (last + 1));
+    const other = (((stream.word() >>> 0) / WORD) * (last + 1)) | 0;
     const held = items[last];
     items[last] = items[other];
     items[other] = held;

@@ -22,15 +22,24 @@ export class RunningStatistics {
     }
   }
 
+  /** Adds many rows of a table with one column at once, by Chan's method. */
+  addColumn(values: Float64Array): void {
+    const deviation = mean(values) - this.mean[0];
+    const share = values.length / (this.count + values.length);
+    this.squares[0] += variance(values) * (values.length - 1) + deviation * deviation * this.count * share;
+    this.mean[0] += deviation * share;
+    this.count += values.length;
+  }
+
   /** The population standard deviation; 0 for a column that has not varied. */
   std(column: number): number {
-    return unlessRounding(Math.sqrt(this.squares[column] / this.count), this.mean[column]);
+    return unlessRounding(Math.sqrt(this.squares[column] / Math.max(this.count, 1)), this.mean[column]);
   }
 }
 
 /** A spread, or 0 if it is only the rounding error of values near `mean`. No fixed ε, so no units. */
 export function unlessRounding(spread: number, mean: number): number {
-  return spread > 1e-13 * Math.abs(mean) ? spread : 0;
+  return spread <= 1e-13 * Math.abs(mean) ? 0 : spread;
 }
 
 export function mean(values: ArrayLike<number>): number {

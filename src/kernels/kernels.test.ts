@@ -63,17 +63,21 @@ describe.each(BACKENDS)("%s", async (backend) => {
   const worstError = (kernel, exact, input) => {
     const values = vector(200_000, input);
     const inputs = values.slice();
-    kernels[kernel](values.byteOffset, values.length);
+    kernel(values.byteOffset, values.length);
     return values.reduce((worst, value, index) => Math.max(worst, Math.abs(value / exact(inputs[index]) - 1)), 0);
   };
 
   test("tanh is within 5e-7, relative", () => {
-    expect(worstError("tanh", Math.tanh, () => random.uniform(-12, 12))).toBeLessThan(5e-7);
-    expect(worstError("tanh", Math.tanh, () => 10 ** random.uniform(-30, 30))).toBeLessThan(5e-7);
+    expect(worstError(kernels.tanh, Math.tanh, () => random.uniform(-12, 12))).toBeLessThan(5e-7);
+    expect(worstError(kernels.tanh, Math.tanh, () => 10 ** random.uniform(-30, 30))).toBeLessThan(5e-7);
   });
 
   test("exponential is within 2e-7, relative", () => {
-    expect(worstError("exponential", Math.exp, () => random.uniform(-50, 80))).toBeLessThan(2e-7);
+    expect(worstError(kernels.exponential, Math.exp, () => random.uniform(-50, 80))).toBeLessThan(2e-7);
+  });
+
+  test("logarithm is within 2e-7, relative", () => {
+    expect(worstError(kernels.logarithm, Math.log, () => 10 ** random.uniform(0.001, 6))).toBeLessThan(2e-7);
   });
 
   test("F23: functions are exact at their extremes, and keep a NaN", () => {

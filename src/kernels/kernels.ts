@@ -42,10 +42,41 @@ export interface ActingKernels {
   ): void;
   tanh(values: Address, count: number): void;
   relu(values: Address, count: number): void;
+  logarithm(values: Address, count: number): void;
+  softmax(
+    probabilities: Address,
+    logs: Address,
+    sums: Address,
+    logits: Address,
+    stride: number,
+    step: number,
+    masks: Address,
+    rows: Address,
+    count: number,
+    choices: Address,
+    parts: number,
+    categories: number,
+    coldness: number,
+  ): void;
   exponential(values: Address, count: number): void;
 }
 
 export interface LearningKernels extends ActingKernels {
+  softmaxGradient(
+    gradient: Address,
+    stride: number,
+    step: number,
+    probabilities: Address,
+    logs: Address,
+    samples: Address,
+    sampleStride: number,
+    rows: Address,
+    weights: Address,
+    count: number,
+    choices: Address,
+    parts: number,
+    bonus: number,
+  ): number;
   tanhBackward(gradients: Address, outputs: Address, count: number): void;
   reluBackward(gradients: Address, outputs: Address, count: number): void;
   transpose(to: Address, toStride: number, from: Address, fromStride: number, rows: number, columns: number): void;

@@ -18,8 +18,10 @@ const NAMES: Partial<Record<NodeJS.Platform, string[]>> = {
 /** OpenBLAS falls back to these on a processor that it does not know, and they are no faster than our kernels. */
 const OLD_CORES = /Prescott|Core2|Penryn|Dunnington|Nehalem|Atom|Opteron|Barcelona|Bobcat|Nano|Katmai|generic/i;
 const [ROW_MAJOR, PLAIN, TRANSPOSED] = [101, 111, 112];
-/** A product is large if it has this many multiply-adds, and this depth and number of columns. */
-const [LARGE_WORK, LARGE_SIDE] = [16_384, 16];
+/** These multiply in place. Other builds first copy both matrices, which does not pay for a thin product. */
+const DIRECT_CORES = /SkylakeX|Cooperlake|SapphireRapids/i;
+/** A product is large if it has this many multiply-adds, and is not thinner than the library likes. */
+const LARGE_WORK = 8192;
 const REMEDY =
   "Install OpenBLAS (apt install libopenblas0-pthread, or conda install -c conda-forge libopenblas), " +
   'or set POLICYGRAD_BLAS to the path of a library. Or use backend "auto".';
@@ -65,12 +67,14 @@ function bind(koffi: Koffi, path: string): Blas {
   extension(library, "void openblas_set_num_threads(int)")?.(1);
   extension(library, "void MKL_Set_Num_Threads(int)")?.(1);
   extension(library, "void bli_thread_set_num_threads(int64_t)")?.(1);
+  const thinnest = DIRECT_CORES.test(config ?? "") ? 1 : 16;
   return {
     optimized: !OLD_CORES.test(config ?? ""),
     // A single-threaded build of OpenBLAS has no locks.
     threadSafe: extension(library, "int openblas_get_parallel()")?.() !== 0,
     // Shared memory never moves, even when it grows.
-    attach: (arena) => replaceProducts(arena, sgemm, Number(koffi.address(new Uint8Array(arena.memory.buffer)))),
+    attach: (arena) =>
+      replaceProducts(arena, sgemm, thinnest, Number(koffi.address(new Uint8Array(arena.memory.buffer)))),
   };
 }
 
@@ -83,7 +87,7 @@ function extension(library: Library, signature: string): Native | undefined {
   }
 }
 
-function replaceProducts(arena: LearningArena, sgemm: Native, base: number): void {
+function replaceProducts(arena: LearningArena, sgemm: Native, thinnest: number, base: number): void {
   const { multiply } = arena.kernels;
   arena.usesBlas = true;
   arena.kernels.multiply = (
@@ -100,7 +104,7 @@ function replaceProducts(arena: LearningArena, sgemm: Native, base: number): voi
     depth,
     columns,
   ) => {
-    const large = rows > 1 && depth >= LARGE_SIDE && columns >= LARGE_SIDE && rows * depth * columns >= LARGE_WORK;
+    const large = rows > 1 && depth >= thinnest && columns >= thinnest && rows * depth * columns >= LARGE_WORK;
     // With no depth, the kernel only copies the start into the product.
     if (!large || (start !== product && start !== ZEROS)) {
       multiply(

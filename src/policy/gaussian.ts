@@ -56,17 +56,12 @@ export class Gaussian {
     }
   }
 
-  /** z = (sample − mean) / σ. */
-  standardScore(slot: number, samples: Float64Array, at: number, index: number): number {
-    const { outputs, outputStride } = this.network;
-    return (samples[at + index] - outputs[slot * outputStride + index]) / this.std[index];
-  }
-
-  /** Σ −z²/2 − log σ − ½ log 2π. */
+  /** Σ −z²/2 − log σ − ½ log 2π, with z = (sample − mean) / σ. */
   logProbability(slot: number, samples: Float64Array, at: number): number {
+    const { outputs, outputStride } = this.network;
     let sum = 0;
     for (let index = 0; index < this.std.length; index++) {
-      const z = this.standardScore(slot, samples, at, index);
+      const z = (samples[at + index] - outputs[slot * outputStride + index]) / this.std[index];
       sum -= (z * z) / 2 + this.logStd[index] + LOG_ROOT_TWO_PI;
     }
     return sum;

@@ -43,7 +43,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     const arena = await openActingArena(bytesToAct(data.spec));
     const actor = new Actor(arena, data.spec, 1).load(data);
     const unmasked = allocateDecisions(arena, actor.layouts, false, 1);
-    const masks = new Uint8Array(actor.layouts.action.categories);
+    const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
     return new Policy({ actor, unmasked, masked: { ...unmasked, masks } });
   }
 
@@ -78,7 +78,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
       throw new UsageError("Only discrete actions have probabilities, and these are continuous.");
     if (options?.temperature === 0) throw new UsageError(mustBe("temperature", 0, "above 0 to give probabilities"));
     this.decide(observation, options);
-    return unflattenCategories(layouts.action, categorical.probabilities(0), 0) as Categories<A>;
+    return unflattenCategories(layouts.action, categorical.probabilities, 0) as Categories<A>;
   }
 
   /** Another player with the same weights and its own random stream. It costs almost nothing. */
@@ -135,6 +135,6 @@ function bytesToAct(spec: PolicySpec): number {
   const layouts = layOut(spec);
   const { observation, action } = layouts;
   const rows = observation.features?.actions ?? 1;
-  const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + action.categories;
-  return 4 * floats + 24 * (observation.size + action.size) + 128 * (spec.hidden.length + 32);
+  const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + 3 * action.categories;
+  return 4 * floats + 32 * (observation.size + action.size) + 128 * (spec.hidden.length + 32);
 }

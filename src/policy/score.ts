@@ -1,44 +1,44 @@
-// The backward halves of the distributions. Each writes, at the network's outputs, the gradient of
+// The backward halves of the distributions. For a block of decisions, each writes at the network's outputs the
+// gradient of
 //
-//   weight · log π(sample) + bonus · entropy
+//   weights[slot] · log π(sample) + bonus · entropy
 //
-// for one decision, and returns that decision's entropy.
+// and returns the sum of the entropies.
+import type { LearningKernels } from "../kernels/kernels.js";
 import type { Categorical } from "./categorical.js";
 import { type Gaussian, LOG_ROOT_TWO_PI } from "./gaussian.js";
 
-/**
- *   ∂ log π(a) / ∂ logit[c] = [c = a] − π[c]
- *   ∂ entropy / ∂ logit[c]  = −π[c] · (log π[c] + entropy)
- *
- * An illegal choice has π = 0, and so no gradient.
- */
+/** The decisions of a block: row `rows[slot]` of `samples`, whose rows are `size` long. */
+export interface Block {
+  readonly samples: Float64Array;
+  readonly size: number;
+  readonly rows: Int32Array;
+  readonly weights: Float32Array;
+  readonly bonus: number;
+}
+
+/** ∂ log π(a) / ∂ logit[c] = [c = a] − π[c]. `kernels/assembly/softmax.ts` has the rest. */
 export function categoricalGradient(
-  { layout, logits, shifted, weights, totals, logTotals }: Categorical,
-  slot: number,
-  samples: Float64Array,
-  at: number,
-  weight: number,
-  bonus: number,
+  { layout, logits, probabilities, logs, choices }: Categorical,
+  { samples, size, rows, weights, bonus }: Block,
   gradient: Float32Array,
+  kernels: LearningKernels,
 ): number {
-  const { choices, categories, numbers } = layout;
-  const { step } = logits;
-  let to = slot * logits.stride + logits.first;
-  let sum = 0;
-  for (let part = 0, start = slot * categories; part < choices.length; start += choices[part++]) {
-    const end = start + choices[part];
-    const share = 1 / totals[slot * choices.length + part];
-    const chosen = start + samples[at + numbers + part];
-    let meanShifted = 0;
-    for (let index = start; index < end; index++) meanShifted += weights[index] * shifted[index];
-    meanShifted *= share;
-    for (let index = start; index < end; index++, to += step) {
-      const probability = weights[index] * share;
-      gradient[to] = (index === chosen ? weight : 0) - probability * (weight + bonus * (shifted[index] - meanShifted));
-    }
-    sum += logTotals[slot * choices.length + part] - meanShifted;
-  }
-  return sum;
+  return kernels.softmaxGradient(
+    gradient.byteOffset + 4 * logits.first,
+    logits.stride,
+    logits.step,
+    probabilities.byteOffset,
+    logs.byteOffset,
+    samples.byteOffset + 8 * layout.numbers,
+    size,
+    rows.byteOffset,
+    weights.byteOffset,
+    rows.length,
+    choices.byteOffset,
+    choices.length,
+    bonus,
+  );
 }
 
 /**
@@ -46,25 +46,25 @@ export function categoricalGradient(
  *
  *   ∂ log π / ∂ mean = z / σ      ∂ log π / ∂ log σ = z² − 1      ∂ entropy / ∂ log σ = 1
  *
- * log σ is shared by all decisions, so its gradient is added to `logStdGradient`.
+ * log σ is shared by all decisions, so its gradient is added to `logStdGradient`, if it is being learned.
  */
 export function gaussianGradient(
-  gaussian: Gaussian,
-  slot: number,
-  samples: Float64Array,
-  at: number,
-  weight: number,
-  bonus: number,
+  { std, logStd, network: { outputs, outputStride } }: Gaussian,
+  { samples, size, rows, weights, bonus }: Block,
   gradient: Float32Array,
-  logStdGradient: Float64Array,
+  logStdGradient: Float32Array | undefined,
 ): number {
-  const { std, logStd, network } = gaussian;
   let entropy = 0;
   for (let index = 0; index < std.length; index++) {
-    const z = gaussian.standardScore(slot, samples, at, index);
-    gradient[slot * network.outputStride + index] = (weight * z) / std[index];
-    logStdGradient[index] += weight * (z * z - 1) + bonus;
+    const perStd = 1 / std[index];
+    let slope = bonus * rows.length;
+    for (let slot = 0, at = index; slot < rows.length; slot++, at += outputStride) {
+      const z = (samples[rows[slot] * size + index] - outputs[at]) * perStd;
+      gradient[at] = weights[slot] * z * perStd;
+      slope += weights[slot] * (z * z - 1);
+    }
+    if (logStdGradient) logStdGradient[index] += slope;
     entropy += logStd[index] + 0.5 + LOG_ROOT_TWO_PI;
   }
-  return entropy;
+  return entropy * rows.length;
 }

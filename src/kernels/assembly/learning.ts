@@ -3,3 +3,4 @@ export * from "./acting";
 export { reluBackward, tanhBackward } from "./functions";
 export { adam, ascend, clear, sumOfSquares } from "./optimize";
 export { transpose } from "./rows";
+export { softmaxGradient } from "./softmax";
