@@ -14,9 +14,10 @@ export const workloads = Object.fromEntries(
   ]),
 );
 
-/** Runs a program to its end. Gives the JSON of its last line, and the seconds of the whole process as `wall`. */
+/** Runs a program to its end, without the settings that would slow OpenBLAS or the start of Node.
+ * Gives the JSON of its last line, and the seconds of the whole process as `wall`. */
 export async function run(program, ...words) {
-  const { OPENBLAS_CORETYPE: _type, OPENBLAS_L2_SIZE: _size, ...env } = process.env;
+  const { OPENBLAS_CORETYPE: _type, OPENBLAS_L2_SIZE: _size, NODE_EXTRA_CA_CERTS: _certificates, ...env } = process.env;
   const started = performance.now();
   const { stdout } = await promisify(execFile)(program, words.map(String), { env, maxBuffer: 2 ** 30 });
   return { wall: (performance.now() - started) / 1000, ...JSON.parse(stdout.trim().split("\n").at(-1)) };

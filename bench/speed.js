@@ -1,57 +1,105 @@
-// Times policygrad beside its peers, in one run. It sets the peers up with micromamba, and needs Linux.
-// Usage: npm run bench -- [SECTION…] [--rounds 3] [--seconds 3]
-import { mkdtempSync, rmSync } from "node:fs";
+// Times policygrad beside its peers, in one run. It needs Linux, two cores, a BLAS, and micromamba to set the peers up.
+// Usage: npm run bench -- [SECTION…] [--rounds 3] [--seconds 3] [--chart docs/speed.svg]
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { train } from "policygrad";
 import { cartpole } from "policygrad/envs";
-import { figure, interleave, ours, peer, printTable, ratio, run, workloads } from "./measure.js";
+import { python } from "../scripts/python.js";
+import { drawChart } from "./chart.js";
+import { figure, interleave, mapValues, ours, peer, printTable, ratio, run, workloads } from "./measure.js";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "3" }, seconds: { type: "string", default: "3" } },
+  options: {
+    rounds: { type: "string", default: "3" },
+    seconds: { type: "string", default: "3" },
+    chart: { type: "string" },
+  },
 });
 const [rounds, seconds] = [Number(values.rounds), Number(values.seconds)];
+const { lunar, ...classics } = workloads;
+const folder = mkdtempSync(join(tmpdir(), "policygrad-"));
+const synthetic = (envOptions) => ({ env: "bench/synthetic.js", envOptions });
+const thousands = (speed) => figure(speed / 1000);
+const speeds = async (contenders) => mapValues(await interleave(contenders, rounds), (result) => result.stepsPerSecond);
+const command = (...words) =>
+  run(process.execPath, "dist/cli.cjs", "train", ...words, "--json", "--out", mkdtempSync(join(folder, "run-")));
 
-async function command(...words) {
-  const folder = mkdtempSync(join(tmpdir(), "policygrad-"));
-  const result = await run(process.execPath, "dist/cli.js", "train", ...words, "--json", "--out", folder);
-  rmSync(folder, { recursive: true });
-  return result;
+/** The floating-point operations in the products of one step: a forward pass, and for each epoch three passes. */
+function operationsPerStep({ env, hidden: [first, second], epochs }) {
+  const [inputs, outputs] = env === "cartpole" ? [4, 2] : [3, 1];
+  const [entry, rest] = [2 * inputs * first, 2 * first * second + second * (outputs + 1)];
+  return 2 * (entry + rest + epochs * (2 * entry + 3 * rest));
 }
 
 const sections = {
   async throughput() {
-    const rows = [];
-    for (const [name, options] of Object.entries(workloads)) {
-      const { us, jax, sb3 } = await interleave(
-        {
-          us: () => ours({ ...options, threads: 1 }, seconds, 1),
-          jax: () => peer("ppo_jax", name, "--seconds", seconds),
-          sb3: () => peer("ppo_sb3", name, "--seconds", seconds),
-        },
-        rounds,
-      );
-      const speeds = [us, jax, sb3].map((result) => figure(result.stepsPerSecond / 1000));
-      rows.push([name, ...speeds, ratio(us.stepsPerSecond, sb3.stepsPerSecond), figure(us.peakMegabytes)]);
+    const peaks = await run(process.execPath, "bench/peak.js");
+    const results = {};
+    for (const [name, options] of Object.entries(classics)) {
+      const us = (backend, threads) => () => ours({ ...options, backend, threads }, seconds, threads);
+      const them = (script, cores) => () => peer(script, name, "--seconds", seconds, "--cores", cores);
+      const oneCore = {
+        "blas, 1 core": us("blas", 1),
+        "fma, 1 core": us("fma", 1),
+        "portable, 1 core": us("portable", 1),
+        "JAX, 1 core": them("ppo_jax", 1),
+        "SB3, 1 core": them("ppo_sb3", 1),
+      };
+      const twoCores = {
+        "blas, 2 cores": us("blas", 2),
+        "fma, 2 cores": us("fma", 2),
+        "JAX, 2 cores": them("ppo_jax", 2),
+      };
+      results[name] = await interleave({ ...oneCore, ...twoCores }, rounds);
     }
-    printTable(
-      "Thousands of steps per second, on one core",
-      ["", "policygrad", "JAX", "SB3", "against SB3", "MB"],
-      rows,
+    const names = Object.keys(results);
+    const labels = Object.keys(results.small);
+    const speed = (name, label) => results[name][label].stepsPerSecond;
+    const table = (title, rows, cell) =>
+      printTable(
+        title,
+        ["", ...names],
+        rows.map((row) => [[row].flat().join(" against "), ...names.map((name) => cell(name, row))]),
+      );
+    table("Thousands of steps per second", labels, (name, label) => thousands(speed(name, label)));
+    const pairs = [
+      ...["blas, 1 core", "fma, 1 core"].flatMap((label) => [
+        [label, "JAX, 1 core"],
+        [label, "SB3, 1 core"],
+      ]),
+      ...["blas", "fma"].flatMap((backend) =>
+        ["JAX, 2 cores", "JAX, 1 core", `${backend}, 1 core`].map((other) => [`${backend}, 2 cores`, other]),
+      ),
+    ];
+    table("Ratios", pairs, (name, [above, below]) => ratio(speed(name, above), speed(name, below)));
+    table(
+      `Share of the peak of a matrix product: ${figure(peaks.blas)} GFLOP/s a core for blas, ${figure(peaks.fma)} for fma`,
+      labels.filter((label) => /^(blas|fma)/.test(label)),
+      (name, label) => {
+        const [backend, cores] = label.split(/,? /);
+        return `${Math.round((speed(name, label) * operationsPerStep(classics[name])) / (1e7 * peaks[backend] * cores))}%`;
+      },
     );
+    table("Peak memory, in MiB", ["fma, 1 core", "blas, 2 cores", "JAX, 1 core", "SB3, 1 core"], (name, label) =>
+      Math.round(results[name][label].peakMegabytes),
+    );
+    const bars = mapValues(results, (_, name) =>
+      labels.map((label) => [label, speed(name, label) / 1000, !/JAX|SB3/.test(label)]),
+    );
+    if (values.chart)
+      writeFileSync(values.chart, drawChart("PPO, in thousands of steps per second, training included", bars));
   },
 
   async solve() {
-    const results = await interleave(
-      {
-        policygrad: (seed) => command("cartpole", "--stop-at", 475, "--seed", seed),
-        JAX: (seed) => peer("ppo_jax", "solve", "--seed", seed),
-        SB3: (seed) => peer("ppo_sb3", "solve", "--seed", seed),
-      },
-      rounds,
-    );
+    const contenders = {
+      policygrad: (seed) => command("cartpole", "--stop-at", 475, "--seed", seed),
+      JAX: (seed) => peer("ppo_jax", "solve", "--seed", seed),
+      SB3: (seed) => peer("ppo_sb3", "solve", "--seed", seed),
+    };
+    const results = await interleave(contenders, rounds);
     // A peer is timed by its own clock, which leaves out the start and the end of Python.
     const time = (name) => (name === "policygrad" ? results[name].wall : results[name].seconds);
     const rows = Object.keys(results).map((name) => [
@@ -63,22 +111,127 @@ const sections = {
     printTable("To a solved CartPole, whole process", ["", "Seconds", "Steps", "Against ours"], rows);
   },
 
+  async shapes() {
+    const defaults = { ...synthetic({}), hidden: [64, 64] };
+    const shapes = {
+      "the defaults": {},
+      "width 32": { hidden: [32, 32] },
+      "width 100": { hidden: [100, 100] },
+      "width 512": { hidden: [512, 512] },
+      "300 inputs": synthetic({ inputs: 300 }),
+      "50 actions": synthetic({ actions: 50 }),
+      "one copy": { envs: 1, rolloutSteps: 2048 },
+      A2C: { algorithm: "a2c" },
+      REINFORCE: { algorithm: "reinforce" },
+    };
+    const rows = [];
+    for (const [name, shape] of Object.entries(shapes)) {
+      const row = [name];
+      for (const backend of ["fma", "blas"]) {
+        for (const threads of [1, 2])
+          row.push(thousands((await ours({ ...defaults, ...shape, backend, threads }, seconds / 2)).stepsPerSecond));
+      }
+      rows.push(row);
+    }
+    printTable(
+      "Other shapes, in thousands of steps per second",
+      ["", "fma, 1 thread", "fma, 2 threads", "blas, 1 thread", "blas, 2 threads"],
+      rows,
+    );
+  },
+
+  async pairs() {
+    const { env: _, ...options } = classics.small;
+    const steps = 2e6;
+    // CartPole's own source, as a user's file.
+    const copy = join(folder, "copy.ts");
+    const source = readFileSync("src/catalog/cartpole.ts", "utf8").replace(/"\.\.\/.*"/g, '"policygrad"');
+    writeFileSync(
+      copy,
+      `${source.replace("./settings.js", resolve("src/catalog/settings.ts"))}\nexport default cartpole;`,
+    );
+    const config = join(folder, "small.json");
+    writeFileSync(config, JSON.stringify({ ...options, steps }));
+    const reinforce = {
+      algorithm: "reinforce",
+      env: "cartpole",
+      hidden: [128],
+      activation: "relu",
+      episodesPerUpdate: 1,
+      baseline: "none",
+      learningRate: 0.01,
+      entropyCoefficient: 0,
+    };
+    const costly = { ...synthetic({ busy: 1 }), rolloutSteps: 32 };
+    const together = async () => {
+      const both = await Promise.all([1, 2].map(() => ours(classics.small, seconds, 2)));
+      return { stepsPerSecond: Math.min(...both.map((one) => one.stepsPerSecond)) };
+    };
+    const comparisons = {
+      "The slower of two trainings at once on two cores, against one thread alone": [
+        together,
+        () => ours({ ...classics.small, threads: 1 }, seconds),
+      ],
+      "The library against the command": [
+        () => ours({ ...classics.small, steps }, 1e9).then((result) => result.whole),
+        () => command("cartpole", "--config", config),
+      ],
+      "A user's copy of CartPole against the built-in": [
+        () => command(copy, "--config", config),
+        () => command("cartpole", "--config", config),
+      ],
+      "REINFORCE against `reinforce_torch.py`, one core each": [
+        () => ours(reinforce, seconds, 1),
+        () => peer("reinforce_torch", "--seconds", seconds),
+      ],
+      "A step of 1 ms, on two workers against none": [
+        () => ours({ ...costly, workers: 2 }, seconds),
+        () => ours(costly, seconds),
+      ],
+      "Sixteen copies that wait 10 ms, against one": [16, 1].map(
+        (envs) => () => ours({ ...synthetic({ wait: 10 }), envs, rolloutSteps: 32 }, seconds),
+      ),
+      "Python's LunarLander against Stable-Baselines3, two cores each": [
+        () => ours({ ...lunar, python: python("peers"), workers: 2 }, seconds, 2),
+        () => peer("ppo_sb3", "lunar", "--seconds", seconds, "--cores", 2),
+      ],
+    };
+    const rows = [];
+    for (const [name, [first, second]] of Object.entries(comparisons)) {
+      const result = await speeds({ first, second });
+      rows.push([
+        name,
+        `${thousands(result.first)} and ${thousands(result.second)}`,
+        ratio(result.first, result.second),
+      ]);
+    }
+    printTable("Pairs", ["", "Thousands of steps per second", "Ratio"], rows);
+  },
+
   async memory() {
-    const after = async (steps) => [steps, figure((await ours({ ...workloads.small, steps }, 1e9)).peakMegabytes)];
-    printTable("Peak memory", ["Steps", "MB"], [await after(500_000), await after(5_000_000)]);
+    const after = async (steps) => [
+      steps.toLocaleString("en"),
+      Math.round((await ours({ ...classics.small, steps }, 1e9)).peakMegabytes),
+    ];
+    printTable(
+      "Peak memory on `small`, with the default backend and threads",
+      ["Steps", "MiB"],
+      [await after(500_000), await after(5_000_000)],
+    );
   },
 
   async act() {
-    const { policy } = await train({ env: cartpole(), hidden: [64, 64], steps: 1 });
+    const { policy } = await train({ env: cartpole(), hidden: [64, 64], steps: 1, threads: 1 });
     const time = (count) => {
       const started = performance.now();
       for (let call = 0; call < count; call++) policy.act([0.1, 0.2, 0.03, call / count]);
       return (1000 * (performance.now() - started)) / count;
     };
     time(1e5);
-    printTable("One act on a 64×64 policy", ["Microseconds"], [[figure(time(1e6))]]);
+    printTable("One `act` on a 64×64 policy", ["Microseconds"], [[figure(time(1e6))]]);
   },
 };
 
 console.log(`${cpus()[0].model}, ${cpus().length} cores, Node ${process.version}. Medians of ${rounds} rounds.`);
 for (const name of positionals.length > 0 ? positionals : Object.keys(sections)) await sections[name]();
+rmSync(folder, { recursive: true });

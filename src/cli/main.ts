@@ -28,7 +28,16 @@ function complain(error: unknown): number {
 }
 
 installNode();
-await program.parseAsync().catch((error) => {
-  process.exitCode = complain(error);
+// An environment that waits on a promise which nothing will settle leaves the event loop empty.
+process.once("beforeExit", () => {
+  console.error(
+    "error: The environment waits for something that can never happen: look for a promise that is not settled.",
+  );
+  process.exitCode = 1;
 });
-await finish();
+program
+  .parseAsync()
+  .catch((error) => {
+    process.exitCode = complain(error);
+  })
+  .then(finish);

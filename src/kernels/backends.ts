@@ -8,8 +8,11 @@ export type LearningArena = Arena<LearningKernels>;
 const BINARIES = { portable: portableBinary, fma: fmaBinary };
 const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module>>> = {};
 
+let hasFma = false;
+
 export function supportsFma(): boolean {
-  return WebAssembly.validate(decodeBinary(fmaBinary));
+  hasFma ||= WebAssembly.validate(decodeBinary(fmaBinary));
+  return hasFma;
 }
 
 /** All the kernels, in shared memory: it grows without detaching the arrays in it. */

@@ -3,11 +3,13 @@ import { describe, expect, test } from "vitest";
 import { BACKENDS } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { RandomStream } from "../base/random.js";
+import { loadBlas } from "../node/blas.js";
 import { openLearningArena } from "./backends.js";
-import { roundUp } from "./kernels.js";
+import { roundUp, ZEROS } from "./kernels.js";
 
 describe.each(BACKENDS)("%s", async (backend) => {
-  const arena = await openLearningArena(backend);
+  const arena = await openLearningArena(backend === "blas" ? "fma" : backend);
+  if (backend === "blas") loadBlas().attach(arena);
   const { kernels } = arena;
   const { random } = new RandomStream(1);
   const vector = (length, value = () => random.uniform(-1, 1)) => {
@@ -17,25 +19,26 @@ describe.each(BACKENDS)("%s", async (backend) => {
   };
   const size = fc.integer({ min: 1, max: 70 });
 
-  test("multiply agrees with a naive product, plain or transposed, with a bias or accumulating", () => {
-    const property = fc.property(size, size, size, fc.boolean(), fc.boolean(), (rows, depth, columns, flip, bias) => {
+  test("multiply agrees with a naive product, plain or transposed, from zeros or a bias or accumulating", () => {
+    const starts = fc.constantFrom("zeros", "bias", "product");
+    const property = fc.property(size, size, size, fc.boolean(), starts, (rows, depth, columns, flip, kind) => {
       const stride = roundUp(columns) + 4;
-      const [left, right, product] = [vector(rows * depth), vector(depth * stride), vector(rows * stride)];
-      const [start, startStride] = bias ? [vector(stride), 0] : [product, stride];
+      const [left, right, product, bias] = [rows * depth, depth * stride, rows * stride, stride].map((length) =>
+        vector(length),
+      );
       const [leftStride, leftStep] = flip ? [1, rows] : [depth, 1];
-      const expected = Array.from(product, (untouched, index) => {
+      const expected = Array.from(product, (before, index) => {
         const [row, column] = [Math.floor(index / stride), index % stride];
-        if (column >= roundUp(columns)) return untouched;
-        let sum = start[row * startStride + column];
+        if (column >= roundUp(columns)) return before;
+        let sum = { zeros: 0, bias: bias[column], product: before }[kind];
         for (let k = 0; k < depth; k++) sum += left[row * leftStride + k * leftStep] * right[k * stride + column];
         return sum;
       });
-      const [to, from] = [product.byteOffset, start.byteOffset];
+      const start = { zeros: [ZEROS, 0], bias: [bias.byteOffset, 0], product: [product.byteOffset, stride] }[kind];
       kernels.multiply(
-        to,
+        product.byteOffset,
         stride,
-        from,
-        startStride,
+        ...start,
         left.byteOffset,
         leftStride,
         leftStep,
@@ -45,9 +48,11 @@ describe.each(BACKENDS)("%s", async (backend) => {
         depth,
         columns,
       );
-      expectClose(product, expected);
+      // The padding of a row is a kernel's to use, and a BLAS leaves it alone.
+      const meant = (_, index) => index % stride < columns || index % stride >= roundUp(columns);
+      expectClose(product.filter(meant), expected.filter(meant));
     });
-    fc.assert(property, { numRuns: 150 });
+    fc.assert(property, { numRuns: 200 });
   });
 
   test("transpose swaps rows and columns", () => {

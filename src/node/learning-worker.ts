@@ -25,7 +25,8 @@ export interface Posting {
 
 const { board, thread, threads, module, memory, blas, spec, options, modelsAddress, benchAddress } =
   workerData as Posting;
-try {
+
+async function help(): Promise<void> {
   const arena = await Arena.open<LearningKernels>(module, memory);
   if (blas) loadBlas().attach(arena);
   const bench = new Workbench(
@@ -41,6 +42,6 @@ try {
     if (claimed > 0) announce(board, Place.done, claimed, Place.waiting);
     awaitChange(board, Place.round, round, Place.sleepers, Infinity);
   }
-} catch (error) {
-  postFailure(board, messageOf(error));
 }
+
+help().catch((error) => postFailure(board, messageOf(error)));

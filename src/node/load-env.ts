@@ -1,13 +1,11 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { EnvironmentError, isRecord, messageOf, PolicygradError, show, UsageError } from "../base/errors.js";
 import { didYouMean } from "../base/spelling.js";
 import * as catalog from "../catalog/index.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { withHost } from "../environment/hosts.js";
 import { LocalCopies } from "../environment/local-copies.js";
-import { builtFile } from "./files.js";
 
 /** Where an environment comes from: a built-in's name, a file's path or `gym:` and an id, and the options to make it with. */
 export interface EnvSource {
@@ -74,11 +72,11 @@ async function importEnv(path: string): Promise<unknown> {
 
   const [{ createJiti }, library, runtime] = await Promise.all([
     import("jiti"),
-    import(`${pathToFileURL(builtFile("node.js"))}`),
+    import("./index.js"),
     import("../runtime.js"),
   ]);
   const loader = createJiti(import.meta.url, {
-    // The file gets this very package, also where it is not installed beside the file.
+    // The file gets this very package (the one cycle among our imports), also where it is not installed beside the file.
     virtualModules: { policygrad: library, "policygrad/envs": catalog, "policygrad/runtime": runtime },
     tsconfigPaths: resolve(path, ".."),
     // The interop wrapper is a proxy, which would slow every call from one of the user's modules to another.

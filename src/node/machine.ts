@@ -16,7 +16,7 @@ export function installNode(): void {
 /** In a program that has been bundled into one file, helpers have no script to start from. */
 function cores(): number {
   try {
-    builtFile("learning-worker.js");
+    builtFile("learning-worker.cjs");
     return availableParallelism();
   } catch {
     return 1;

@@ -95,7 +95,7 @@ export class ThreadTeam implements Team {
     };
     for (const [index, benchAddress] of benchAddresses.entries()) {
       const workerData: Posting = { ...common, thread: index + 1, benchAddress };
-      const helper = new Worker(builtFile("learning-worker.js"), { workerData, execArgv: [] });
+      const helper = new Worker(builtFile("learning-worker.cjs"), { workerData, execArgv: [] });
       helper.on("error", (error) => postFailure(board, messageOf(error)));
       this.exits.push(
         new Promise((resolve) => helper.once("exit", resolve)).then(() => postFailure(board, "it ended.")),

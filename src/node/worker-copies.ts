@@ -75,7 +75,7 @@ class EnvWorker {
 
   constructor(private readonly assignment: Assignment) {
     const { settings, turn } = assignment;
-    this.thread = new Worker(builtFile("env-worker.js"), { workerData: assignment, execArgv: [] });
+    this.thread = new Worker(builtFile("env-worker.cjs"), { workerData: assignment, execArgv: [] });
     this.thread.on("message", (reply: Reply) => {
       const { asked } = this;
       this.asked = undefined;

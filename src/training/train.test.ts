@@ -1,7 +1,7 @@
 import { evaluate, loadPolicy, train, UsageError } from "policygrad";
 import { describe, expect, test } from "vitest";
 import { counter, drift, numbers, wrap } from "../../test/support/envs.js";
-import { BACKENDS, openTrainer } from "../../test/support/internals.js";
+import { KERNEL_BACKENDS, openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { Progress } from "./progress.js";
 
@@ -53,7 +53,7 @@ describe.each(["ppo", "a2c", "reinforce"])("%s", (algorithm) => {
   });
 });
 
-test.each(BACKENDS)("F8: on %s, the update sees exactly the policy that acted", async (backend) => {
+test.each(KERNEL_BACKENDS)("F8: on %s, the update sees exactly the policy that acted", async (backend) => {
   for (const continuous of [false, true]) {
     const options = {
       backend,

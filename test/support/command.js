@@ -43,5 +43,5 @@ export function run(program, words, { cwd, env, onOutput } = {}) {
 /** `line` is split at spaces, unless it is a list. */
 export function policygrad(cwd, line, settings) {
   const words = Array.isArray(line) ? line : line.split(" ");
-  return run(process.execPath, [join(ROOT, "dist/cli.js"), ...words], { cwd, ...settings });
+  return run(process.execPath, [join(ROOT, "dist/cli.cjs"), ...words], { cwd, ...settings });
 }

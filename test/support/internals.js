@@ -2,11 +2,23 @@
 import { defineEnv } from "policygrad";
 import { coefficientsAt } from "../../src/base/options.js";
 import { Pacer } from "../../src/base/pacer.js";
+import { loadBlas } from "../../src/node/blas.js";
 import { Policy } from "../../src/policy/policy.js";
 import { resolveOptions } from "../../src/training/resolve.js";
 import { Trainer } from "../../src/training/trainer.js";
 
-export const BACKENDS = ["portable", "fma"];
+function hasBlas() {
+  try {
+    return Boolean(loadBlas());
+  } catch (error) {
+    // CI installs one, so there its absence is a failure.
+    if (process.env.CI) throw error;
+    return false;
+  }
+}
+
+export const KERNEL_BACKENDS = ["portable", "fma"];
+export const BACKENDS = [...KERNEL_BACKENDS, ...(hasBlas() ? ["blas"] : [])];
 
 export async function openTrainer(definition, given) {
   const env = defineEnv(definition);

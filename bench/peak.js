@@ -1,0 +1,21 @@
+// The most that one core does of our matrix product, in GFLOP/s, on sizes that stay in its cache.
+import { createJiti } from "jiti";
+import "policygrad";
+
+const source = (path) => createJiti(import.meta.url).import(`../src/${path}.ts`);
+const [{ openLearningArena }, { loadBlas }] = [await source("kernels/backends"), await source("node/blas")];
+
+const peaks = {};
+for (const backend of ["fma", "blas"]) {
+  const arena = await openLearningArena("fma");
+  if (backend === "blas") loadBlas().attach(arena);
+  const [product, left, right] = [1, 2, 3].map(() => arena.allocate(Float32Array, 128 * 64).fill(0.01).byteOffset);
+  const rates = Array.from({ length: 50 }, () => {
+    const started = performance.now();
+    for (let call = 0; call < 1000; call++)
+      arena.kernels.multiply(product, 64, 0, 0, left, 64, 1, right, 64, 128, 64, 64);
+    return (2 * 128 * 64 * 64 * 1000) / (performance.now() - started) / 1e6;
+  });
+  peaks[backend] = Math.max(...rates);
+}
+console.log(JSON.stringify(peaks));
