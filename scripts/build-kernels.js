@@ -29,8 +29,8 @@ for (const [name, [entry, ...flags]] of Object.entries(BUILDS)) {
     stderr: process.stderr,
     transforms: [InlineEverything],
     writeFile(_, binary) {
-      const text = Buffer.from(binary).toString("base64");
-      writeFileSync(`${FOLDER}/built/${name}.ts`, `export const ${name}Binary: string = "${text}";\n`);
+      // As numbers, the bytes gzip smaller than in base64.
+      writeFileSync(`${FOLDER}/built/${name}.ts`, `export const ${name}Binary = new Uint8Array([${binary}]);\n`);
     },
   });
   if (error) throw error;

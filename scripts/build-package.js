@@ -1,6 +1,6 @@
 // Bundles each entry of the package, and writes the type declarations.
 import { execSync } from "node:child_process";
-import { chmodSync, copyFileSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const { version, dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -12,6 +12,20 @@ const common = {
   // Zod is not among these: the few parts that we use load far sooner in the bundle than its hundred files do.
   external: ["node:*", ...Object.keys(dependencies)],
 };
+
+// The runtime as text, for an exported module to carry.
+const [{ text }] = (
+  await build({
+    entryPoints: ["src/export/standalone.ts"],
+    bundle: true,
+    minify: true,
+    target: "es2020",
+    globalName: "runtime",
+    write: false,
+  })
+).outputFiles;
+mkdirSync("src/export/built", { recursive: true });
+writeFileSync("src/export/built/standalone.ts", `export const standalone: string = ${JSON.stringify(text)};\n`);
 
 rmSync("dist", { recursive: true, force: true });
 await build({

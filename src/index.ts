@@ -8,6 +8,7 @@ export { generalizedAdvantages, standardize } from "./estimators/advantages.js";
 export { meanBaselines, subtract } from "./estimators/baselines.js";
 export { discountWeights, estimateObjective, rewardToGo, wholeReturn } from "./estimators/returns.js";
 export type { Estimator, Trajectory } from "./estimators/trajectory.js";
+export { exportModule, exportOnnx } from "./export/index.js";
 export * from "./runtime.js";
 export {
   type Action,

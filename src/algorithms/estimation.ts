@@ -1,5 +1,6 @@
 import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
+import type { Arrays, Stateful, Take } from "../base/stateful.js";
 import { RunningStatistics, unlessRounding, variance } from "../base/statistics.js";
 import { standardize } from "../estimators/advantages.js";
 import { bestConstantValue } from "../estimators/baselines.js";
@@ -10,7 +11,7 @@ import type { Estimate } from "./algorithm.js";
 import type { Learner } from "./learner.js";
 
 /** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
-export class Estimation {
+export class Estimation implements Stateful {
   /** Of every value target so far. */
   private readonly returns = new RunningStatistics(1);
 
@@ -51,6 +52,14 @@ export class Estimation {
     const spread = variance(targets);
     this.learner.requireFinite("the variance of the returns", spread);
     return critic && spread > 0 ? 1 - variance(errors) / spread : null;
+  }
+
+  save(): Arrays {
+    return { returns: this.returns.toArray() };
+  }
+
+  load(take: Take): void {
+    this.returns.load(take("returns"));
   }
 
   /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */

@@ -45,6 +45,11 @@ export interface ResolvedOptions {
   normalizeObservations: boolean;
   normalizeRewards: boolean;
 
+  evalEvery: number | "auto" | "none";
+  evalEpisodes: number | "auto";
+  snapshots: number;
+  checkpointEvery: number | "auto";
+
   backend: Backend | "auto";
   threads: number | "auto";
   workers: number;

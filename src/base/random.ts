@@ -19,6 +19,7 @@ export const Purpose = {
   evaluation: 5,
   environment: 6,
   actions: 7,
+  selection: 8,
 } as const;
 
 const WORD = 0x1_0000_0000;
@@ -40,7 +41,7 @@ export function deriveSeed(seed: number, label: number): number {
 
 /** The xoshiro128** generator of Blackman and Vigna, which can be reseeded in place. */
 export class RandomStream {
-  private readonly state = new Int32Array(4);
+  readonly state = new Int32Array(4);
   readonly random: Random = Object.assign(() => this.next(), {
     int: (count: number) => Math.floor(this.next() * count),
     uniform: (low: number, high: number) => low + (high - low) * this.next(),

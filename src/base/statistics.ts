@@ -31,6 +31,20 @@ export class RunningStatistics {
     this.count += values.length;
   }
 
+  /** The count, then the means, then the sums of squares. */
+  toArray(): Float64Array {
+    const values = new Float64Array(1 + 2 * this.columns).fill(this.count);
+    values.set(this.mean, 1);
+    values.set(this.squares, 1 + this.columns);
+    return values;
+  }
+
+  load(values: Float32Array | Float64Array): void {
+    this.count = values[0];
+    this.mean.set(values.subarray(1, 1 + this.columns));
+    this.squares.set(values.subarray(1 + this.columns));
+  }
+
   /** The population standard deviation; 0 for a column that has not varied. */
   std(column: number): number {
     return unlessRounding(Math.sqrt(this.squares[column] / Math.max(this.count, 1)), this.mean[column]);

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
 import { builtIns, isGymnasium, loadEnv } from "../node/load-env.js";
-import { openSavedPolicy } from "../node/saved-policy.js";
+import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type EvaluateRequest, evaluate } from "../training/evaluate.js";
 import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
@@ -33,7 +33,7 @@ export function addEval(program: Command): void {
 }
 
 async function run(path: string, { env: named, ...flags }: Flags): Promise<void> {
-  const { policy, source: saved } = await openSavedPolicy(path);
+  const { policy, source: saved } = openSavedPolicy(path);
   const trainedOn = policy.spec.environment;
   const name = named ?? saved?.env;
   if (!name) throw new UsageError(`Say where the environment "${plain(trainedOn.name)}" is, as in --env ./my-env.ts.`);

@@ -28,9 +28,17 @@ export function describeDefault(name: string): string {
   return parts.join(", ") || "not set";
 }
 
-/** Adds `--config`, and a flag for each option of the schema, or for those that `only` gives a default for. */
+/** Adds `--config`, and the flags of `addSchemaFlags`. */
 export function addOptionFlags(command: Command, only?: Record<string, string | undefined>): Command {
   command.option("--config <file>", "A YAML or JSON file of options, which flags override");
+  return addSchemaFlags(command, only).addHelpText(
+    "after",
+    "\nTurn a switch off with --no-, as in --no-bias. A schedule such as 3e-4..0 is a line over the run.",
+  );
+}
+
+/** Adds a flag for each option of the schema, or for those that `only` lists, with the defaults that it gives. */
+export function addSchemaFlags(command: Command, only?: Record<string, string | undefined>): Command {
   for (const [group, entries] of Object.entries(optionGroups)) {
     for (const [name, { kind, help }] of Object.entries(entries)) {
       if (only && !(name in only)) continue;
@@ -41,10 +49,7 @@ export function addOptionFlags(command: Command, only?: Record<string, string | 
       if (!kind.placeholder) command.addOption(new Option(`--no-${flag}`).hideHelp());
     }
   }
-  return command.addHelpText(
-    "after",
-    "\nTurn a switch off with --no-, as in --no-bias. A schedule such as 3e-4..0 is a line over the run.",
-  );
+  return command;
 }
 
 /** The options that `addOptionFlags` gathered. */

@@ -6,7 +6,9 @@ import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";
 import { addEval } from "./eval.js";
+import { addExport } from "./export.js";
 import { finish } from "./output.js";
+import { addResume } from "./resume.js";
 import { addSolve } from "./solve.js";
 import { addTrain } from "./train.js";
 
@@ -17,7 +19,7 @@ const program = new Command("policygrad")
   .version(PACKAGE_VERSION)
   .addHelpText("after", "\nStart with:\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts")
   .exitOverride();
-for (const add of [addTrain, addEval, addCheck, addEnvs, addSolve, addCompare]) add(program);
+for (const add of [addTrain, addEval, addResume, addExport, addCheck, addEnvs, addSolve, addCompare]) add(program);
 
 /** Prints a failure, and returns its exit status. Only the user's own errors, and our bugs, show a stack. */
 function complain(error: unknown): number {
@@ -28,10 +30,11 @@ function complain(error: unknown): number {
 }
 
 installNode();
-// An environment that waits on a promise which nothing will settle leaves the event loop empty.
-process.once("beforeExit", () => {
+let completed = false;
+process.once("exit", () => {
+  if (completed || process.exitCode) return;
   console.error(
-    "error: The environment waits for something that can never happen: look for a promise that is not settled.",
+    "error: The command was cut short. The environment called process.exit, or waits on a promise that nothing will settle.",
   );
   process.exitCode = 1;
 });
@@ -40,4 +43,7 @@ program
   .catch((error) => {
     process.exitCode = complain(error);
   })
-  .then(finish);
+  .then(() => {
+    completed = true;
+    return finish();
+  });

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { loadEnv } from "../node/load-env.js";
-import { openSavedPolicy } from "../node/saved-policy.js";
+import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { type PolicySolution, solvePolicy, type Values } from "../tabular/bellman.js";
 import { type Mdp, requireMdp } from "../tabular/mdp.js";
 import type { Model } from "../tabular/model.js";
@@ -30,7 +30,7 @@ async function run(name: string, { policy: path, ...flags }: Flags): Promise<voi
   const mdp = (await loadEnv(source)) as Mdp;
   requireMdp(mdp);
   const { model } = mdp;
-  const trained = path === undefined ? undefined : solvePolicy(mdp, (await openSavedPolicy(path)).policy);
+  const trained = path === undefined ? undefined : solvePolicy(mdp, openSavedPolicy(path).policy);
   const [optimal, uniform] = [solveOptimal(mdp), solvePolicy(mdp, "uniform")];
   if (json) {
     const policy = byState(model, (state) => model.actions[optimal.policy[state]]);

@@ -4,9 +4,9 @@ import type { EnvDefinition } from "../environment/contract.js";
 import { loadPolicy, type Policy } from "../policy/policy.js";
 import type { Discrete } from "../spaces/spaces.js";
 import { describeValues, valuesOf } from "../tabular/bellman.js";
-import { isMdp, type Mdp, masksOf } from "../tabular/mdp.js";
+import { isMdp, type Mdp } from "../tabular/mdp.js";
 import { type TabularPolicy, tableOf } from "../tabular/policies.js";
-import { type QTable, qLearning } from "../tabular/q-learning.js";
+import { qLearning } from "../tabular/q-learning.js";
 import { evaluate } from "../training/evaluate.js";
 import type { Rule } from "../training/players.js";
 import { train } from "../training/train.js";
@@ -48,7 +48,7 @@ export function policyGradientCurve(name: string, options: Options, course: Cour
       onReport: (report, snapshot) =>
         reach(report.steps, async () => {
           const policy = await loadPolicy(snapshot());
-          return score(course, seed, policy, () => policy);
+          return score(course, seed, policy, policy);
         }),
     }),
   );
@@ -56,10 +56,6 @@ export function policyGradientCurve(name: string, options: Options, course: Cour
 
 export function qLearningCurve(course: Course & { env: EnvDefinition<Discrete, Discrete> }): Promise<Curve> {
   const { env, steps, gamma, signal } = course;
-  const tabulate = ({ model }: Mdp, table: QTable): number[][] => {
-    const masks = masksOf(model);
-    return model.observations.map((observation, state) => table.probabilities(observation, masks?.[state]));
-  };
   return follow("Q-learning, ε = 0.1", course, (seed, reach) =>
     qLearning({
       env,
@@ -67,7 +63,7 @@ export function qLearningCurve(course: Course & { env: EnvDefinition<Discrete, D
       seed,
       gamma,
       signal,
-      onReport: (taken, table) => reach(taken, () => score(course, seed, table.policy, (mdp) => tabulate(mdp, table))),
+      onReport: (taken, table) => reach(taken, () => score(course, seed, table.policy, table)),
     }),
   );
 }
@@ -96,10 +92,10 @@ async function score(
   { env, gamma, signal }: Course,
   seed: number,
   policy: Policy | Rule,
-  table: (mdp: Mdp) => TabularPolicy,
+  table: TabularPolicy,
 ): Promise<number> {
   if (!scoresExactly(env))
     return (await evaluate({ policy, env, episodes: EPISODES_AT_A_MARK, seed, signal })).meanReturn;
   const mdp = { ...env, gamma };
-  return describeValues(mdp, valuesOf(mdp, tableOf(mdp, table(mdp)))).objective;
+  return describeValues(mdp, valuesOf(mdp, tableOf(mdp, table))).objective;
 }

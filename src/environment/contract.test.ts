@@ -20,6 +20,7 @@ test.each([
   ["F18", { observation: [1, 2] }, "observation is [1, 2]"],
   ["F18", { observation: [[1]] }, "observation[0] is [1]"],
   ["F18", { terminated: undefined, done: true }, "In place of done, set terminated"],
+  ["F18", { truncate: true }, 'Did you mean "truncated"?'],
   ["F18", { truncated: "no" }, 'truncated is "no"'],
 ])("%s: a step with %o is refused, with its copy and step", async (_, fields, message) => {
   const error = await failure(atStep7((result) => ({ ...result, ...fields })));

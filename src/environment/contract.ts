@@ -40,6 +40,8 @@ export interface EnvDefinition<O extends Space = Space, A extends Space = Space>
   gamma?: number;
   /** Hold each action for this many calls of `step`, unless the option of the same name says otherwise. */
   actionRepeat?: number;
+  /** Set if it drives something that cannot be replayed. A resumed run then starts its episodes afresh. */
+  live?: boolean;
   /** Options that suit this environment. They override the defaults, and the user's own override them. */
   tuned?: { [Name in AlgorithmName]?: Omit<Options, "algorithm" | "preset"> };
   /** Makes one copy. `random` is reseeded at each episode, which makes a run repeatable. */
@@ -54,6 +56,7 @@ const FIELDS = [
   "maxSteps",
   "gamma",
   "actionRepeat",
+  "live",
   "tuned",
   "create",
 ];

@@ -1,5 +1,6 @@
 import { EnvironmentError, isRecord, messageOf, mustBe, SpaceError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
+import { closestName } from "../base/spelling.js";
 import type { Layouts } from "../spaces/layout.js";
 import { flatten, flattenMask, isLegal, unflatten } from "../spaces/values.js";
 import type { Env, EnvDefinition, StepResult } from "./contract.js";
@@ -33,8 +34,7 @@ export class Copy {
     this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
     try {
       this.env = await this.definition.create({ random: this.stream.random });
-      if (typeof this.env?.reset === "function" && typeof this.env.step === "function") return;
-      throw new SpaceError(mustBe("the result", this.env, "an object with the methods reset and step"));
+      checkMethods(this.env);
     } catch (error) {
       throw this.failure(error);
     }
@@ -158,6 +158,22 @@ export class Copy {
   }
 }
 
+function checkMethods(env: Env): void {
+  if (typeof env?.reset !== "function" || typeof env.step !== "function") {
+    throw new SpaceError(mustBe("the result", env, "an object with the methods reset and step"));
+  }
+  if (env.actionMask) return;
+  // Left as it is, the policy would learn from illegal actions without a word.
+  const names = [...Object.keys(env), ...Object.getOwnPropertyNames(Object.getPrototypeOf(env) ?? {})];
+  const misspelt = names.find(
+    (name) =>
+      closestName(name, ["actionMask", "getActionMask"]) &&
+      name !== "actionMask" &&
+      typeof env[name as keyof Env] === "function",
+  );
+  if (misspelt) throw new SpaceError(`the method "${misspelt}" would never be called. Did you mean "actionMask"?`);
+}
+
 function checkStep(result: unknown): StepResult {
   const expected = "{ observation, reward, terminated }";
   if (!isRecord(result)) throw new SpaceError(mustBe("the result", result, expected));
@@ -170,6 +186,7 @@ function checkStep(result: unknown): StepResult {
   if (truncated !== undefined && typeof truncated !== "boolean") {
     throw new SpaceError(mustBe("truncated", truncated, "true or false"));
   }
+  if (result.truncate !== undefined) throw new SpaceError('the field "truncate" is unknown. Did you mean "truncated"?');
   if (!Number.isFinite(reward)) throw new SpaceError(mustBe("reward", reward, "a finite number"));
   return result as unknown as StepResult;
 }

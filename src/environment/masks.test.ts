@@ -53,3 +53,12 @@ test.each([
   expect(error.message).toContain("copy 0, step 2: from actionMask()");
   expect(error.message).toContain(message);
 });
+
+test.each(["actionMasks", "action_mask", "getActionMask"])(
+  "a method called %s is not silently ignored",
+  async (name) => {
+    await expect(train({ env: wrap(counter(), () => ({ [name]: () => [1, 0] })) })).rejects.toThrow(
+      'Did you mean "actionMask"?',
+    );
+  },
+);

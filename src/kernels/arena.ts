@@ -26,15 +26,6 @@ export class Arena<Kernels extends ActingKernels = ActingKernels> {
     public used = FIRST_ADDRESS,
   ) {}
 
-  static async open<Kernels extends ActingKernels>(
-    module: WebAssembly.Module,
-    memory: WebAssembly.Memory,
-  ): Promise<Arena<Kernels>> {
-    const { exports } = await WebAssembly.instantiate(module, { env: { memory } });
-    // A plain copy lets the engine inline the calls.
-    return new Arena({ ...exports } as unknown as Kernels, module, memory);
-  }
-
   /** The same memory, handed out from `address` on: the same calls give views of the same arrays. */
   at(address: number): Arena<Kernels> {
     return new Arena(this.kernels, this.module, this.memory, address);
@@ -50,6 +41,11 @@ export class Arena<Kernels extends ActingKernels = ActingKernels> {
     this.used = end;
     return new Type(this.memory.buffer, address, length);
   }
+}
+
+/** A plain copy of the exports lets the engine inline the calls. */
+export function kernelsOf<Kernels>({ exports }: WebAssembly.Instance): Kernels {
+  return { ...exports } as Kernels;
 }
 
 export function requireMemory(bytes: number, cause = "the networks and the batch"): void {

@@ -1,7 +1,7 @@
-import { Arena, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
+import { Arena, kernelsOf, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
 import { fmaBinary } from "./built/fma.js";
 import { portableBinary } from "./built/portable.js";
-import { decodeBinary, type LearningKernels } from "./kernels.js";
+import type { LearningKernels } from "./kernels.js";
 
 export type LearningArena = Arena<LearningKernels>;
 
@@ -11,13 +11,17 @@ const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module
 let hasFma = false;
 
 export function supportsFma(): boolean {
-  hasFma ||= WebAssembly.validate(decodeBinary(fmaBinary));
+  hasFma ||= WebAssembly.validate(fmaBinary);
   return hasFma;
 }
 
 /** All the kernels, in shared memory: it grows without detaching the arrays in it. */
 export async function openLearningArena(backend: keyof typeof BINARIES): Promise<LearningArena> {
-  compiled[backend] ??= WebAssembly.compile(decodeBinary(BINARIES[backend]));
+  compiled[backend] ??= WebAssembly.compile(BINARIES[backend]);
   const memory = new WebAssembly.Memory({ initial: 1, maximum: MEMORY_LIMIT / PAGE_BYTES, shared: true });
-  return Arena.open(await compiled[backend], memory);
+  return joinArena(await compiled[backend], memory);
+}
+
+export async function joinArena(module: WebAssembly.Module, memory: WebAssembly.Memory): Promise<LearningArena> {
+  return new Arena(kernelsOf(await WebAssembly.instantiate(module, { env: { memory } })), module, memory);
 }

@@ -42,7 +42,6 @@ export interface ActingKernels {
   ): void;
   tanh(values: Address, count: number): void;
   relu(values: Address, count: number): void;
-  logarithm(values: Address, count: number): void;
   softmax(
     probabilities: Address,
     logs: Address,
@@ -77,6 +76,7 @@ export interface LearningKernels extends ActingKernels {
     parts: number,
     bonus: number,
   ): number;
+  logarithm(values: Address, count: number): void;
   tanhBackward(gradients: Address, outputs: Address, count: number): void;
   reluBackward(gradients: Address, outputs: Address, count: number): void;
   transpose(to: Address, toStride: number, from: Address, fromStride: number, rows: number, columns: number): void;
@@ -95,13 +95,6 @@ export interface LearningKernels extends ActingKernels {
     rate: number,
     epsilon: number,
   ): void;
-}
-
-export function decodeBinary(base64: string): Uint8Array<ArrayBuffer> {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-  return bytes;
 }
 
 /** Kernels work on vectors of four. */

@@ -79,24 +79,25 @@ export function parameterCount(tensors: readonly Tensor[]): number {
 /** The tensors one after another, row by row, without padding. */
 export function pack(tensors: readonly Tensor[], padded: Float32Array): Float32Array {
   const packed = new Float32Array(parameterCount(tensors));
-  forEachElement(tensors, (index, at) => {
-    packed[index] = padded[at];
+  forEachRow(tensors, (index, at, columns) => {
+    for (let column = 0; column < columns; column++) packed[index + column] = padded[at + column];
   });
   return packed;
 }
 
 export function unpack(tensors: readonly Tensor[], packed: ArrayLike<number>, padded: Float32Array): void {
-  forEachElement(tensors, (index, at) => {
-    padded[at] = packed[index];
+  forEachRow(tensors, (index, at, columns) => {
+    for (let column = 0; column < columns; column++) padded[at + column] = packed[index + column];
   });
 }
 
-function forEachElement(tensors: readonly Tensor[], visit: (packedIndex: number, paddedIndex: number) => void): void {
+function forEachRow(
+  tensors: readonly Tensor[],
+  visit: (packedIndex: number, paddedIndex: number, columns: number) => void,
+): void {
   let index = 0;
   for (const { shape, at, stride } of tensors) {
     const [rows, columns] = shape.length === 2 ? shape : [1, shape[0]];
-    for (let row = 0; row < rows; row++) {
-      for (let column = 0; column < columns; column++) visit(index++, at + row * stride + column);
-    }
+    for (let row = 0; row < rows; row++, index += columns) visit(index, at + row * stride, columns);
   }
 }

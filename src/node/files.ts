@@ -1,7 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
+import { lstatSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { messageOf, UsageError } from "../base/errors.js";
+import { messageOf, PolicygradError, UsageError } from "../base/errors.js";
 
 /** Reads a file that the user named, unless it is past `limit` bytes. */
 export function readUserFile(path: string, what: string, limit: number): Uint8Array {
@@ -15,7 +15,7 @@ export function readUserFile(path: string, what: string, limit: number): Uint8Ar
       missing ? `There is no ${what} ${path}.` : `Could not read the ${what} ${path}: ${messageOf(error)}`,
     );
   }
-  throw new UsageError(`The ${what} ${path} has ${size} bytes, and the limit is ${limit / 2 ** 20} MiB.`);
+  throw new UsageError(`The ${what} ${path} has ${size} bytes, and the limit is ${Math.round(limit / 2 ** 20)} MiB.`);
 }
 
 export function readUserText(path: string, what: string, limit: number): string {
@@ -25,4 +25,21 @@ export function readUserText(path: string, what: string, limit: number): string 
 /** The path of one of this package's built files. */
 export function builtFile(name: string): string {
   return join(createRequire(import.meta.url).resolve("policygrad/package.json"), "../dist", name);
+}
+
+const DRAFT = ".partial";
+
+export function isDraft(name: string): boolean {
+  return name.endsWith(DRAFT);
+}
+
+/** A rename is atomic, so a kill or a full disk in mid-write leaves the earlier file whole. */
+export function writeAtomically(path: string, content: Uint8Array | string): void {
+  try {
+    writeFileSync(path + DRAFT, content, { flush: true });
+    renameSync(path + DRAFT, path);
+  } catch (error) {
+    if (lstatSync(path + DRAFT, { throwIfNoEntry: false })?.isFile()) rmSync(path + DRAFT);
+    throw new PolicygradError(`Could not write ${path}: ${messageOf(error)}`);
+  }
 }

@@ -33,9 +33,10 @@ type Answer = [row: Float64Array, metrics: Record<string, number> | undefined];
 export async function loadGymnasium({
   env,
   envOptions,
+  folder = process.cwd(),
   python = process.env.POLICYGRAD_PYTHON || "python3",
 }: EnvSource): Promise<EnvDefinition> {
-  const made = { id: env.slice("gym:".length), options: envOptions };
+  const made = { id: env.slice("gym:".length), options: envOptions, folder };
   const describer = new PythonProcess(python, made, START_SECONDS);
   const { head } = await thenClose(describer, () => describer.ask<Description>(new Float64Array())).catch((error) => {
     throw error instanceof EnvironmentError

@@ -28,9 +28,9 @@ class Advice(Exception):
     """A failure whose message says what to do, and which needs no traceback."""
 
 
-def import_gymnasium():
+def import_gymnasium(folder):
     global gymnasium, numpy, spaces
-    sys.path[0] = os.getcwd()  # for gym:module:Id
+    sys.path[:1] = [folder, os.getcwd()]  # for gym:module:Id
     try:
         import gymnasium
         import numpy
@@ -247,7 +247,7 @@ def main():
             if not numbers:
                 turn[0] = 0
             if host is None:
-                import_gymnasium()
+                import_gymnasium(assignment["folder"])
                 host = Host(assignment, turn)
             head, answers = host.serve(numbers) if numbers else (describe(assignment), b"")
         except Exception as error:

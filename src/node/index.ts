@@ -1,7 +1,8 @@
-// `policygrad` in Node: the library, with threads, a BLAS, and environments from files and Gymnasium.
+// `policygrad` in Node: the library, with threads, a BLAS, run folders, and environments from files and Gymnasium.
 import { installNode } from "./machine.js";
 
 installNode();
 
 export * from "../index.js";
-export { type EnvLocation, evaluate, loadEnv, train } from "./library.js";
+export { type EnvLocation, evaluate, loadEnv, resume, train } from "./library.js";
+export type { RecordedResult, ResumeRequest } from "./runs/recorded.js";

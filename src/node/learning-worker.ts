@@ -4,8 +4,7 @@ import { Models } from "../algorithms/models.js";
 import { Workbench } from "../algorithms/workbench.js";
 import { messageOf } from "../base/errors.js";
 import type { ResolvedOptions } from "../base/options.js";
-import { Arena } from "../kernels/arena.js";
-import type { LearningKernels } from "../kernels/kernels.js";
+import { joinArena } from "../kernels/backends.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { loadBlas } from "./blas.js";
 import { announce, awaitChange, claimTasks, Place, postFailure } from "./tasks.js";
@@ -27,8 +26,13 @@ const { board, thread, threads, module, memory, blas, spec, options, modelsAddre
   workerData as Posting;
 
 async function help(): Promise<void> {
-  const arena = await Arena.open<LearningKernels>(module, memory);
-  if (blas) loadBlas().attach(arena);
+  const arena = await joinArena(module, memory);
+  Atomics.add(board, Place.loading, 1);
+  try {
+    if (blas && Atomics.load(board, Place.tasks) >= 0) loadBlas().attach(arena);
+  } finally {
+    Atomics.sub(board, Place.loading, 1);
+  }
   const bench = new Workbench(
     arena.at(benchAddress),
     new Models(arena.at(modelsAddress), spec, options),

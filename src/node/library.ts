@@ -1,12 +1,13 @@
 // The library's functions, taught to find an environment by its module or its name.
 import { fileURLToPath } from "node:url";
-import { isRecord, UsageError } from "../base/errors.js";
+import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import { type EvaluateRequest, type Evaluation, evaluate as evaluateDefinition } from "../training/evaluate.js";
 import { type TrainRequest, type TrainResult, train as trainDefinition } from "../training/train.js";
 import { type EnvSource, loadEnv as loadSource } from "./load-env.js";
+import type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
 
 /** An environment as the command takes it. */
 export interface EnvLocation {
@@ -32,9 +33,29 @@ export function loadEnv(env: URL | string, settings: Omit<EnvLocation, "env"> = 
  * @example await train({ env: new URL("./my-env.js", import.meta.url), workers: 4 });
  */
 export async function train<O extends Space = Unchecked, A extends Space = Unchecked>(
-  request: Located<TrainRequest<O, A>>,
-): Promise<TrainResult<O, A>> {
-  return trainDefinition(await withDefinition<TrainRequest<O, A>>(request));
+  request: Located<TrainRequest<O, A>> & { /** A new or empty folder, to keep the run in. */ out?: string },
+): Promise<TrainResult<O, A> & Partial<Pick<RecordedResult, "out" | "best">>> {
+  const { out, ...rest } = await withDefinition<TrainRequest<O, A> & { out?: string }>(request);
+  if (out === undefined) return trainDefinition(rest as TrainRequest<O, A>);
+  if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder"));
+  const { trainInFolder } = await import("./runs/recorded.js");
+  return trainInFolder(
+    rest as TrainRequest,
+    isLocation(request.env) ? sourceOf(request as EnvLocation) : undefined,
+    out,
+  );
+}
+
+/**
+ * Goes on from a run folder's last checkpoint, bit for bit.
+ * @example await resume("runs/reach-1", { steps: 1_000_000 });
+ */
+export async function resume(
+  folder: string,
+  { env, ...rest }: Omit<ResumeRequest, "env"> & { env?: TrainRequest["env"] | URL | string } = {},
+): Promise<RecordedResult> {
+  const { resumeInFolder } = await import("./runs/recorded.js");
+  return resumeInFolder(folder, { ...rest, env: isLocation(env) ? sourceOf({ env }).env : env });
 }
 
 /**
@@ -48,12 +69,15 @@ export async function evaluate<O extends Space = Unchecked, A extends Space = Un
 }
 
 async function withDefinition<Request>(request: Located<Request>): Promise<Request> {
-  if (!isRecord(request as unknown)) return request as Request;
+  if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument", request, "{ env, …options }"));
   const { env, envOptions, python, ...rest } = request as EnvLocation;
-  if (typeof env === "string" || env instanceof URL)
-    return { ...rest, env: await loadEnv(env, { envOptions, python }) } as Request;
+  if (isLocation(env)) return { ...rest, env: await loadEnv(env, { envOptions, python }) } as Request;
   if (envOptions === undefined && python === undefined) return { ...rest, env } as Request;
   throw new UsageError("Options envOptions and python would have no effect: env is already a definition.");
+}
+
+function isLocation(env: unknown): env is URL | string {
+  return typeof env === "string" || env instanceof URL;
 }
 
 function sourceOf({ env, envOptions = {}, python }: EnvLocation): EnvSource {

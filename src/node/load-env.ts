@@ -13,6 +13,8 @@ export interface EnvSource {
   readonly envOptions: Readonly<Record<string, unknown>>;
   /** For Gymnasium, the interpreter. */
   readonly python?: string;
+  /** For Gymnasium, where a user's module is looked for first: by default, the working directory. */
+  readonly folder?: string;
 }
 
 type Factory = (options: object) => unknown;

@@ -5,8 +5,17 @@
 // helper that is late, asleep or not yet started delays nothing.
 import type { Workbench } from "../algorithms/workbench.js";
 
-/** Places in the board. `round` rises with each job. `done` has a cache line to itself. */
-export const Place = { round: 0, tasks: 1, sleepers: 2, slots: 3, done: 32, waiting: 33, failure: 34 } as const;
+/** Places in the board. `round` rises with each job, and `tasks` is −1 at the end. `done` has a cache line to itself. */
+export const Place = {
+  round: 0,
+  tasks: 1,
+  sleepers: 2,
+  slots: 3,
+  done: 32,
+  waiting: 33,
+  failure: 34,
+  loading: 35,
+} as const;
 const MESSAGE_AT = 256;
 const MESSAGE_BYTES = 2048;
 

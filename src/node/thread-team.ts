@@ -60,10 +60,9 @@ export class ThreadTeam implements Team {
     if (this.helped > 0) this.judge(performance.now() - started, ((worked - started) * tasks) / Math.max(claimed, 1));
   }
 
-  /** A helper that is at work is left to finish its task, since it may be inside the BLAS. */
+  /** A run that was over before its helpers had started does not wait for them. */
   async close(): Promise<void> {
-    Atomics.store(this.board, Place.tasks, -1);
-    announce(this.board, Place.round, 1, Place.sleepers);
+    dismiss(this.board);
     if (this.helped === 0) return;
     for (const helper of this.helpers) helper.ref();
     await Promise.all(this.exits);
@@ -103,10 +102,30 @@ export class ThreadTeam implements Team {
       helper.unref();
       this.helpers.push(helper);
     }
+    if (staffed.size === 0) process.once("exit", dismissAll);
+    staffed.add(board);
+    Promise.all(this.exits).then(() => staffed.delete(board) && staffed.size === 0 && process.off("exit", dismissAll));
   }
 
   private requireSound(): void {
     if (Atomics.load(this.board, Place.failure) > 0)
       throw new PolicygradError(`A learning thread failed: ${readFailure(this.board)}`);
+  }
+}
+
+/** The boards that still have helpers. */
+const staffed = new Set<Int32Array>();
+
+function dismiss(board: Int32Array): void {
+  Atomics.store(board, Place.tasks, -1);
+  announce(board, Place.round, 1, Place.sleepers);
+}
+
+/** Node aborts if it ends a thread that is loading a native library, so an exit waits for that moment to pass. */
+function dismissAll(): void {
+  for (const board of staffed) {
+    dismiss(board);
+    for (let turn = 0; turn < 2000 && Atomics.load(board, Place.loading) > 0; turn++)
+      Atomics.wait(board, Place.loading, Atomics.load(board, Place.loading), 1);
   }
 }

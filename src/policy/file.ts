@@ -1,17 +1,25 @@
 // The policy file, which `docs/policy-file.md` specifies.
-import crc32 from "crc-32";
-import { messageOf, PolicygradError } from "../base/errors.js";
+import { messageOf } from "../base/errors.js";
 import { toJson } from "../base/json.js";
 import { elementCount, parameterCount } from "../network/shape.js";
 import { layOut } from "../spaces/layout.js";
 import { checkSpace } from "../spaces/spaces.js";
-import { bytesOf, damaged, readSafetensors, type StoredTensor, type Tensors, writeSafetensors } from "./safetensors.js";
+import { damaged, type StoredTensor, type Tensors } from "./safetensors.js";
+import { seal, unseal } from "./sealed.js";
 import { actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
 
-const FORMAT = "policygrad-policy";
-const VERSION = 1;
+const FORMAT = { noun: "policy", version: 1 };
 
-export function writePolicy({ spec, parameters, mean, scale }: PolicyData): Uint8Array<ArrayBuffer> {
+export function writePolicy(policy: PolicyData): Uint8Array<ArrayBuffer> {
+  return seal(FORMAT, toJson(policy.spec), policyTensors(policy));
+}
+
+export function readPolicy(bytes: Uint8Array): PolicyData {
+  const { spec, tensors } = unseal(FORMAT, bytes);
+  return policyFrom(spec, tensors);
+}
+
+export function policyTensors({ spec, parameters, mean, scale }: PolicyData): Tensors {
   const tensors: Tensors = new Map();
   tensors.set("observation.mean", { shape: [mean.length], values: mean });
   tensors.set("observation.scale", { shape: [scale.length], values: scale });
@@ -20,28 +28,10 @@ export function writePolicy({ spec, parameters, mean, scale }: PolicyData): Uint
     tensors.set(name, { shape, values: parameters.subarray(at, at + elementCount(shape)) });
     at += elementCount(shape);
   }
-  const text = toJson(spec);
-  return writeSafetensors(tensors, {
-    format: FORMAT,
-    version: `${VERSION}`,
-    spec: text,
-    crc32: checksum(text, tensors),
-  });
+  return tensors;
 }
 
-export function readPolicy(bytes: Uint8Array): PolicyData {
-  const { metadata, readTensors } = readSafetensors(bytes);
-  if (metadata.format !== FORMAT) throw new PolicygradError("This is a safetensors file, but not a policygrad policy.");
-  if (Number(metadata.version) > VERSION) {
-    throw new PolicygradError(
-      `The policy has format version ${metadata.version}, newer than ${VERSION}. Upgrade policygrad.`,
-    );
-  }
-  const stored = readTensors();
-  const text = `${metadata.spec}`;
-  if (metadata.version !== `${VERSION}` || metadata.crc32 !== checksum(text, stored)) {
-    throw damaged("it was altered, and its checksum does not match");
-  }
+export function policyFrom(text: string, stored: Tensors): PolicyData {
   const spec = readSpec(text);
   const layouts = layOut(spec);
   const take = ({ name, shape }: { name: string; shape: readonly number[] }): StoredTensor["values"] => {
@@ -73,13 +63,4 @@ function readSpec(text: string): PolicySpec {
   } catch (error) {
     throw damaged(`its description is malformed (${messageOf(error)})`);
   }
-}
-
-/** CRC-32 of the description, then of each tensor in order of name. */
-function checksum(text: string, tensors: Tensors): string {
-  let sum = crc32.buf(new TextEncoder().encode(text));
-  for (const [, { values }] of [...tensors].sort(([first], [second]) => (first < second ? -1 : 1))) {
-    sum = crc32.buf(bytesOf(values), sum);
-  }
-  return `${sum >>> 0}`;
 }

@@ -8,14 +8,25 @@ export const LOG_STD_LIMIT = 10;
 /** ½ log 2π. */
 export const LOG_ROOT_TWO_PI = 0.9189385332046727;
 
+/** action = clip(centre + radius · sample, low, high), for each number. */
+export type ActionScaling = Record<"low" | "high" | "centre" | "radius", readonly number[]>;
+
+/** With `scaled`, [−1, 1] is mapped to the bounds where both are finite. */
+export function actionScaling(layout: Layout, scaled: boolean): ActionScaling {
+  const [low, high] = [layout.bounds("low"), layout.bounds("high")];
+  const radii = low.map((bound, index) => (scaled && high[index] - bound < UNBOUNDED ? (high[index] - bound) / 2 : 0));
+  return {
+    low,
+    high,
+    centre: radii.map((radius, index) => radius && low[index] + radius),
+    radius: radii.map((radius) => radius || 1),
+  };
+}
+
 /** An independent normal for each number of the action. The network gives the means; σ does not depend on the state. */
 export class Gaussian {
   readonly std: Float32Array;
-  readonly low: readonly number[];
-  readonly high: readonly number[];
-  /** action = clip(centre + radius · sample), which maps [−1, 1] to the bounds where both are finite. */
-  readonly centre: readonly number[];
-  readonly radius: readonly number[];
+  readonly scaling: ActionScaling;
 
   constructor(
     private readonly arena: Arena,
@@ -24,13 +35,8 @@ export class Gaussian {
     readonly logStd: Float32Array,
     scaleActions: boolean,
   ) {
-    const [low, high] = [layout.bounds("low"), layout.bounds("high")];
-    const scaled = low.map((bound, index) => scaleActions && high[index] > bound && high[index] - bound < UNBOUNDED);
     this.std = arena.allocate(Float32Array, logStd.length);
-    this.low = low;
-    this.high = high;
-    this.centre = low.map((bound, index) => (scaled[index] ? (high[index] + bound) / 2 : 0));
-    this.radius = low.map((bound, index) => (scaled[index] ? (high[index] - bound) / 2 : 1));
+    this.scaling = actionScaling(layout, scaleActions);
   }
 
   /** Call after log σ has changed. */
@@ -68,6 +74,7 @@ export class Gaussian {
   }
 
   toAction(sample: number, index: number): number {
-    return Math.max(this.low[index], Math.min(this.high[index], this.centre[index] + this.radius[index] * sample));
+    const { low, high, centre, radius } = this.scaling;
+    return Math.max(low[index], Math.min(high[index], centre[index] + radius[index] * sample));
   }
 }

@@ -54,6 +54,7 @@ test("act refuses a wrong shape, a NaN and a missing mask", async () => {
   const policy = await linearPolicy(discrete(2), [0, 0]);
   expect(() => policy.act([1, 2])).toThrow("a flat array of 1 numbers");
   expect(() => policy.act([NaN])).toThrow("observation[0] is NaN");
+  expect(() => policy.act([0], { deterministic: true })).toThrow("Use: greedy");
   expect(() => policy.act([0], { temperature: -1 })).toThrow("temperature is -1");
   const masked = await linearPolicy(discrete(2), [0, 0], { masked: true });
   expect(() => masked.act([0])).toThrow("pass { mask }");
@@ -76,7 +77,7 @@ test("a file loads from any alignment, and is written back the same", async () =
 });
 
 test("F34: a file that is cut anywhere is refused", async () => {
-  for (let length = 9; length < bytes.length; length++)
+  for (let length = 0; length < bytes.length; length++)
     await expect(loadPolicy(bytes.subarray(0, length))).rejects.toThrow("cut short");
 });
 
@@ -92,7 +93,7 @@ test("a file with any one bit changed is refused, or is the same policy", async 
 });
 
 test("a foreign, newer or absurd file is named as such", async () => {
-  const { metadata, readTensors } = readSafetensors(bytes);
+  const { metadata, readTensors } = readSafetensors(bytes, "policy");
   await expect(loadPolicy(new TextEncoder().encode("<!doctype html>"))).rejects.toThrow("not a safetensors file");
   await expect(loadPolicy(writeSafetensors(readTensors(), { format: "pt" }))).rejects.toThrow(
     "not a policygrad policy",

@@ -39,8 +39,8 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   }
 
   /** @internal */
-  static async from<O extends Space, A extends Space>(data: PolicyData): Promise<Policy<O, A>> {
-    const arena = await openActingArena(bytesToAct(data.spec));
+  static from<O extends Space = Unchecked, A extends Space = Unchecked>(data: PolicyData): Policy<O, A> {
+    const arena = openActingArena(bytesToAct(data.spec));
     const actor = new Actor(arena, data.spec, 1).load(data);
     const unmasked = allocateDecisions(arena, actor.layouts, false, 1);
     const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
@@ -101,6 +101,10 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   private decide(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {
     const { actor, masked, unmasked } = this.workspace;
+    for (const key in options) {
+      if (key !== "mask" && key !== "greedy" && key !== "temperature")
+        throw new UsageError(`Unknown option "${key}". Use: greedy, temperature, mask.`);
+    }
     const mask = options?.mask;
     const temperature = options?.greedy ? 0 : (options?.temperature ?? 1);
     if (!(Number.isFinite(temperature) && temperature >= 0)) {

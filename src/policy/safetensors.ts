@@ -15,8 +15,11 @@ export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Ui
   return new Uint8Array(buffer, byteOffset, byteLength);
 }
 
-/** Tensors are written in the order given, in which wider types must come first to stay aligned. */
-export function writeSafetensors(tensors: Tensors, metadata: Record<string, string>): Uint8Array<ArrayBuffer> {
+/** Wider types come first, so that each tensor is aligned. */
+export function writeSafetensors(given: Tensors, metadata: Record<string, string>): Uint8Array<ArrayBuffer> {
+  const tensors = new Map(
+    [...given].sort(([, one], [, other]) => other.values.BYTES_PER_ELEMENT - one.values.BYTES_PER_ELEMENT),
+  );
   const entries: Record<string, unknown> = { __metadata__: metadata };
   let size = 0;
   for (const [name, { shape, values }] of tensors) {
@@ -40,8 +43,12 @@ export function writeSafetensors(tensors: Tensors, metadata: Record<string, stri
 }
 
 /** Reads the metadata at once, and the tensors on request, so that a foreign or newer file is named as such first. */
-export function readSafetensors(bytes: Uint8Array): { metadata: Record<string, unknown>; readTensors(): Tensors } {
-  if (bytes[8] !== "{".charCodeAt(0)) throw new PolicygradError("This is not a policy: it is not a safetensors file.");
+export function readSafetensors(
+  bytes: Uint8Array,
+  noun: string,
+): { metadata: Record<string, unknown>; readTensors(): Tensors } {
+  if (bytes.length <= 8) throw damaged("it is cut short");
+  if (bytes[8] !== "{".charCodeAt(0)) throw new PolicygradError(`This is not a ${noun}: it is not a safetensors file.`);
   const length = Number(new DataView(bytes.buffer, bytes.byteOffset).getBigUint64(0, true));
   if (length > HEADER_LIMIT) throw damaged(`its header claims ${length} bytes, and the limit is ${HEADER_LIMIT}`);
   if (8 + length > bytes.length) throw damaged("it is cut short");

@@ -1,6 +1,7 @@
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import { Command, type Copies, Ending } from "../environment/copies.js";
+import { ActionLog, type InFlight, replay } from "./in-flight.js";
 import { copyRow, type Rollout, type Segment, type Table } from "./rollout.js";
 
 /** Where a whole episode is wanted and the environment has no `maxSteps`, it is cut after this many steps. */
@@ -40,6 +41,8 @@ class Lane {
   row = 0;
   segment: Segment | undefined;
   decisionsLeft = 0;
+
+  constructor(readonly log: ActionLog) {}
 }
 
 /**
@@ -58,7 +61,10 @@ export class Collector {
     readonly rollout: Rollout,
     private readonly settings: CollectorSettings,
   ) {
-    this.lanes = Array.from({ length: copies.count }, () => new Lane());
+    this.lanes = Array.from(
+      { length: copies.count },
+      () => new Lane(new ActionLog(rollout.layouts.action.size, copies.count)),
+    );
   }
 
   /** Takes `steps` decisions in each copy, going on from where the last rollout stopped. */
@@ -66,6 +72,8 @@ export class Collector {
     for (const lane of this.lanes) lane.decisionsLeft = steps;
     await this.play(pacer);
     this.lanes.forEach((lane, copy) => {
+      if (!lane.segment?.firstStep) lane.log.restart();
+      lane.log.append(this.rollout.table.actions, lane.segment?.rows ?? []);
       this.closeSegment(lane, copy, true);
     });
     return this.finished;
@@ -80,6 +88,31 @@ export class Collector {
     await this.play(pacer);
     this.rollout.segments.sort((one, other) => one.episode - other.episode);
     return this.finished.sort((one, other) => one.number - other.number);
+  }
+
+  /** Between two fixed-length rollouts every copy is in an episode. Between batches of whole episodes none is. */
+  inFlight(): InFlight[] {
+    const { size } = this.rollout.layouts.observation;
+    if (!this.lanes[0].playing) return [];
+    return this.lanes.map(({ episode, stream, length, return: paid, log }, copy) => {
+      const observation = this.copies.exchange.observations.slice(copy * size, (copy + 1) * size);
+      return { episode, stream: Array.from(stream.state), length, return: paid, observation, actions: log.read() };
+    });
+  }
+
+  /** Brings new copies to where others were. Returns how many did not get there, and go on with their next episodes. */
+  async resume(episodes: readonly InFlight[], pacer: Pacer): Promise<number> {
+    episodes.forEach(({ episode }, copy) => {
+      this.lanes[copy].nextEpisode = episode;
+      this.beginEpisode(this.lanes[copy], copy);
+    });
+    const faithful = await replay(this.copies, this.rollout.layouts, episodes, pacer);
+    episodes.forEach(({ stream, length, return: paid, actions }, copy) => {
+      const lane = Object.assign(this.lanes[copy], { playing: faithful[copy], length, return: paid });
+      lane.stream.state.set(stream);
+      lane.log.restart(actions);
+    });
+    return faithful.filter((same) => !same).length;
   }
 
   private async play(pacer: Pacer): Promise<void> {
@@ -109,8 +142,7 @@ export class Collector {
         streams[lane.row - first] = lane.stream;
         command = Command.step;
       } else if (!lane.playing && lane.nextEpisode < this.episodeEnd) {
-        exchange.seeds[copy] = this.beginEpisode(lane, copy);
-        exchange.callsLeft[copy] = settings.maxSteps ?? settings.stepCap;
+        this.beginEpisode(lane, copy);
         command = Command.reset;
       }
       exchange.commands[copy] = command;
@@ -124,8 +156,9 @@ export class Collector {
     return busy;
   }
 
-  /** Returns the episode's seed, which depends on its identity alone: its number in the run, or in its copy. */
-  private beginEpisode(lane: Lane, copy: number): number {
+  /** The episode's seed depends on its identity alone: its number in the run, or in its copy. */
+  private beginEpisode(lane: Lane, copy: number): void {
+    const { exchange } = this.copies;
     const whole = this.episodeEnd < Infinity;
     const seed = deriveSeed(deriveSeed(this.settings.seed, whole ? -1 : copy), lane.nextEpisode);
     lane.stream.reseed(deriveSeed(seed, Purpose.actions));
@@ -134,7 +167,8 @@ export class Collector {
     lane.playing = true;
     lane.length = 0;
     lane.return = 0;
-    return seed;
+    exchange.seeds[copy] = seed;
+    exchange.callsLeft[copy] = this.settings.maxSteps ?? this.settings.stepCap;
   }
 
   private takeResults(): void {

@@ -57,7 +57,15 @@ export function valuesOf(mdp: Mdp, table: readonly (readonly number[])[]): Float
   const { outcomes, states } = mdp.model;
   if (mdp.gamma === 1) {
     const ways = waysOut(mdp.model, (state, action) => table[state][action] > 0);
-    const stuck = ways.findIndex((action, state) => action < 0 && outcomes[state].length > 0);
+    let stuck = ways.findIndex((action, state) => action < 0 && outcomes[state].length > 0);
+    // The state to name is one that it keeps coming back to.
+    const visited = new Set<number>();
+    for (
+      ;
+      stuck >= 0 && !visited.has(stuck);
+      stuck = outcomes[stuck][table[stuck].findIndex((share) => share > 0)][0].next
+    )
+      visited.add(stuck);
     if (stuck >= 0) throw neverEnds(states[stuck]);
   }
   const rewards = Float64Array.from(outcomes, (choices, state) =>
@@ -109,7 +117,7 @@ export function waysOut({ outcomes }: Model, allowed: (state: number, action: nu
 
 export function neverEnds(state: string): PolicygradError {
   return new PolicygradError(
-    `With gamma 1 a policy must end, but this one never ends from state ${show(state)}. Lower gamma, or give that state a way out that is worth taking.`,
+    `With gamma 1 a policy must end, but this one never ends from state ${show(state)}. Lower gamma, give that state a way out that is worth taking, or make it terminal by deleting its rows.`,
   );
 }
 

@@ -82,7 +82,7 @@ test("values satisfy the Bellman equations, also where they are too tangled to e
     const named = Object.fromEntries(
       optimal.policy.map((action, state) => [mdp.model.states[state], mdp.model.actions[action]]),
     );
-    expectClose(solvePolicy(mdp, named).values, optimal.values, 1e-9);
+    for (const policy of [named, optimal.policy]) expectClose(solvePolicy(mdp, policy).values, optimal.values, 1e-9);
   });
   fc.assert(property);
 });
@@ -114,7 +114,7 @@ test("a slip goes to either side", () => {
 
 test("with gamma 1, a policy that never ends is refused, naming a state", () => {
   expect(() => corridorAt(1)).toThrow('never ends from state "1"');
-  expect(() => solvePolicy(mdpOf(1, "a go b", "b go b"))).toThrow("never ends");
+  expect(() => solvePolicy(mdpOf(1, "a go b", "b go b"))).toThrow('never ends from state "b"');
   expect(() => solveOptimal(mdpOf(1, "a go end", "a stay a 1 0.05"))).toThrow('never ends from state "a"');
   expect(() => solveOptimal(mdpOf(1, "a go end 1 -1", "a stay a"))).toThrow('never ends from state "a"');
   expect(solveOptimal(mdpOf(1, "a stay a", "a go end 1 1")).policy).toEqual([1, -1]);

@@ -9,10 +9,10 @@ export interface Transition {
   state: Name;
   action: Name;
   next: Name;
-  /** 1 by default. */
-  probability?: number;
+  /** 1 by default. Text may be a fraction, such as "1/3". */
+  probability?: number | string;
   /** 0 by default. */
-  reward?: number;
+  reward?: number | string;
 }
 
 export interface MdpDefinition {
@@ -123,6 +123,11 @@ export function buildModel({ start, transitions, states: listed, observations = 
 
 function readRow(row: unknown): { state: string; action: string; next: string; probability: number; reward: number } {
   if (!isRecord(row)) throw new UsageError(mustBe("It", row, `{ ${ROW_FIELDS.join(", ")} }`));
+  const stray = Object.keys(row).find((key) => !ROW_FIELDS.includes(key) && (row[key] === null || row[key] === ""));
+  if (stray)
+    throw new UsageError(
+      `${show(stray)} stands alone after a comma. Put a name that has a comma in quotes, and write decimals with a point.`,
+    );
   refuseUnknownKeys(row, ROW_FIELDS, "field");
   const { probability = 1, reward = 0 } = row;
   return {

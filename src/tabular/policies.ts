@@ -5,12 +5,14 @@ import type { Policy } from "../policy/policy.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Discrete } from "../spaces/spaces.js";
 import { type Mdp, masksOf } from "./mdp.js";
+import type { QTable } from "./q-learning.js";
 
-/** "uniform"; a trained policy; probabilities by state and action number; or by name, an action or the probability of each. */
+/** "uniform", a trained policy or a Q table; or for each state, by number or by name, an action or the probability of each. */
 export type TabularPolicy =
   | "uniform"
   | Policy<Discrete, Discrete>
-  | readonly ArrayLike<number>[]
+  | Pick<QTable, "probabilities">
+  | readonly (number | ArrayLike<number>)[]
   | Record<string, string | Record<string, number>>;
 
 /** π[state][action]. A terminal state's row is empty. */
@@ -41,12 +43,14 @@ function rowReader(mdp: Mdp, policy: TabularPolicy): (state: number) => unknown 
   const { states, actions, observations } = mdp.model;
   if (policy === "uniform")
     return rowReader(mdp, softmaxTable(mdp, new Float64Array(mdp.observationSpace.n * actions.length)));
-  if (Array.isArray(policy)) return (state) => policy[state];
+  if (Array.isArray(policy))
+    return (state) =>
+      typeof policy[state] === "number" ? actions.map((_, action) => Number(action === policy[state])) : policy[state];
   if (!isRecord(policy)) throw new UsageError(mustBe("The policy", policy, '"uniform", a trained policy or a table'));
   if (typeof policy.probabilities === "function") {
     const trained = policy as unknown as Policy;
     const masks = masksOf(mdp.model);
-    requireSameSpaces(trained.spec, mdp);
+    if (trained.spec) requireSameSpaces(trained.spec, mdp);
     return (state) => trained.probabilities(observations[state], { mask: masks?.[state] });
   }
   return (state) => {

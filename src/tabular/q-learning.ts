@@ -36,7 +36,7 @@ export interface QTable {
   /** Q[observation][action], each counted from its space's start. */
   readonly actionValues: number[][];
   /** The ε-greedy policy that it behaves by: as probabilities, and as a function for `evaluate`. */
-  probabilities(observation: number, mask?: ArrayLike<boolean | number>): number[];
+  probabilities(observation: number, options?: { mask?: ArrayLike<boolean | number> }): number[];
   readonly policy: Rule<Discrete, Discrete>;
 }
 
@@ -110,7 +110,7 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
 
 function createTable({ observationSpace, actionSpace }: EnvDefinition<Discrete, Discrete>, epsilon: number): QTable {
   const actionValues = Array.from({ length: observationSpace.n }, () => new Array<number>(actionSpace.n).fill(0));
-  const probabilities: QTable["probabilities"] = (observation, mask) => {
+  const probabilities: QTable["probabilities"] = (observation, { mask } = {}) => {
     const row = actionValues[observation - observationSpace.start];
     const best = bestOf(row, mask);
     const legal = row.filter((_, action) => !mask || mask[action]);
@@ -120,7 +120,7 @@ function createTable({ observationSpace, actionSpace }: EnvDefinition<Discrete, 
     );
   };
   const policy: QTable["policy"] = (observation, { mask, random }) => {
-    const choices = probabilities(observation, mask).map((probability, action) => ({ probability, action }));
+    const choices = probabilities(observation, { mask }).map((probability, action) => ({ probability, action }));
     return (
       actionSpace.start +
       draw(

@@ -83,7 +83,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   }
 
   /** The policy as it is now, to act with or to save. */
-  policy(): Promise<Policy<O, A>> {
+  async policy(): Promise<Policy<O, A>> {
     return Policy.from(this.learner.actor.save());
   }
 

@@ -32,7 +32,8 @@ export function readEpisode({ table, layouts }: Rollout, { rows, finalRow }: Seg
   const actions = rows.map((row) => {
     for (let index = 0; index < action.size; index++) {
       const sample = table.samples[row * action.size + index];
-      drawn[index] = index < action.numbers ? gaussian.centre[index] + gaussian.radius[index] * sample : sample;
+      drawn[index] =
+        index < action.numbers ? gaussian.scaling.centre[index] + gaussian.scaling.radius[index] * sample : sample;
     }
     return unflatten(action, drawn, 0);
   });
@@ -74,7 +75,7 @@ export function writeEpisodes(
       const { samples, masks, rewards } = rollout.table;
       flatten(action, chosen, samples, row * action.size, "action");
       for (let index = 0, at = row * action.size; index < action.numbers; index++, at++) {
-        samples[at] = (samples[at] - gaussian.centre[index]) / gaussian.radius[index];
+        samples[at] = (samples[at] - gaussian.scaling.centre[index]) / gaussian.scaling.radius[index];
       }
       if (masks && !isLegal(action, samples, masks, row))
         throw new SpaceError(mustBe("action", chosen, "one that the mask allows"));

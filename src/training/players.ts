@@ -45,12 +45,16 @@ export function playerOf(
   requireSameSpaces(policy.spec, env);
   const actor = new Actor(arena, policy.spec, BLOCK_ROWS).load(policy.toData());
   return {
-    decide(decisions, first, count, streams) {
-      actor.draw(decisions, first, count, streams);
-      actor.decide(decisions, first, count, temperature);
-    },
+    decide: decideByActor(actor, temperature),
     needsMask: policy.spec.masked,
     actionRepeat: policy.actionRepeat,
+  };
+}
+
+export function decideByActor(actor: Actor, temperature: number): Decide {
+  return (decisions, first, count, streams) => {
+    actor.draw(decisions, first, count, streams);
+    actor.decide(decisions, first, count, temperature);
   };
 }
 

@@ -1,4 +1,5 @@
 import type { UpdateDiagnostics } from "../algorithms/update.js";
+import type { Arrays, Stateful, Take } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
 import type { MetricTotals } from "../environment/copies.js";
 import type { FinishedEpisode } from "../rollout/collector.js";
@@ -31,18 +32,20 @@ export interface Report extends Standing, UpdateDiagnostics {
   /** The share of the returns' variance that the critic predicted; null with no critic, or no variance. */
   explainedVariance: number | null;
   learningRate: number;
+  /** In a run with a folder, after an update that was evaluated: the mean return of those episodes. */
+  evalReturn?: number;
   /** The mean of each of the environment's own metrics, over the steps of this batch that gave it. */
   metrics: Record<string, number>;
 }
 
 /** Counts a run's steps and episodes. */
-export class Progress {
+export class Progress implements Stateful {
   steps = 0;
   private episodes = 0;
   private cutEpisodes = 0;
   private readonly returns = new Float64Array(WINDOW);
   private readonly lengths = new Float64Array(WINDOW);
-  private readonly started = performance.now();
+  private started = performance.now();
 
   add(steps: number, finished: readonly FinishedEpisode[]): void {
     this.steps += steps;
@@ -52,6 +55,19 @@ export class Progress {
       this.episodes++;
       if (episode.cut) this.cutEpisodes++;
     }
+  }
+
+  save(): Arrays {
+    const counts = Float64Array.of(this.steps, this.episodes, this.cutEpisodes, this.standing().seconds);
+    return { counts, returns: this.returns.slice(), lengths: this.lengths.slice() };
+  }
+
+  load(take: Take): void {
+    let seconds: number;
+    [this.steps, this.episodes, this.cutEpisodes, seconds] = take("counts");
+    this.started = performance.now() - 1000 * seconds;
+    this.returns.set(take("returns"));
+    this.lengths.set(take("lengths"));
   }
 
   reached(target: number | "none"): boolean {

@@ -1,9 +1,10 @@
 import { algorithms } from "../algorithms/index.js";
-import { messageOf, UsageError } from "../base/errors.js";
+import { messageOf, show, UsageError } from "../base/errors.js";
 import type { AlgorithmName, Options, ResolvedOptions } from "../base/options.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import { COPIES_DEFAULTS } from "../environment/copies.js";
+import type { PolicySpec } from "../policy/spec.js";
 import { Layout } from "../spaces/layout.js";
 import { parseOptions } from "./schema.js";
 
@@ -29,6 +30,10 @@ export const COMMON_DEFAULTS = {
   scaleActions: true,
   normalizeObservations: true,
   normalizeRewards: true,
+  evalEvery: "auto",
+  evalEpisodes: "auto",
+  snapshots: 0,
+  checkpointEvery: "auto",
   backend: "auto",
   threads: "auto",
   ...COPIES_DEFAULTS,
@@ -48,12 +53,20 @@ const TEXTBOOK: Options = {
 };
 
 /** The user's options over the environment's tuned ones over the defaults. One that could have no effect is refused. */
-export function resolveOptions(given: unknown, env: EnvDefinition): ResolvedOptions {
+export function resolveOptions(given: unknown, env: EnvDefinition, start?: PolicySpec): ResolvedOptions {
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
   const beneath = own.preset === "textbook" ? textbookOptions(algorithm) : tunedOptions(env, algorithm);
   const task = parseOptions({ gamma: env.gamma, actionRepeat: env.actionRepeat });
-  const options = overlay(COMMON_DEFAULTS, algorithms[algorithm].defaults, task, beneath, own) as ResolvedOptions;
+  const options = overlay(
+    COMMON_DEFAULTS,
+    algorithms[algorithm].defaults,
+    task,
+    beneath,
+    start ? inheritedOptions(start, own) : {},
+    own,
+  ) as ResolvedOptions;
+  if (start) for (const name of ["std", "initialParameters"] as const) delete options[name];
   if (options.initialParameters) {
     if (own.normalizeObservations) {
       throw new UsageError("Option initialParameters is for raw observations, so normalizeObservations must be off.");
@@ -81,6 +94,27 @@ export function overlay(...layers: Options[]): Options {
     const { rolloutSteps, episodesPerUpdate, ...rest } = beneath;
     return { ...(layer.rolloutSteps || layer.episodesPerUpdate ? rest : beneath), ...layer };
   }, {});
+}
+
+/** A run that starts from a policy has that policy's network. */
+function inheritedOptions(start: PolicySpec, own: Options): Options {
+  const { hidden, activation, bias, normalizeObservations, scaleActions, actionRepeat } = start;
+  const fixed = {
+    hidden,
+    activation,
+    bias,
+    normalizeObservations,
+    scaleActions,
+    std: undefined,
+    initialParameters: undefined,
+  };
+  for (const [name, value] of Object.entries(fixed)) {
+    if (!(name in own) || `${own[name as keyof Options]}` === `${value}`) continue;
+    throw new UsageError(
+      `Option ${name} is set by the policy that the run starts from${value === undefined ? "" : `, to ${show(value)}`}.`,
+    );
+  }
+  return { ...fixed, actionRepeat };
 }
 
 function textbookOptions(algorithm: AlgorithmName): Options {

@@ -91,6 +91,21 @@ export const optionGroups = {
     normalizeObservations: { kind: flag, help: "Standardise each number of an observation" },
     normalizeRewards: { kind: flag, help: "Learn values and advantages in units of the returns' spread" },
   },
+  Folder: {
+    evalEvery: {
+      kind: orWord("none", orWord("auto", whole(1))),
+      help: "Steps between the evaluations that pick the best policy; auto is up to ten times a run",
+    },
+    evalEpisodes: {
+      kind: orWord("auto", whole(1, 1e6)),
+      help: "Episodes in each; auto is 10, or more if they are short",
+    },
+    snapshots: { kind: whole(0, 1000), help: "Keep this many policies from even marks along the run" },
+    checkpointEvery: {
+      kind: orWord("auto", nonNegative),
+      help: "Seconds between checkpoints; auto is 2, or more if they are slow to write",
+    },
+  },
   Machine: {
     backend: {
       kind: oneOf("auto", "portable", "fma", "blas"),

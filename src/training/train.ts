@@ -1,30 +1,31 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
-import { type Backend, coefficientsAt, type Options, type ResolvedOptions } from "../base/options.js";
-import { Pacer } from "../base/pacer.js";
-import { mean } from "../base/statistics.js";
+import type { Backend, Options, ResolvedOptions } from "../base/options.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { closeAfterFailure } from "../environment/local-copies.js";
+import { thenClose } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { writePolicy } from "../policy/file.js";
 import { Policy } from "../policy/policy.js";
-import type { EnvironmentRecord } from "../policy/spec.js";
-import { pick } from "../rollout/rollout.js";
-import type { Space } from "../spaces/spaces.js";
-import { averageMetrics, Progress, type Report, type Standing } from "./progress.js";
+import { requireSameSpaces } from "../spaces/describe.js";
+import type { Space, Unchecked } from "../spaces/spaces.js";
+import type { Report, Standing } from "./progress.js";
 import { resolveOptions } from "./resolve.js";
+import { Run } from "./run.js";
+import { optionGroups } from "./schema.js";
 import { Trainer } from "./trainer.js";
 
-export interface TrainRequest<O extends Space = Space, A extends Space = Space> extends Options {
+export interface TrainRequest<O extends Space = Unchecked, A extends Space = Unchecked> extends Options {
   env: EnvDefinition<O, A>;
   /** Called after each update; a promise is waited for. `snapshot` gives the policy's file as it is now. */
   onReport?: (report: Report, snapshot: () => Uint8Array) => unknown;
   /** Your own weights for each step, in place of the algorithm's. */
   estimator?: Estimator;
-  /** Aborting ends the run at once. It still resolves, with the policy so far. */
+  /** A policy to fine-tune, with the same spaces. The run takes its network and its normaliser, and a new critic. */
+  startFrom?: Policy;
+  /** Aborting ends the run within a moment. It still resolves, with the policy so far. */
   signal?: AbortSignal;
 }
 
-export interface TrainResult<O extends Space = Space, A extends Space = Space> extends Standing {
+export interface TrainResult<O extends Space = Unchecked, A extends Space = Unchecked> extends Standing {
   policy: Policy<O, A>;
   /** What ended the run. */
   stoppedBy: "steps" | "stopAt" | "signal";
@@ -39,70 +40,53 @@ export interface TrainResult<O extends Space = Space, A extends Space = Space> e
  * @example const { policy } = await train({ env: cartpole(), algorithm: "ppo", steps: 100_000, seed: 1 });
  */
 export async function train<O extends Space, A extends Space>(request: TrainRequest<O, A>): Promise<TrainResult<O, A>> {
-  return trainAs(request);
+  const { env, options, onReport, signal, ...extras } = planRun(request);
+  const stray = Object.keys(optionGroups.Folder).find((name) => request[name as keyof Options] !== undefined);
+  if (stray) throw new UsageError(`Option ${stray} would have no effect: it is for a run folder, and there is no out.`);
+  const run = new Run(await Trainer.open(env, options, extras), env);
+  const snapshot = snapshotOf(run);
+  return thenClose(run.trainer, async () => {
+    await run.loop((report) => onReport?.(report, snapshot), signal);
+    return describeRun(run);
+  });
 }
 
-/** `train`, with the label that the policy will carry. */
-export async function trainAs<O extends Space, A extends Space>(
-  request: TrainRequest<O, A>,
-  label?: EnvironmentRecord,
-): Promise<TrainResult<O, A>> {
+/** A request that has been checked. */
+export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "signal"> {
+  env: EnvDefinition;
+  options: ResolvedOptions;
+}
+
+export function planRun(request: TrainRequest): Plan {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
-  const { env: definition, onReport, estimator, signal, ...given } = request;
+  const { env: definition, onReport, estimator, startFrom, signal, ...given } = request;
   for (const [name, value] of Object.entries({ onReport, estimator })) {
     if (value !== undefined && typeof value !== "function") throw new UsageError(mustBe(name, value, "a function"));
   }
   const env = defineEnv(definition) as EnvDefinition;
-  const options = resolveOptions(given, env);
-  const trainer = await Trainer.open(env, options, { label, estimator });
-  const progress = new Progress();
-
-  let stoppedBy: TrainResult["stoppedBy"] = "signal";
-  try {
-    await loop(trainer, progress, new Pacer(signal), onReport);
-    stoppedBy = progress.reached(options.stopAt) ? "stopAt" : "steps";
-  } catch (error) {
-    if (!signal?.aborted || error !== signal.reason) await closeAfterFailure(trainer, error);
+  if (startFrom !== undefined) {
+    if (typeof startFrom?.toData !== "function")
+      throw new UsageError(mustBe("startFrom", startFrom, "a policy from train or loadPolicy"));
+    requireSameSpaces(startFrom.spec, env);
   }
-  const standing = progress.standing();
-  await trainer.close();
-  const { backend, threads } = trainer.engine;
-  const policy = await Policy.from<O, A>(trainer.learner.actor.save());
-  return { policy, ...standing, stoppedBy, options, backend, threads };
+  return { env, options: resolveOptions(given, env, startFrom?.spec), onReport, estimator, startFrom, signal };
 }
 
-/** Every algorithm is these four steps: collect, estimate, update, report. */
-async function loop(
-  trainer: Trainer,
-  progress: Progress,
-  pacer: Pacer,
-  onReport: TrainRequest["onReport"],
-): Promise<void> {
-  const { options, learner, rollout, copies } = trainer;
-  const snapshot = (): Uint8Array => writePolicy(learner.actor.save());
-  while (progress.steps < options.steps && !progress.reached(options.stopAt)) {
-    if (pacer.due) await pacer.rest();
-    const coefficients = coefficientsAt(options, progress.steps);
+export function snapshotOf({ trainer }: Run): () => Uint8Array {
+  return () => writePolicy(trainer.learner.actor.save());
+}
 
-    const episodes = await trainer.collect(pacer);
-    const explainedVariance = await trainer.estimate(coefficients, pacer);
-    const diagnostics = await trainer.update(coefficients, pacer);
-
-    progress.add(trainer.rows.length, episodes);
-    const metrics = await copies.takeMetrics();
-    await onReport?.(
-      {
-        update: learner.update - 1,
-        totalSteps: options.steps,
-        ...progress.standing(),
-        meanReward: mean(pick(rollout.table.rewards, trainer.rows)),
-        ...diagnostics,
-        explainedVariance,
-        learningRate: coefficients.learningRate,
-        metrics: averageMetrics(metrics),
-      },
-      snapshot,
-    );
-  }
+export function describeRun({ trainer, progress, finished }: Run): TrainResult {
+  const { options, engine, learner } = trainer;
+  const stoppedBy = progress.reached(options.stopAt) ? "stopAt" : finished ? "steps" : "signal";
+  const standing = progress.standing();
+  return {
+    policy: Policy.from(learner.actor.save()),
+    ...standing,
+    stoppedBy,
+    options,
+    backend: engine.backend,
+    threads: engine.threads,
+  };
 }

@@ -1,11 +1,13 @@
 import { Estimation } from "../algorithms/estimation.js";
 import { Learner } from "../algorithms/learner.js";
+import { learnerState } from "../algorithms/learner-state.js";
 import { type Engine, openEngine } from "../algorithms/machine.js";
 import { BLOCK_ROWS, MOST_SHARDS, plansOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
 import type { Coefficients, ResolvedOptions } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
+import type { Stateful } from "../base/stateful.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Copies } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
@@ -14,6 +16,7 @@ import type { Estimator } from "../estimators/trajectory.js";
 import { requireMemory } from "../kernels/arena.js";
 import { rowSize } from "../network/shape.js";
 import { Normalizer } from "../policy/normalizer.js";
+import type { Policy } from "../policy/policy.js";
 import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
 import { Collector, type FinishedEpisode, STEP_CAP } from "../rollout/collector.js";
 import { Rollout } from "../rollout/rollout.js";
@@ -24,6 +27,7 @@ export interface Extras {
   /** What the policy's file says that it was trained on. */
   readonly label?: EnvironmentRecord;
   readonly estimator?: Estimator;
+  readonly startFrom?: Policy;
 }
 
 /** The parts of a run, wired together: what the steps of the loop act on. */
@@ -32,7 +36,7 @@ export class Trainer {
   readonly rollout: Rollout;
   /** The rows of the latest batch's decisions. */
   rows: Int32Array = new Int32Array(0);
-  private readonly collector: Collector;
+  readonly collector: Collector;
   private readonly estimation: Estimation;
   private readonly normalizer: Normalizer | undefined;
   private episodesEnded = 0;
@@ -46,10 +50,16 @@ export class Trainer {
     spec: PolicySpec,
     readonly options: ResolvedOptions,
     maxSteps: number | undefined,
-    estimator: Estimator | undefined,
+    { estimator, startFrom }: Extras,
   ) {
     this.learner = new Learner(engine, spec, options);
     const { actor } = this.learner;
+    if (startFrom) {
+      actor.load(startFrom.toData());
+      this.learner.refresh();
+      // This policy does not ignore its inputs, so the normaliser may not change under its first batch.
+      this.publishedFor = 1;
+    }
     this.estimation = new Estimation(this.learner, estimator);
     this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;
     this.rollout = new Rollout(engine.arena, actor.layouts, spec.masked, expectedRows(options));
@@ -62,7 +72,7 @@ export class Trainer {
     });
   }
 
-  static async open(env: EnvDefinition, options: ResolvedOptions, { label, estimator }: Extras = {}): Promise<Trainer> {
+  static async open(env: EnvDefinition, options: ResolvedOptions, extras: Extras = {}): Promise<Trainer> {
     const { observationSpace, actionSpace } = env;
     const { hidden, activation, bias, normalizeObservations, scaleActions = false, actionRepeat } = options;
     const spec = {
@@ -75,16 +85,27 @@ export class Trainer {
       scaleActions,
       actionRepeat,
       masked: false,
-      environment: label ?? { name: env.name },
+      environment: extras.label ?? { name: env.name },
     };
     requireRoom(spec, options);
     const engine = await openEngine(options, actorShape(spec, layOut(spec)));
     const copies = await openCopies(env, { ...options, count: options.envs });
     try {
-      return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, estimator);
+      return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, extras);
     } catch (error) {
       return closeAfterFailure(copies, error);
     }
+  }
+
+  /** All that a checkpoint needs but the policy and the episodes in flight. */
+  get parts(): Record<string, Stateful | undefined> {
+    const batches: Stateful = {
+      save: () => ({ counts: Float64Array.of(this.episodesEnded, this.meanLength, this.publishedFor) }),
+      load: (take) => {
+        [this.episodesEnded, this.meanLength, this.publishedFor] = take("counts");
+      },
+    };
+    return { learner: learnerState(this.learner), estimation: this.estimation, normalizer: this.normalizer, batches };
   }
 
   /** Plays the next batch, or `count` whole episodes. The normaliser holds still from here to the end of an update. */

@@ -1,5 +1,5 @@
 // The entry file of the kernels that a policy needs to act.
-export { exponential, logarithm, relu, tanh } from "./functions";
+export { exponential, relu, tanh } from "./functions";
 export { multiply } from "./multiply";
 export { addHotRows, normalizeRows } from "./rows";
 export { softmax } from "./softmax";

@@ -1,6 +1,6 @@
 // The entry file of all the kernels.
 export * from "./acting";
-export { reluBackward, tanhBackward } from "./functions";
+export { logarithm, reluBackward, tanhBackward } from "./functions";
 export { adam, ascend, clear, sumOfSquares } from "./optimize";
 export { transpose } from "./rows";
 export { softmaxGradient } from "./softmax";

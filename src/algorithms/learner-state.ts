@@ -1,0 +1,31 @@
+import type { Arrays, Stateful } from "../base/stateful.js";
+import { pack, type Tensor, tensorsOf, unpack } from "../network/shape.js";
+import type { Learner } from "./learner.js";
+
+/** All of a learner but its policy. Vectors are packed as θ is, so a checkpoint does not depend on our padding. */
+export function learnerState(learner: Learner): Stateful {
+  const { networks, valueUnits } = learner.models;
+  const vectors: [name: string, tensors: readonly Tensor[], padded: Float32Array][] = [];
+  const plain: Record<string, Float64Array> = { valueUnits };
+  networks.forEach(({ shape, optimizer: { parameters, moments } }, index) => {
+    const [name, tensors] = index === 0 ? ["actor", learner.actor.tensors] : ["critic", tensorsOf(shape, "critic")];
+    if (index > 0) vectors.push([`${name}.parameters`, tensors, parameters]);
+    if (!moments) return;
+    vectors.push([`${name}.means`, tensors, moments.means], [`${name}.squares`, tensors, moments.squares]);
+    plain[`${name}.corrections`] = moments.corrections;
+  });
+  return {
+    save() {
+      const arrays: Arrays = { update: Float64Array.of(learner.update) };
+      for (const [name, tensors, padded] of vectors) arrays[name] = pack(tensors, padded);
+      for (const [name, values] of Object.entries(plain)) arrays[name] = values.slice();
+      return arrays;
+    },
+    load(take) {
+      [learner.update] = take("update");
+      for (const [name, tensors, padded] of vectors) unpack(tensors, take(name), padded);
+      for (const [name, values] of Object.entries(plain)) values.set(take(name));
+      learner.refresh();
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { RESUME_OPTIONS, type ResumeRequest, resumeInFolder } from "../node/runs/recorded.js";
+import { addSchemaFlags } from "./flags.js";
+import { reserveOutput } from "./output.js";
+import { attend } from "./session.js";
+
+export function addResume(program: Command): void {
+  const command = program
+    .command("resume")
+    .description("Go on from a run's last checkpoint, bit for bit; --steps gives it a new total")
+    .argument("<run>", "A run folder")
+    .option("--env <env>", "Where the environment now is (default: where the run found it)")
+    .option("--python <path>", "For a gym: environment, the Python that has Gymnasium (default: the run's)")
+    .option("--json", "Print one JSON object to a line, and nothing else");
+  addSchemaFlags(command, Object.fromEntries(RESUME_OPTIONS.map((name) => [name, "the run's"]))).action(run);
+}
+
+async function run(path: string, { json = false, ...request }: ResumeRequest & { json?: boolean }): Promise<void> {
+  if (json) reserveOutput();
+  await attend(json, (hooks) => resumeInFolder(path, { ...request, ...hooks }));
+}

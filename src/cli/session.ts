@@ -1,0 +1,84 @@
+// What `train` and `resume` share: the display, Ctrl+C, and the closing words.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { EnvironmentError, messageOf } from "../base/errors.js";
+import { Files } from "../node/runs/folder.js";
+import type { RecordedResult } from "../node/runs/recorded.js";
+import { STEP_CAP } from "../rollout/collector.js";
+import type { TrainRequest } from "../training/train.js";
+import { openDisplay } from "./display.js";
+import { formatCount, formatNumber, formatSeconds, plain, shellWord } from "./format.js";
+import { print, printJson } from "./output.js";
+
+export async function attend(
+  json: boolean,
+  work: (hooks: Pick<TrainRequest, "onReport" | "signal">) => Promise<RecordedResult>,
+): Promise<void> {
+  const display = await openDisplay(json);
+  // The first signal stops the run and saves it. `npx` passes a terminal's Ctrl+C on, so only a later one kills.
+  const interrupt = new AbortController();
+  const onSignal = (): void => {
+    interrupt.abort();
+    setTimeout(() => process.off("SIGINT", onSignal).off("SIGTERM", onSignal), 1000).unref();
+  };
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  // An error in one of the environment's timers stops the run in the same way, so that it is saved.
+  const strays: unknown[] = [];
+  process.on("uncaughtException", (error) => {
+    strays.push(error);
+    interrupt.abort();
+  });
+  const result = await work({ onReport: display.show, signal: interrupt.signal }).finally(display.end);
+  if (strays.length > 0) {
+    const message = `An error was thrown outside any step: ${messageOf(strays[0])}\nThe run so far is in ${result.out}.`;
+    throw new EnvironmentError(message, { cause: strays[0] });
+  }
+
+  if (result.stoppedBy === "signal") process.exitCode = 130;
+  const { policy: _policy, options: _options, ...figures } = result;
+  if (json) printJson("result", figures);
+  else print(`\n${summarize(result)}\n\n${whatNext(result)}`);
+}
+
+function summarize({
+  policy,
+  options,
+  steps,
+  seconds,
+  episodes,
+  cutEpisodes,
+  meanReturn,
+  stoppedBy,
+  backend,
+  threads,
+}: RecordedResult): string {
+  const task = `${plain(policy.spec.environment.name)} with ${options.algorithm}`;
+  const machine = `the ${backend} backend and ${threads} thread${threads > 1 ? "s" : ""}`;
+  return [
+    `${stoppedBy === "signal" ? "Interrupted. " : ""}Trained ${task} for ${formatCount(steps)} steps in ${formatSeconds(seconds)}, on ${machine}.`,
+    meanReturn === null
+      ? stoppedBy !== "signal" &&
+        "No episode ended, so there is no return to report. Give the environment a maxSteps to get one."
+      : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,
+    options.stopAt !== "none" && stoppedBy === "steps" && `It did not reach ${options.stopAt}. More --steps may help.`,
+    cutEpisodes > 0 &&
+      `${cutEpisodes} episodes were cut at ${formatCount(STEP_CAP)} steps, since the environment has no maxSteps.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function whatNext({ out, best, steps, stoppedBy }: RecordedResult): string {
+  const latest = join(out, Files.policy);
+  return [
+    existsSync(latest) && `The policy is in ${latest}.`,
+    best &&
+      best.steps < steps &&
+      `The best evaluated, from step ${formatCount(best.steps)} with a return of ${formatNumber(best.meanReturn)}, is in ${Files.best}.`,
+    stoppedBy === "signal"
+      ? `To go on:\n  policygrad resume ${shellWord(out)}`
+      : `To see how well it plays:\n  policygrad eval ${shellWord(out)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

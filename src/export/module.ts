@@ -1,0 +1,53 @@
+// A policy as a JavaScript module that needs no package: the runtime itself, and the policy's file inside it.
+import { writePolicy } from "../policy/file.js";
+import type { PolicyData } from "../policy/spec.js";
+import type { Space } from "../spaces/spaces.js";
+import { standalone } from "./built/standalone.js";
+
+const BANNER = "// A policy, exported by policygrad (MIT licence).";
+
+export function writeModule(policy: PolicyData): { code: string; declaration: string } {
+  const base64 = btoa(Array.from(writePolicy(policy), (byte) => String.fromCharCode(byte)).join(""));
+  return {
+    code: `${BANNER}\n${standalone}\nexport const policy = runtime.open("${base64}");\n`,
+    declaration: declare(policy),
+  };
+}
+
+function declare({ spec: { observationSpace, actionSpace, masked } }: PolicyData): string {
+  const required = masked ? "" : "?";
+  const chances = typeOf(actionSpace, (space) => (space.type === "box" ? undefined : "number[]"));
+  const mask = typeOf(actionSpace, (space) => (space.type === "box" ? undefined : "ArrayLike<boolean | number>"), "?");
+  const value = (space: Space, list: string): string | undefined =>
+    typeOf(space, (leaf) => (leaf.type === "discrete" ? "number" : list));
+  return `${BANNER}
+export type Observation = ${value(observationSpace, "ArrayLike<number>")};
+export type Action = ${value(actionSpace, "number[]")};
+export type Mask = ${mask ?? "never"};
+
+export interface Policy {
+  /** Samples an action, as in training; or takes the likeliest, with \`greedy\`. */
+  act(observation: Observation, options${required}: { greedy?: boolean; temperature?: number; mask${required}: Mask }): Action;
+  /** The chance of each discrete choice. */
+  probabilities(observation: Observation, options${required}: { temperature?: number; mask${required}: Mask }): ${chances ?? "never"};
+  /** Another player with the same weights and its own random stream. */
+  spawn(options?: { seed?: number }): Policy;
+  /** Call when an episode starts. */
+  reset(): void;
+  /** For how many frames each action was held in training. */
+  readonly actionRepeat: number;
+}
+
+export declare const policy: Policy;
+`;
+}
+
+/** A TypeScript type shaped like a space, without the parts that `leafType` has none for. */
+function typeOf(space: Space, leafType: (space: Space) => string | undefined, optional = ""): string | undefined {
+  if (space.type !== "dict") return leafType(space);
+  const fields = Object.entries(space.spaces).flatMap(([key, part]) => {
+    const type = typeOf(part, leafType, optional);
+    return type ? [`${JSON.stringify(key)}${optional}: ${type}`] : [];
+  });
+  return fields.length > 0 ? `{ ${fields.join("; ")} }` : undefined;
+}

@@ -1,0 +1,142 @@
+// A policy as an ONNX graph from raw observations to greedy actions. It follows the steps of `docs/policy-file.md`.
+import { toJson } from "../base/json.js";
+import { NORMALIZED_LIMIT } from "../policy/encoder.js";
+import { policyTensors } from "../policy/file.js";
+import { actionScaling } from "../policy/gaussian.js";
+import type { StoredTensor } from "../policy/safetensors.js";
+import { actorShape, type PolicyData } from "../policy/spec.js";
+import { type Layouts, layOut, type Part } from "../spaces/layout.js";
+import { fieldOf } from "../spaces/values.js";
+import { Graph, Type } from "./graph.js";
+
+export function writeOnnx(policy: PolicyData): Uint8Array {
+  const { spec } = policy;
+  const layouts = layOut(spec);
+  const tensors = policyTensors(policy);
+  const graph = new Graph();
+  const stored = (name: string): string => {
+    const { values, shape } = tensors.get(name) as StoredTensor;
+    return graph.floats(values, shape);
+  };
+
+  // The first layer is a sum over the observation's parts, so no one-hot vector or joined row is ever built.
+  const firstWeights = tensors.get("actor.0.weight") as StoredTensor;
+  const terms = layouts.observation.parts.map((part) => {
+    const term = firstTerm(graph, part, policy, layouts, firstWeights);
+    return layouts.observation.features && part.space.type !== "actionFeatures"
+      ? graph.apply("Unsqueeze", [term, graph.wholes([1])])
+      : term;
+  });
+  let value = terms.reduce((sum, term) => graph.apply("Add", [sum, term]));
+  for (let layer = 0; layer <= spec.hidden.length; layer++) {
+    if (layer > 0)
+      value = graph.apply("MatMul", [
+        graph.apply(spec.activation === "tanh" ? "Tanh" : "Relu", [value]),
+        stored(`actor.${layer}.weight`),
+      ]);
+    if (spec.bias) value = graph.apply("Add", [value, stored(`actor.${layer}.bias`)]);
+  }
+  if (layouts.observation.features) value = graph.reshape(value, [layouts.action.categories]);
+
+  for (const part of layouts.action.parts) {
+    const name = fieldOf(part, "action");
+    if (part.space.type === "box")
+      graph.output(name, meansOf(graph, part, value, policy, layouts), Type.float, [part.size]);
+    else graph.output(name, choicesOf(graph, part, value, policy, layouts), Type.whole, shapeOf(part));
+  }
+  const { observationSpace, actionSpace, actionRepeat } = spec;
+  return graph.toBytes({
+    observationSpace: toJson(observationSpace),
+    actionSpace: toJson(actionSpace),
+    actionRepeat: `${actionRepeat}`,
+  });
+}
+
+function shapeOf({ space, size }: Part): number[] {
+  return space.type === "discrete" ? [] : [size];
+}
+
+/** One part's inputs times its rows of the first layer's weights. */
+function firstTerm(
+  graph: Graph,
+  part: Part,
+  { spec, mean, scale }: PolicyData,
+  layouts: Layouts,
+  weights: StoredTensor,
+): string {
+  const { space, offset, size, choices } = part;
+  const width = weights.shape[1];
+  const rows = (first: number, count: number): string =>
+    graph.floats(weights.values.subarray(first * width, (first + count) * width), [count, width]);
+  const input = graph.input(fieldOf(part, "observation"), choices.length > 0 ? Type.whole : Type.float, shapeOf(part));
+
+  if (choices.length > 0) {
+    let next = space.type === "discrete" ? -space.start : 0;
+    const firsts = choices.map((count) => {
+      next += count;
+      return next - count;
+    });
+    const indices = graph.apply("Add", [graph.reshape(input, [size]), graph.wholes(firsts)]);
+    const picked = graph.apply("Gather", [
+      rows(actorShape(spec, layouts).numbers + part.firstCategory, part.categories),
+      indices,
+    ]);
+    return graph.apply("ReduceSum", [picked, graph.wholes([1])], { keepdims: 0 });
+  }
+
+  let numbers = input;
+  if (spec.normalizeObservations) {
+    // Many engines lack float64. The mean in two parts keeps its digits all the same.
+    const own = mean.subarray(offset, offset + size);
+    numbers = graph.apply("Sub", [numbers, graph.floats(own)]);
+    numbers = graph.apply("Sub", [numbers, graph.floats(own.map((value) => value - Math.fround(value)))]);
+    numbers = graph.apply("Mul", [numbers, graph.floats(scale.subarray(offset, offset + size))]);
+    numbers = graph.apply("Clip", [
+      numbers,
+      graph.floats([-NORMALIZED_LIMIT], []),
+      graph.floats([NORMALIZED_LIMIT], []),
+    ]);
+  }
+  if (space.type !== "actionFeatures") return graph.apply("MatMul", [numbers, rows(offset, size)]);
+  return graph.apply("MatMul", [graph.reshape(numbers, [space.actions, space.features]), rows(offset, space.features)]);
+}
+
+function meansOf(
+  graph: Graph,
+  { offset, size }: Part,
+  outputs: string,
+  { spec }: PolicyData,
+  { action }: Layouts,
+): string {
+  const { low, high, centre, radius } = actionScaling(action, spec.scaleActions);
+  const steps = Object.entries({ Mul: radius, Add: centre, Max: low, Min: high });
+  return steps.reduce(
+    (value, [operator, all]) => graph.apply(operator, [value, graph.floats(all.slice(offset, offset + size))]),
+    graph.slice(outputs, offset, size),
+  );
+}
+
+function choicesOf(graph: Graph, part: Part, outputs: string, { spec }: PolicyData, { action }: Layouts): string {
+  const { space, choices, categories } = part;
+  let logits = graph.slice(outputs, action.numbers + part.firstCategory, categories);
+  if (spec.masked)
+    logits = graph.apply("Where", [
+      graph.input(fieldOf(part, "mask"), Type.flag, [categories]),
+      logits,
+      graph.floats([-Infinity], []),
+    ]);
+  if (space.type === "discrete")
+    return graph.apply("Add", [
+      graph.apply("ArgMax", [logits], { axis: 1, keepdims: 0 }),
+      graph.wholes([space.start], []),
+    ]);
+  if (choices.every((count) => count === choices[0])) {
+    return graph.apply("ArgMax", [graph.reshape(logits, [choices.length, choices[0]])], { axis: 2, keepdims: 0 });
+  }
+  let first = 0;
+  const picks = choices.map((count) => {
+    first += count;
+    return graph.apply("ArgMax", [graph.slice(logits, first - count, count)], { axis: 1, keepdims: 1 });
+  });
+  return graph.apply("Concat", picks, { axis: 1 });
+}

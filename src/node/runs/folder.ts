@@ -1,0 +1,91 @@
+// A run folder and its files, which `docs/run-folder.md` specifies.
+import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
+import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
+import { isDraft, readUserFile } from "../files.js";
+import { isLock, lockFolder } from "./lock.js";
+import { RUN_FILE } from "./record.js";
+
+export const Files = {
+  policy: "policy.safetensors",
+  best: "best.safetensors",
+  start: "start.safetensors",
+  checkpoint: "checkpoint.safetensors",
+  progress: "progress.csv",
+  snapshots: "snapshots",
+} as const;
+
+const SIZE_LIMIT = 2 ** 31 - 1;
+
+/** A folder that this process alone may write to, until it releases it. */
+export class RunFolder {
+  private constructor(
+    readonly path: string,
+    readonly release: () => void,
+    private readonly made = false,
+  ) {}
+
+  /** Takes `wanted`, or else the first free `runs/NAME-N`. It never takes a folder that holds anything. */
+  static async claim(wanted: string | undefined, name: string): Promise<RunFolder> {
+    const isEmpty = (path: string): boolean => readdirSync(path).every((file) => isLock(file) || isDraft(file));
+    for (let number = 1; ; number++) {
+      const path = wanted ?? join("runs", `${name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 60)}-${number}`);
+      const made = makeFolder(path);
+      if (made || (wanted && existsSync(`${path}/.`) && isEmpty(path))) {
+        const release = await lockFolder(path);
+        if (isEmpty(path)) return new RunFolder(path, release, made);
+        release();
+      }
+      if (!wanted) continue;
+      const resumable = existsSync(join(path, RUN_FILE)) ? ", or go on with it by policygrad resume" : "";
+      throw new UsageError(
+        `${wanted} already exists, and a run never overwrites anything. Choose another --out${resumable}.`,
+      );
+    }
+  }
+
+  static async reopen(path: string): Promise<RunFolder> {
+    if (!existsSync(join(path, RUN_FILE))) throw new UsageError(`${path} is not a run folder: it has no ${RUN_FILE}.`);
+    return new RunFolder(path, await lockFolder(path));
+  }
+
+  file(name: keyof typeof Files): string {
+    return join(this.path, Files[name]);
+  }
+
+  readCheckpoint(): Checkpoint | undefined {
+    const path = this.file("checkpoint");
+    return existsSync(path) ? readStored(path, "checkpoint", readCheckpoint) : undefined;
+  }
+
+  /** Gives up a new folder in which nothing was learned, so that the same command can be run again. */
+  abandon(): void {
+    this.release();
+    for (const path of [join(this.path, RUN_FILE), this.file("start")]) rmSync(path, { force: true });
+    if (this.made && readdirSync(this.path).length === 0) rmdirSync(this.path);
+  }
+}
+
+/** Reads one of our files, and names it if it is refused. */
+export function readStored<Value>(path: string, what: string, read: (bytes: Uint8Array) => Value): Value {
+  const bytes = readUserFile(path, what, SIZE_LIMIT);
+  try {
+    return read(bytes);
+  } catch (error) {
+    throw new PolicygradError(`${path}: ${messageOf(error)}`);
+  }
+}
+
+/** Returns false if something is there already. */
+function makeFolder(path: string): boolean {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    if (existsSync(path)) return false;
+    mkdirSync(path);
+    return true;
+  } catch (error) {
+    if (existsSync(path)) return false;
+    throw new PolicygradError(`Could not make the run folder ${path}: ${messageOf(error)}`);
+  }
+}

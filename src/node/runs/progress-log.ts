@@ -1,0 +1,56 @@
+// `progress.csv`: a row for each logged update.
+import { appendFileSync, existsSync } from "node:fs";
+import { readUserText, writeAtomically } from "../files.js";
+
+/** One update's figures, by name. The first is `steps`, and one that is null is left empty. */
+export type Row = Record<string, number | null>;
+
+export class ProgressLog {
+  private columns: string[] = [];
+  private pending: string[] = [];
+  /** How many columns the file has. */
+  private width = 0;
+
+  /** Drops the rows after `steps`, which a resumed run will write again, and one that a kill left unfinished. */
+  constructor(
+    private readonly path: string,
+    steps: number,
+  ) {
+    const [header, ...rows] = this.readLines();
+    if (header === undefined) return;
+    this.columns = [...header.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(
+      ([plain, quoted]) => quoted?.replaceAll('""', '"') ?? plain,
+    );
+    this.rewrite(rows.filter((row) => Number.parseFloat(row) <= steps));
+  }
+
+  add(row: Row): void {
+    for (const name in row) if (!this.columns.includes(name)) this.columns.push(name);
+    this.pending.push(this.columns.map((name) => row[name]).join(","));
+  }
+
+  /** A metric may first appear late, and then every row gains a column. */
+  flush(): void {
+    const { pending } = this;
+    this.pending = [];
+    if (this.columns.length > this.width) this.rewrite([...this.readLines().slice(1), ...pending]);
+    else if (pending.length > 0) appendFileSync(this.path, `${pending.join("\n")}\n`);
+  }
+
+  private readLines(): string[] {
+    return existsSync(this.path)
+      ? readUserText(this.path, "log", 2 ** 28)
+          .split(/\r?\n/)
+          .slice(0, -1)
+      : [];
+  }
+
+  private rewrite(rows: readonly string[]): void {
+    const { columns } = this;
+    // A user's names come after "metrics.", so no cell can start a formula.
+    const header = columns.map((name) => (/^[\w.]+$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`));
+    const padded = rows.map((row) => row + ",".repeat(Math.max(0, columns.length - row.split(",").length)));
+    writeAtomically(this.path, `${[header.join(","), ...padded].join("\n")}\n`);
+    this.width = columns.length;
+  }
+}

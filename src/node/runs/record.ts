@@ -1,0 +1,62 @@
+// `run.json`: what a run is trained on, and with which options.
+import { existsSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
+import { isRecord, messageOf, PolicygradError } from "../../base/errors.js";
+import { toJson } from "../../base/json.js";
+import type { ResolvedOptions } from "../../base/options.js";
+import { readUserText, writeAtomically } from "../files.js";
+import { builtIns, type EnvSource, isGymnasium } from "../load-env.js";
+
+export const RUN_FILE = "run.json";
+const VERSION = 1;
+
+export interface RunRecord {
+  /** Absent if the environment was given as an object. */
+  readonly source: EnvSource | undefined;
+  readonly options: ResolvedOptions;
+  /** Whether it is trained with a user's own estimator, which no file can hold. */
+  readonly estimator: boolean;
+}
+
+export function writeRunRecord(folder: string, { source, options, estimator }: RunRecord): void {
+  // Paths from the folder keep working when the project is moved.
+  const fromFolder = (path: string): string => `./${relative(folder, path).replaceAll(sep, "/")}`;
+  const env = source && (builtIns.has(source.env) || isGymnasium(source.env) ? source.env : fromFolder(source.env));
+  const inProject = source?.python?.includes(sep) && !relative(".", source.python).startsWith("..");
+  const python = source?.python?.includes(sep) ? (inProject ? fromFolder : resolve)(source.python) : source?.python;
+  const module = source && /^gym:.*:/.test(source.env) ? fromFolder(source.folder ?? ".") : undefined;
+  const fields = {
+    version: VERSION,
+    env: env ?? null,
+    envOptions: source?.envOptions ?? {},
+    python,
+    estimator,
+    options,
+  };
+  writeAtomically(join(folder, RUN_FILE), `${toJson(fields, 2)}\n`);
+}
+
+export function readRunRecord(folder: string): RunRecord | undefined {
+  const path = join(folder, RUN_FILE);
+  if (!existsSync(path)) return undefined;
+  let record: unknown;
+  try {
+    record = JSON.parse(readUserText(path, "run record", 2 ** 28));
+  } catch (error) {
+    throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
+  }
+  const { version, env, envOptions, python, estimator, options } = isRecord(record)
+    ? record
+    : ({} as Record<string, unknown>);
+  if (Number(version) > VERSION)
+    throw new PolicygradError(`${path} has format version ${version}, newer than ${VERSION}. Upgrade policygrad.`);
+  if ((typeof env !== "string" && env !== null) || !isRecord(envOptions) || !isRecord(options)) {
+    throw new PolicygradError(`${path} is not the record of a policygrad run: it needs env, envOptions and options.`);
+  }
+  const locate = (name: string): string => (name.startsWith("./") ? resolve(folder, name) : name);
+  const source =
+    env === null
+      ? undefined
+      : { env: locate(env), envOptions, python: typeof python === "string" ? locate(python) : undefined };
+  return { source, options: options as unknown as ResolvedOptions, estimator: estimator === true };
+}

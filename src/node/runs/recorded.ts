@@ -1,0 +1,211 @@
+// Training into a run folder: from the start, or from where the folder's run stopped.
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { PolicygradError, UsageError } from "../../base/errors.js";
+import type { Options } from "../../base/options.js";
+import { Pacer } from "../../base/pacer.js";
+import { refuseUnknownKeys } from "../../base/spelling.js";
+import type { EnvDefinition } from "../../environment/contract.js";
+import { settle, thenClose } from "../../environment/local-copies.js";
+import { Policy } from "../../policy/policy.js";
+import type { Checkpoint } from "../../training/checkpoint.js";
+import { Run } from "../../training/run.js";
+import { parseOptions } from "../../training/schema.js";
+import { Selection } from "../../training/selection.js";
+import {
+  describeRun,
+  type Plan,
+  planRun,
+  snapshotOf,
+  type TrainRequest,
+  type TrainResult,
+} from "../../training/train.js";
+import { Trainer } from "../../training/trainer.js";
+import { writeAtomically } from "../files.js";
+import { builtIns, type EnvSource, isGymnasium, loadEnv } from "../load-env.js";
+import { RunFolder } from "./folder.js";
+import { RUN_FILE, type RunRecord, readRunRecord, writeRunRecord } from "./record.js";
+import { Recorder } from "./recorder.js";
+import { openSavedPolicy } from "./saved-policy.js";
+
+export interface RecordedResult extends TrainResult {
+  /** The run folder. */
+  out: string;
+  /** The evaluation that `best.safetensors` won; null if there was none, and it is the latest policy. */
+  best: { steps: number; meanReturn: number } | null;
+}
+
+/** The options that a resumed run may change. Only `steps` and `backend` change its result. */
+export const RESUME_OPTIONS = ["steps", "backend", "threads", "workers", "stepTimeout", "checkpointEvery"] as const;
+
+export interface ResumeRequest
+  extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "signal"> {
+  /** The environment, or where it now is. By default, where the run found it. */
+  env?: EnvDefinition | string;
+  python?: string;
+  /** Told whatever makes this other than the same run going on. By default, it is a warning on the console. */
+  onNotice?: (message: string) => void;
+}
+
+export async function trainInFolder(
+  request: TrainRequest,
+  source: EnvSource | undefined,
+  out: string | undefined,
+): Promise<RecordedResult> {
+  const plan = planRun(request);
+  const folder = await RunFolder.claim(out, plan.env.name);
+  try {
+    if (plan.startFrom) writeAtomically(folder.file("start"), plan.startFrom.toBytes());
+    writeRunRecord(folder.path, { source, options: plan.options, estimator: plan.estimator !== undefined });
+    return await record(folder, plan, await openTrainer(plan, source));
+  } catch (error) {
+    if (!existsSync(folder.file("checkpoint"))) folder.abandon();
+    else if (error instanceof PolicygradError)
+      error.message += `\nThe last good policy and checkpoint are in ${folder.path}.`;
+    throw error;
+  } finally {
+    folder.release();
+  }
+}
+
+export async function resumeInFolder(path: string, request: ResumeRequest): Promise<RecordedResult> {
+  const { env: given, python, onNotice = console.warn, onReport, estimator, signal, ...rest } = request;
+  refuseUnknownKeys(rest, RESUME_OPTIONS, "option to resume with");
+  const changes = parseOptions(rest);
+  const folder = await RunFolder.reopen(path);
+  try {
+    const stored = readRunRecord(path) as RunRecord;
+    const checkpoint = folder.readCheckpoint();
+    requireResumable(folder, stored, checkpoint, request);
+    const moved = typeof given === "string" ? { envOptions: {}, ...stored.source, env: given } : stored.source;
+    const source = moved && { ...moved, python: python ?? (isGymnasium(moved.env) ? moved.python : undefined) };
+    if (!source && !given)
+      throw new UsageError(
+        `${path} was trained on an object, not a file. Say what to go on with, as in --env ./my-env.ts.`,
+      );
+    const env = typeof given === "object" ? given : await loadEnv(source as EnvSource);
+
+    const startFrom = existsSync(folder.file("start")) ? openSavedPolicy(folder.file("start")).policy : undefined;
+    const plan = planRun({
+      ...stored.options,
+      ...changes,
+      env: { ...env, tuned: {} },
+      startFrom,
+      onReport,
+      estimator,
+      signal,
+    });
+    if (plan.options.steps !== stored.options.steps) plan.options.stopAt = "none";
+    const trainer = await openOnSameBackend(plan, source, checkpoint, onNotice);
+    return await record(folder, plan, trainer, async (run, selection) => {
+      const restarted = checkpoint ? await run.restore(checkpoint, { selection }, new Pacer(signal)) : 0;
+      if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
+      if (plan.options.steps !== stored.options.steps) onNotice(describeExtension(run, stored));
+      else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");
+      writeRunRecord(path, {
+        ...stored,
+        source,
+        options: { ...stored.options, steps: plan.options.steps, stopAt: plan.options.stopAt },
+      });
+    });
+  } finally {
+    folder.release();
+  }
+}
+
+/** What has been done is saved before anything is closed, and also when the run fails. */
+function record(
+  folder: RunFolder,
+  plan: Plan,
+  trainer: Trainer,
+  prepare?: (run: Run, selection: Selection) => Promise<void>,
+): Promise<RecordedResult> {
+  const run = new Run(trainer, plan.env);
+  const selection = new Selection(run, plan.env);
+  return thenClose({ close: () => settle([trainer.close(), selection.close()]) }, async () => {
+    await prepare?.(run, selection);
+    const recorder = new Recorder(folder, run, selection);
+    const snapshot = snapshotOf(run);
+    try {
+      await run.loop(async (report, pacer) => {
+        const evalReturn = await recorder.afterUpdate(report, pacer);
+        await plan.onReport?.(evalReturn === undefined ? report : { ...report, evalReturn }, snapshot);
+      }, plan.signal);
+    } finally {
+      if (run.settled) recorder.capture();
+      recorder.save();
+    }
+    const result = describeRun(run);
+    const policy = recorder.good ? Policy.from(recorder.good.checkpoint.policy) : result.policy;
+    const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, meanReturn: selection.bestReturn } : null;
+    return { ...result, policy, out: folder.path, best };
+  });
+}
+
+function openTrainer({ env, options, estimator, startFrom }: Plan, source: EnvSource | undefined): Promise<Trainer> {
+  const label = { name: env.name, builtIn: source && builtIns.has(source.env), options: source?.envOptions };
+  return Trainer.open(env, options, { label, estimator, startFrom });
+}
+
+/** The same bits need the same backend, whatever `auto` would choose today. */
+async function openOnSameBackend(
+  plan: Plan,
+  source: EnvSource | undefined,
+  checkpoint: Checkpoint | undefined,
+  onNotice: (message: string) => void,
+): Promise<Trainer> {
+  const backend = checkpoint?.backend;
+  const again =
+    backend && plan.options.backend === "auto"
+      ? await openTrainer({ ...plan, options: { ...plan.options, backend } }, source).catch(unlessUsage)
+      : undefined;
+  const trainer = again ?? (await openTrainer(plan, source));
+  if (backend && trainer.engine.backend !== backend) {
+    onNotice(
+      `The run was on the ${backend} backend, and goes on with ${trainer.engine.backend}: its last digits will differ.`,
+    );
+  }
+  return trainer;
+}
+
+function unlessUsage(error: unknown): undefined {
+  if (!(error instanceof UsageError)) throw error;
+}
+
+function requireResumable(
+  folder: RunFolder,
+  stored: RunRecord,
+  checkpoint: Checkpoint | undefined,
+  { estimator }: ResumeRequest,
+): void {
+  if (stored.estimator !== (estimator !== undefined)) {
+    throw new UsageError(
+      `The run was trained ${stored.estimator ? "with an estimator of your own: resume it from the library, and pass that again" : "with no estimator of your own"}.`,
+    );
+  }
+  if (!checkpoint) return;
+  const free: readonly string[] = [...RESUME_OPTIONS, "stopAt"];
+  const names = Object.keys({ ...stored.options, ...checkpoint.options }) as (keyof Options)[];
+  const altered = names.find(
+    (name) => !free.includes(name) && !isDeepStrictEqual(stored.options[name], checkpoint.options[name]),
+  );
+  if (!altered) return;
+  throw new PolicygradError(
+    `${RUN_FILE} in ${folder.path} was altered: its ${altered} is not the checkpoint's. Put it back, or begin a new run with --start-from.`,
+  );
+}
+
+function describeRestart(count: number, { live }: EnvDefinition): string {
+  const why = live
+    ? "the environment is live"
+    : "they were too long to log, or did not replay the same (policygrad check may say why)";
+  return `${count} episodes that were under way restart, as ${why}. All else goes on from the checkpoint.`;
+}
+
+function describeExtension({ progress, trainer }: Run, { options }: RunRecord): string {
+  const total = trainer.options.steps;
+  if (total <= progress.steps)
+    throw new UsageError(`Option steps is the run's new total, and it has taken ${progress.steps} already.`);
+  const target = options.stopAt === "none" ? "" : ` It no longer stops at a return of ${options.stopAt}.`;
+  return `The run now lasts ${total} steps, not ${options.steps}, and its schedules are stretched over that total.${target}`;
+}

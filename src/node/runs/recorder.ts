@@ -1,0 +1,122 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, PolicygradError } from "../../base/errors.js";
+import type { Pacer } from "../../base/pacer.js";
+import { writePolicy } from "../../policy/file.js";
+import type { PolicyData } from "../../policy/spec.js";
+import { type Checkpoint, writeCheckpoint } from "../../training/checkpoint.js";
+import type { Report } from "../../training/progress.js";
+import type { Run } from "../../training/run.js";
+import type { Selection } from "../../training/selection.js";
+import { writeAtomically } from "../files.js";
+import { EventLog } from "./event-log.js";
+import type { RunFolder } from "./folder.js";
+import { ProgressLog, type Row } from "./progress-log.js";
+
+// All in milliseconds.
+/** The run is copied in memory this often, so that one that is cut short in mid-update loses next to nothing. */
+const CAPTURE_EVERY = 100;
+const SAVE_EVERY = 2000;
+/** Both are done less often where they would take more than this share of the time. */
+const SHARE_OF_TIME = 1 / 200;
+
+/** Each of the first 2,000 updates is logged. After that, each doubling of their number adds 1,000 rows. */
+const ROWS_PER_DOUBLING = 1000;
+const MOST_METRICS = 200;
+
+/** Keeps a run's folder up to date: its logs, policies, snapshots and checkpoint. */
+export class Recorder {
+  /** The latest state between two updates, and the best policy if that has changed since the last save. */
+  good: { checkpoint: Checkpoint; best: PolicyData | undefined } | undefined;
+  private logs: { progress: ProgressLog; events: EventLog } | undefined;
+  private readonly metrics = new Set<string>();
+  private readonly firstSteps: number;
+  private steps: number;
+  private captureAt = 0;
+  private saveAt: number;
+
+  constructor(
+    private readonly folder: RunFolder,
+    private readonly run: Run,
+    private readonly selection: Selection,
+  ) {
+    this.steps = this.firstSteps = run.progress.steps;
+    this.saveAt = performance.now() + this.saveInterval(0);
+  }
+
+  /** Returns the evaluation's mean return, if there was one. */
+  async afterUpdate(report: Report, pacer: Pacer): Promise<number | undefined> {
+    const evalReturn = await this.selection.consider(report, pacer);
+    const stride = 2 ** (31 - Math.clz32(Math.max(1, report.update / ROWS_PER_DOUBLING)));
+    if (report.update % stride === 0 || evalReturn !== undefined || this.run.finished) this.log(report, evalReturn);
+    this.snapshot(report.steps);
+    const now = performance.now();
+    if (now >= this.captureAt || now >= this.saveAt) {
+      this.capture();
+      this.captureAt = now + Math.max(CAPTURE_EVERY, (performance.now() - now) / SHARE_OF_TIME);
+    }
+    if (now >= this.saveAt) {
+      this.save();
+      this.saveAt = now + this.saveInterval(performance.now() - now);
+    }
+    return evalReturn;
+  }
+
+  capture(): void {
+    const { selection } = this;
+    const checkpoint = this.run.capture({ selection });
+    const best = selection.evaluatedAt === 0 ? checkpoint.policy : (selection.unstored ?? this.good?.best);
+    selection.unstored = undefined;
+    this.good = { checkpoint, best };
+  }
+
+  /** The checkpoint goes last: whatever a kill leaves ahead of it, the resumed run writes again. */
+  save(): void {
+    const { folder, good, logs } = this;
+    if (!good) return;
+    try {
+      logs?.progress.flush();
+      logs?.events.flush();
+    } catch (error) {
+      // A checkpoint beyond these rows would leave a gap in the logs.
+      this.good = undefined;
+      throw new PolicygradError(`Could not write the logs in ${folder.path}: ${messageOf(error)}`);
+    }
+    if (good.best) writeAtomically(folder.file("best"), writePolicy(good.best));
+    writeAtomically(folder.file("policy"), writePolicy(good.checkpoint.policy));
+    writeAtomically(folder.file("checkpoint"), writeCheckpoint(good.checkpoint));
+    good.best = undefined;
+  }
+
+  private saveInterval(cost: number): number {
+    const { checkpointEvery } = this.run.trainer.options;
+    return checkpointEvery === "auto" ? Math.max(SAVE_EVERY, cost / SHARE_OF_TIME) : 1000 * checkpointEvery;
+  }
+
+  private log({ metrics, totalSteps: _, ...figures }: Report, evalReturn: number | undefined): void {
+    const { folder, firstSteps } = this;
+    const row: Row = Object.assign({ steps: 0 }, figures, { evalReturn: evalReturn ?? null });
+    for (const name in metrics) {
+      if (this.metrics.size < MOST_METRICS) this.metrics.add(name);
+      if (this.metrics.has(name)) row[`metrics.${name.replace(/\p{Cc}/gu, " ")}`] = metrics[name];
+    }
+    this.logs ??= {
+      progress: new ProgressLog(folder.file("progress"), firstSteps),
+      events: new EventLog(folder.path, firstSteps),
+    };
+    this.logs.progress.add(row);
+    this.logs.events.add(figures.steps, row);
+  }
+
+  /** At even marks along the run, as difficulty levels. */
+  private snapshot(steps: number): void {
+    const { options, learner } = this.run.trainer;
+    const mark = (at: number): number => Math.floor(options.snapshots * Math.min(at / options.steps, 1));
+    const due = mark(steps) > mark(this.steps);
+    this.steps = steps;
+    if (!due) return;
+    const folder = this.folder.file("snapshots");
+    mkdirSync(folder, { recursive: true });
+    writeAtomically(join(folder, `${`${steps}`.padStart(12, "0")}.safetensors`), writePolicy(learner.actor.save()));
+  }
+}

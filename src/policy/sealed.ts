@@ -1,0 +1,42 @@
+// What all our files are: safetensors, with a format's name, a version, a description in JSON, and a checksum.
+import crc32 from "crc-32";
+import { PolicygradError } from "../base/errors.js";
+import { bytesOf, damaged, readSafetensors, type Tensors, writeSafetensors } from "./safetensors.js";
+
+export interface Format {
+  /** What a message calls it. */
+  readonly noun: string;
+  readonly version: number;
+}
+
+export function seal({ noun, version }: Format, spec: string, tensors: Tensors): Uint8Array<ArrayBuffer> {
+  return writeSafetensors(tensors, {
+    format: `policygrad-${noun}`,
+    version: `${version}`,
+    spec,
+    crc32: checksum(spec, tensors),
+  });
+}
+
+/** Refuses a file that is foreign, newer, cut or altered, saying which. */
+export function unseal({ noun, version }: Format, bytes: Uint8Array): { spec: string; tensors: Tensors } {
+  const { metadata, readTensors } = readSafetensors(bytes, noun);
+  if (metadata.format !== `policygrad-${noun}`)
+    throw new PolicygradError(`This is a safetensors file, but not a policygrad ${noun}.`);
+  if (Number(metadata.version) > version) {
+    throw new PolicygradError(
+      `The ${noun} has format version ${metadata.version}, newer than ${version}. Upgrade policygrad.`,
+    );
+  }
+  const [spec, tensors] = [`${metadata.spec}`, readTensors()];
+  if (metadata.version === `${version}` && metadata.crc32 === checksum(spec, tensors)) return { spec, tensors };
+  throw damaged("it was altered, and its checksum does not match");
+}
+
+/** CRC-32 of the description, then of each tensor in order of name. */
+function checksum(spec: string, tensors: Tensors): string {
+  let sum = crc32.buf(new TextEncoder().encode(spec));
+  for (const [, { values }] of [...tensors].sort(([first], [second]) => (first < second ? -1 : 1)))
+    sum = crc32.buf(bytesOf(values), sum);
+  return `${sum >>> 0}`;
+}

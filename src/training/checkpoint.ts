@@ -1,0 +1,61 @@
+// All that a run is between two updates, as plain data and as a file. `docs/run-folder.md` specifies it.
+import { toJson } from "../base/json.js";
+import type { Backend, ResolvedOptions } from "../base/options.js";
+import type { Arrays, Stateful } from "../base/stateful.js";
+import { policyFrom, policyTensors } from "../policy/file.js";
+import { damaged, type Tensors } from "../policy/safetensors.js";
+import { seal, unseal } from "../policy/sealed.js";
+import type { PolicyData } from "../policy/spec.js";
+import type { InFlight } from "../rollout/in-flight.js";
+
+const FORMAT = { noun: "checkpoint", version: 1 };
+
+export interface Checkpoint {
+  readonly policy: PolicyData;
+  readonly options: ResolvedOptions;
+  readonly backend: Backend;
+  readonly arrays: Arrays;
+  /** For each copy, in a run of fixed-length rollouts. */
+  readonly inFlight: readonly InFlight[];
+}
+
+export function saveParts(parts: Record<string, Stateful | undefined>): Arrays {
+  return Object.fromEntries(
+    Object.entries(parts).flatMap(([part, owner]) =>
+      Object.entries(owner?.save() ?? {}).map(([name, values]) => [`${part}.${name}`, values]),
+    ),
+  );
+}
+
+export function loadParts(parts: Record<string, Stateful | undefined>, arrays: Arrays): void {
+  for (const [name, { length }] of Object.entries(saveParts(parts))) {
+    if (arrays[name]?.length !== length) throw damaged(`"${name}" does not have ${length} numbers`);
+  }
+  for (const [part, owner] of Object.entries(parts)) owner?.load((name) => arrays[`${part}.${name}`]);
+}
+
+export function writeCheckpoint({ policy, options, backend, arrays, inFlight }: Checkpoint): Uint8Array {
+  const tensors: Tensors = policyTensors(policy);
+  const add = (name: string, values: Arrays[string]): unknown => tensors.set(name, { shape: [values.length], values });
+  for (const [name, values] of Object.entries(arrays)) add(`state.${name}`, values);
+  const episodes = inFlight.map(({ actions, observation, ...rest }, copy) => {
+    add(`copy.${copy}.observation`, observation);
+    if (actions) add(`copy.${copy}.actions`, actions);
+    return rest;
+  });
+  return seal(FORMAT, toJson({ policy: policy.spec, options, backend, episodes }), tensors);
+}
+
+export function readCheckpoint(bytes: Uint8Array): Checkpoint {
+  const { spec, tensors } = unseal(FORMAT, bytes);
+  const { policy, options, backend, episodes } = JSON.parse(spec);
+  const state = [...tensors]
+    .filter(([name]) => name.startsWith("state."))
+    .map(([name, { values }]) => [name.slice("state.".length), values]);
+  const inFlight = (episodes as InFlight[]).map((episode, copy) => ({
+    ...episode,
+    observation: Float64Array.from(tensors.get(`copy.${copy}.observation`)?.values ?? []),
+    actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
+  }));
+  return { policy: policyFrom(toJson(policy), tensors), options, backend, arrays: Object.fromEntries(state), inFlight };
+}

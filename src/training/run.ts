@@ -1,0 +1,108 @@
+import { UsageError } from "../base/errors.js";
+import { coefficientsAt } from "../base/options.js";
+import { Pacer } from "../base/pacer.js";
+import type { Stateful } from "../base/stateful.js";
+import { mean } from "../base/statistics.js";
+import type { EnvDefinition } from "../environment/contract.js";
+import { pick } from "../rollout/rollout.js";
+import { requireSameSpaces } from "../spaces/describe.js";
+import { type Checkpoint, loadParts, saveParts } from "./checkpoint.js";
+import { averageMetrics, Progress, type Report } from "./progress.js";
+import type { Trainer } from "./trainer.js";
+
+/** After an abort, how long the update under way has to finish, so that nothing that was done is dropped. */
+const GRACE_MILLISECONDS = 200;
+
+/** A trainer, and how far it has got. */
+export class Run {
+  readonly progress = new Progress();
+  /** False in the middle of an update, and after one that was cut short or failed. */
+  settled = true;
+
+  constructor(
+    readonly trainer: Trainer,
+    private readonly env: EnvDefinition,
+  ) {}
+
+  get finished(): boolean {
+    const { steps, stopAt } = this.trainer.options;
+    return this.progress.steps >= steps || this.progress.reached(stopAt);
+  }
+
+  /** Every algorithm is these four steps: collect, estimate, update, report. It goes on until the end, or an abort. */
+  async loop(onReport: (report: Report, pacer: Pacer) => unknown, signal: AbortSignal | undefined): Promise<void> {
+    const { trainer, progress } = this;
+    const { options, learner, rollout, copies } = trainer;
+    await withGrace(signal, async (pacer) => {
+      while (!this.finished && !signal?.aborted) {
+        this.settled = false;
+        const coefficients = coefficientsAt(options, progress.steps);
+
+        const episodes = await trainer.collect(pacer);
+        const explainedVariance = await trainer.estimate(coefficients, pacer);
+        const diagnostics = await trainer.update(coefficients, pacer);
+
+        progress.add(trainer.rows.length, episodes);
+        const report = {
+          update: learner.update - 1,
+          totalSteps: options.steps,
+          ...progress.standing(),
+          meanReward: mean(pick(rollout.table.rewards, trainer.rows)),
+          ...diagnostics,
+          explainedVariance,
+          learningRate: coefficients.learningRate,
+          metrics: averageMetrics(await copies.takeMetrics()),
+        };
+        await onReport(report, pacer);
+        this.settled = true;
+        if (pacer.due) await pacer.rest();
+      }
+    });
+  }
+
+  /** Call between updates. `others` are further parts whose state belongs with the run's. */
+  capture(others: Record<string, Stateful>): Checkpoint {
+    const { learner, collector, options, engine, parts } = this.trainer;
+    const arrays = saveParts({ ...parts, progress: this.progress, ...others });
+    return { policy: learner.actor.save(), options, backend: engine.backend, arrays, inFlight: collector.inFlight() };
+  }
+
+  /** Returns how many of the episodes in flight could not be replayed, and so start afresh. */
+  async restore(
+    { policy, arrays, inFlight }: Checkpoint,
+    others: Record<string, Stateful>,
+    pacer: Pacer,
+  ): Promise<number> {
+    const { learner, collector, parts, copies } = this.trainer;
+    requireSameSpaces(policy.spec, this.env);
+    if (policy.spec.masked !== copies.masked) {
+      throw new UsageError(
+        `The run was trained ${copies.masked ? "without" : "with"} action masks, and the environment "${this.env.name}" no longer is so.`,
+      );
+    }
+    learner.actor.load(policy);
+    loadParts({ ...parts, progress: this.progress, ...others }, arrays);
+    return collector.resume(
+      this.env.live ? inFlight.map((episode) => ({ ...episode, actions: undefined })) : inFlight,
+      pacer,
+    );
+  }
+}
+
+/** Gives `work` a pacer that cuts it short a moment after `signal` aborts. That is no failure. */
+async function withGrace(signal: AbortSignal | undefined, work: (pacer: Pacer) => Promise<void>): Promise<void> {
+  const cut = new AbortController();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const onAbort = (): void => {
+    timer = setTimeout(() => cut.abort(), GRACE_MILLISECONDS);
+  };
+  signal?.addEventListener("abort", onAbort);
+  try {
+    await work(new Pacer(signal && cut.signal));
+  } catch (error) {
+    if (!cut.signal.aborted || error !== cut.signal.reason) throw error;
+  } finally {
+    signal?.removeEventListener("abort", onAbort);
+    clearTimeout(timer);
+  }
+}
