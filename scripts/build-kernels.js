@@ -17,6 +17,11 @@ class InlineEverything {
     this.binaryen.setAlwaysInlineMaxSize(100_000);
     this.binaryen.setOptimizeLevel(3);
     this.binaryen.setTrapsNeverHappen(true);
+    // A kernel that another calls has a loop of its own, so a second copy of it would only add bytes.
+    for (const kernel of ["exponential", "logarithm"]) {
+      this.binaryen.setPassArgument("no-inline", `*/${kernel}`);
+      module.runPasses(["no-inline"]);
+    }
     module.runPasses(["inlining-optimizing", "inlining-optimizing", "precompute-propagate", "optimize-instructions"]);
     module.runPasses(["simplify-locals", "vacuum", "merge-blocks", "local-cse"]);
   }

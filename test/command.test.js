@@ -61,7 +61,7 @@ test("F32: --env-option reaches the environment as YAML, and comes back with the
 test.each([
   [
     "options.yaml",
-    "\ufeff# tuned\r\nlearningRate: 1e-3\r\nsteps: 1_000\r\nhidden: [8, 4]\r\nbias: no\r\ngamma: 0.5\r\n",
+    "\ufeff# tuned\r\nlearningRate:\u00a01e-3\r\nsteps: 1_000\r\nhidden: [8, 4]\r\nbias: no\r\ngamma: 0.5\r\n",
   ],
   [
     "options.json",
@@ -144,4 +144,16 @@ test("envs lists the built-ins, and help shows each option with its default", as
   expect((await policygrad(ROOT, "train --help")).stdout).toMatch(
     /--gamma <x\|x\.\.y>\s+The discount \(default: 0.99\)/,
   );
+});
+
+test.each([
+  ['setTimeout(() => { throw new Error("stray"); })', /outside any step: stray.*run so far is in run/s],
+  ['Promise.reject(new Error("stray"))', /outside any step: stray/],
+  ["process.exit(0)", /called process.exit/],
+])("an environment that runs %s fails the run in words", async (code, message) => {
+  const folder = scratch({ "stray.ts": `let calls = 0;\n${withStep(`if (++calls === 9000) ${code}`)}` });
+  expect(await policygrad(folder, "train stray.ts --steps 1e9 --out run")).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(message),
+  });
 });

@@ -77,7 +77,7 @@ describe.skipIf(!python)("Gymnasium", () => {
     const { lines, stderr } = await policygrad(folder, [...words, python], { env });
     expect(lines()).toMatchObject([{ metrics: { count: 3 } }, { meanReturn: 6 }]);
     expect(stderr).toMatch(/importing.*fifth\nraw/s);
-    expect((await policygrad(folder, "eval run --json", { env })).result().meanReturn).toBe(6);
+    expect((await policygrad(ROOT, ["eval", join(folder, "run"), "--json"], { env })).result().meanReturn).toBe(6);
     expect(survivors(folder)).toEqual([]);
   });
 
@@ -85,6 +85,8 @@ describe.skipIf(!python)("Gymnasium", () => {
     ["throw", /copy \d, step 5.*step\(\) threw: ValueError: boom.*own_envs.py", line \d+, in step/s],
     ["exit", /copy [01], step 5.*Python exited with code 7/],
     ["loop", /copy [01], step 5.*did not return within 2 s/],
+    ["old", /step 5.*it must return \(observation, reward, terminated, truncated, info\)/],
+    ["none", /step 5.*the reward is None/],
     ["nan", /copy \d, step 5.*observation\[0\] is NaN/],
     ["shape", /copy \d, step 5.*has shape \(2,\)/],
   ])("F37, F38: a fault (%s) fails the run, and leaves no process", async (fault, message) => {

@@ -50,7 +50,7 @@ export class Estimation implements Stateful {
     scatter(targets, 1, table.valueTargets, rows);
 
     const spread = variance(targets);
-    this.learner.requireFinite("the variance of the returns", spread);
+    this.learner.requireFinite("the variance of the returns", spread, "Keep rewards below 1e100 in size.");
     return critic && spread > 0 ? 1 - variance(errors) / spread : null;
   }
 

@@ -19,6 +19,8 @@ const SHARD_WORK = 1e6;
 const DECISION_SHARD_WORK = 2e5;
 const WAVE_WORK = 3e7;
 
+const USUAL_REMEDY = "Lower learningRate, or turn on normalizeObservations, normalizeRewards and maxGradientNorm.";
+
 /** Which networks a gradient or a step is for. */
 export type Networks = "actor" | "critic" | "both";
 
@@ -36,6 +38,8 @@ export class Learner {
   readonly totals = new Float64Array(Object.keys(Total).length);
   /** The number of the update under way, from 1. */
   update = 1;
+  /** Over this many updates the actor's rate rises to its full size. */
+  warmUp = 1;
   private readonly bench: Workbench;
   private readonly orders: Float64Array;
   private readonly workPerRow: number;
@@ -133,6 +137,7 @@ export class Learner {
     const norm = Math.sqrt(this.totals[Total.norm]);
     this.requireFinite("the gradient's norm", norm);
     this.orders[Order.learningRate] = learningRate;
+    this.orders[Order.actorPace] = Math.min(1, (this.update * this.update) / (this.warmUp * this.warmUp));
     this.orders[Order.gradientScale] = Math.min(1, maxGradientNorm / (norm + 1e-6));
     this.team.run(Job.step, this.choose(which));
     return norm;
@@ -148,12 +153,9 @@ export class Learner {
       this.requireFinite("the norm of the weights", optimizer.sumOfSquares(optimizer.parameters));
   }
 
-  requireFinite(quantity: string, value: number): void {
-    if (Number.isFinite(value)) return;
-    throw new PolicygradError(
-      `Training stopped in update ${this.update}: ${quantity} is ${value}. ` +
-        "Lower learningRate, or turn on normalizeObservations, normalizeRewards and maxGradientNorm.",
-    );
+  requireFinite(quantity: string, value: number, remedy = USUAL_REMEDY): void {
+    if (!Number.isFinite(value))
+      throw new PolicygradError(`Training stopped in update ${this.update}: ${quantity} is ${value}. ${remedy}`);
   }
 
   private initialize(): void {

@@ -35,6 +35,8 @@ export const Order = {
   entropyCoefficient: 10,
   learningRate: 11,
   gradientScale: 12,
+  /** The share of the learning rate that the actor gets. */
+  actorPace: 13,
 } as const;
 
 /** The places, in a shard's `totals`, of its sums. `squares` is of the critic's errors, `norm` of the gradient. */

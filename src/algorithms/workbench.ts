@@ -44,7 +44,10 @@ export class Workbench {
         optimizer.gather(orders[Order.shards]);
         totals[0][Total.norm] = optimizer.sumOfSquares(optimizer.gradient);
       } else {
-        optimizer.step(orders[Order.learningRate], orders[Order.gradientScale]);
+        optimizer.step(
+          orders[Order.learningRate] * (network === 0 ? orders[Order.actorPace] : 1),
+          orders[Order.gradientScale],
+        );
         this.refresh(network);
       }
       return;

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { expectClose } from "../../test/support/numbers.js";
+import { checksumOf } from "./checksum.js";
 import { toJson } from "./json.js";
 import { logarithm } from "./logarithm.js";
 import { coefficientsAt } from "./options.js";
@@ -70,6 +71,12 @@ test("F26: a schedule stops at its end", () => {
   };
   expect(coefficientsAt(options, 500)).toMatchObject({ learningRate: 0.0005, maxGradientNorm: Infinity });
   expect(coefficientsAt(options, 1024)).toMatchObject({ learningRate: 0, clipRange: 0, entropyCoefficient: 0 });
+});
+
+test("checksums have their published check values, also in pieces", () => {
+  const digits = new TextEncoder().encode("123456789");
+  const [crc32, crc32c] = [checksumOf(0xedb88320), checksumOf(0x82f63b78)];
+  expect([crc32(digits.subarray(4), crc32(digits.subarray(0, 4))), crc32c(digits)]).toEqual([0xcbf43926, 0xe3069283]);
 });
 
 test("JSON keeps infinite bounds", () => {

@@ -86,14 +86,14 @@ function readLayout(layout: Settings["layout"]): string[] {
   const typed = text
     .trim()
     .split(/\r\n?|[\n/]/)
-    .map((row) => row.trim().toUpperCase());
+    .map((row) => row.trim().replace(/[sgx]/g, (mark) => mark.toUpperCase()));
   // "S . G" has three cells if every row is spaced out so. Otherwise a space is floor.
   const rows = typed.every((row) => /^\S(\s\S)*$/.test(row)) ? typed.map((row) => row.replace(/\s/g, "")) : typed;
   rows.forEach((row, index) => {
     const unknown = /[^SGX#. ]/u.exec(row);
     if (unknown)
       throw new UsageError(
-        `Row ${index + 1} of the maze has ${show(unknown[0])}. Use S (start), G (goal), X (pit), # (wall) and . (floor).`,
+        `Row ${index + 1} of the maze has ${show(unknown[0])}. Use S (start), G (goal), X (pit), # (wall) and . (floor). A maze has no comments.`,
       );
     if (row.length !== rows[0].length)
       throw new UsageError(

@@ -42,7 +42,12 @@ async function run(path: string, { env: named, ...flags }: Flags): Promise<void>
   const isSame = !named || (saved ? resolve(named) === resolve(saved.env) : !builtIns.has(named));
   const inherited = isSame ? (saved?.envOptions ?? trainedOn.options) : {};
   const python = source.python ?? (isGymnasium(name) ? saved?.python : undefined);
-  const env = await loadEnv({ env: name, envOptions: { ...inherited, ...source.envOptions }, python });
+  const env = await loadEnv({
+    env: name,
+    envOptions: { ...inherited, ...source.envOptions },
+    python,
+    folder: saved?.folder,
+  });
 
   const { returns: _returns, ...result } = await evaluate({ ...settings, policy, env });
   if (json) return printJson("result", result);

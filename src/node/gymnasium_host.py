@@ -22,6 +22,8 @@ import threading
 import traceback
 
 CREATE, RESET, STEP, CLOSE = range(4)
+RESET_FIELDS = "observation", "info"
+STEP_FIELDS = "observation", "reward", "terminated", "truncated", "info"
 
 
 class Advice(Exception):
@@ -50,6 +52,23 @@ def make(assignment):
         raise Advice(str(error))
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
         raise Advice(f"{error} For an environment of your own, write gym:module:Id, where importing the module registers it.")
+
+
+def unpack(result, *fields):
+    if not isinstance(result, (tuple, list)) or len(result) != len(fields) or not isinstance(result[-1], dict):
+        raise Advice(f"the call gave {result!r:.100}, but it must return ({', '.join(fields)}), where info is a dict.")
+    return result
+
+
+def step(env, action):
+    try:
+        return unpack(env.step(action), *STEP_FIELDS)
+    except ValueError as error:
+        # Gymnasium's own wrappers unpack the result before we see it.
+        culprit = traceback.extract_tb(error.__traceback__)[-1].filename
+        if "values to unpack" in str(error) and culprit.startswith(os.path.dirname(gymnasium.__file__)):
+            raise Advice(f"it must return ({', '.join(STEP_FIELDS)}): {error}.")
+        raise
 
 
 def children(space):
@@ -88,7 +107,7 @@ def describe(assignment):
     description = {"observationSpace": describe_space(env.observation_space), "actionSpace": describe_space(env.action_space)}
     if env.spec and env.spec.max_episode_steps:
         description["maxSteps"] = env.spec.max_episode_steps
-    _, info = env.reset(seed=0)
+    _, info = unpack(env.reset(seed=0), *RESET_FIELDS)
     description["masked"] = "action_mask" in info or mask_method(env) is not None
     env.close()
     return description
@@ -202,15 +221,15 @@ class Host:
             self.turn[1] = (self.turn[1] + 1) % 2**31
             ended = False
             if call == STEP:
-                observation, reward, terminated, truncated, info = self.envs[copy].step(self.action(requests[index]))
+                observation, reward, terminated, truncated, info = step(self.envs[copy], self.action(requests[index]))
                 answer = answers[index]
-                answer[0] = numpy.asarray(reward).item() + 0
+                answer[0] = reward if isinstance(reward, float) else read_reward(reward)
                 ended = terminated or truncated
                 if ended:
                     answer[1:3] = bool(terminated), bool(truncated)
                     metrics[index] = numbers_in(info)
             elif call == RESET:
-                observation, info = self.envs[copy].reset(seed=int(requests[index, 2]))
+                observation, info = unpack(self.envs[copy].reset(seed=int(requests[index, 2])), *RESET_FIELDS)
                 answer = answers[index]
             else:
                 self.create(copy) if call == CREATE else self.envs.pop(copy).close()
@@ -220,6 +239,13 @@ class Host:
             if self.assignment["masked"] and not ended:
                 answer[self.mask_start :] = self.mask(copy, info)
         return {"metrics": metrics}, answers.tobytes()
+
+
+def read_reward(reward):
+    value = numpy.asarray(reward)
+    if value.size != 1 or value.dtype.kind not in "biuf":
+        raise Advice(f"the reward is {reward!r}, but it must be a number.")
+    return value.item()
 
 
 def numbers_in(info):

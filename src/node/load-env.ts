@@ -56,6 +56,8 @@ async function loadDefinition({ env, envOptions }: EnvSource): Promise<EnvDefini
 async function importEnv(path: string): Promise<unknown> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     if (/[./\\]/.test(path)) throw new UsageError(`There is no environment file ${path}.`);
+    if (/-v\d+$/.test(path))
+      throw new UsageError(`There is no built-in environment "${path}". For Gymnasium's, write gym:${path}.`);
     const hint = didYouMean(path, [...builtIns.keys()]) || " Name a file such as ./reach.ts, or see policygrad envs.";
     throw new UsageError(`There is no built-in environment "${path}".${hint}`);
   }
@@ -99,6 +101,7 @@ async function blame<Result>(source: string, run: () => Result): Promise<Awaited
     return await run();
   } catch (error) {
     if (builtIns.has(source)) throw error;
+    if (error instanceof UsageError) throw new UsageError(`Could not load ${source}: ${error.message}`);
     // A file that does not parse, or imports what is not there, has only the loader in its stack.
     const own = error instanceof PolicygradError || /^(ParseError|Cannot find (module|package))/.test(messageOf(error));
     const drawing = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(

@@ -1,4 +1,4 @@
-import { FAILSAFE_SCHEMA, load, YAMLException } from "js-yaml";
+import { FAILSAFE_SCHEMA, loadAll, YAMLException } from "js-yaml";
 import { UsageError } from "../base/errors.js";
 
 /**
@@ -7,7 +7,14 @@ import { UsageError } from "../base/errors.js";
  */
 export function parseTyped(text: string, path: string): unknown {
   try {
-    return load(withoutSlashComments(text), { schema: FAILSAFE_SCHEMA });
+    // Text pasted from a page may bring its code fence and its non-breaking spaces.
+    const plain = withoutSlashComments(text.replaceAll("\u00a0", " ").replace(/^```.*/gm, ""));
+    const documents = loadAll(plain, { schema: FAILSAFE_SCHEMA }).filter(
+      (document) => document !== "" && document !== null,
+    );
+    if (documents.length > 1)
+      throw new UsageError(`${path} holds ${documents.length} documents, parted by ---, and must hold one.`);
+    return documents[0];
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     throw new UsageError(`${path}${error.mark ? `, line ${error.mark.line + 1}` : ""}: ${error.reason}.`);

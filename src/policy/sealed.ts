@@ -1,7 +1,9 @@
 // What all our files are: safetensors, with a format's name, a version, a description in JSON, and a checksum.
-import crc32 from "crc-32";
+import { checksumOf } from "../base/checksum.js";
 import { PolicygradError } from "../base/errors.js";
 import { bytesOf, damaged, readSafetensors, type Tensors, writeSafetensors } from "./safetensors.js";
+
+const crc32 = checksumOf(0xedb88320);
 
 export interface Format {
   /** What a message calls it. */
@@ -35,8 +37,8 @@ export function unseal({ noun, version }: Format, bytes: Uint8Array): { spec: st
 
 /** CRC-32 of the description, then of each tensor in order of name. */
 function checksum(spec: string, tensors: Tensors): string {
-  let sum = crc32.buf(new TextEncoder().encode(spec));
+  let sum = crc32(new TextEncoder().encode(spec));
   for (const [, { values }] of [...tensors].sort(([first], [second]) => (first < second ? -1 : 1)))
-    sum = crc32.buf(bytesOf(values), sum);
-  return `${sum >>> 0}`;
+    sum = crc32(bytesOf(values), sum);
+  return `${sum}`;
 }

@@ -103,7 +103,7 @@ export function buildModel({ start, transitions, states: listed, observations = 
   });
 
   const starts = Object.entries(isRecord(start) ? start : { [readName("start", start)]: 1 }).map(([name, share]) => ({
-    state: indexOf(name, "start state"),
+    state: indexOf(readName("start", name), "start state"),
     probability: readProbability(`The start probability of ${show(name)}`, share),
   }));
   const startShares = names.states.map(() => 0);
@@ -116,7 +116,7 @@ export function buildModel({ start, transitions, states: listed, observations = 
   if (!isRecord(observations)) throw new UsageError(mustBe("observations", observations, "a label for each state"));
   const labels = [...names.states];
   for (const [name, label] of Object.entries(observations))
-    labels[indexOf(name, "state in observations")] = readName("A label", label);
+    labels[indexOf(readName("A state", name), "state in observations")] = readName("A label", label);
   const looks = numbered(labels);
   return { ...names, start: startShares, observations: labels.map((label) => looks.get(label) as number), outcomes };
 }
@@ -148,7 +148,7 @@ function inRow<Result>(index: number, read: () => Result): Result {
 }
 
 function readName(field: string, name: unknown): string {
-  if ((typeof name === "string" && name !== "") || Number.isFinite(name)) return `${name}`.normalize();
+  if ((typeof name === "string" && name.trim() !== "") || Number.isFinite(name)) return `${name}`.trim().normalize();
   throw new UsageError(mustBe(field, name, "a name"));
 }
 

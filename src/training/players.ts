@@ -69,11 +69,11 @@ export function decideByRule(rule: Rule, { observation, action }: Layouts): Deci
         random: streams[row - first].random,
       });
       const at = row * action.size;
-      flatten(action, chosen, actions, at, "The function's action");
+      flatten(action, chosen, actions, at, "The action");
       for (let index = 0; index < action.numbers; index++)
         actions[at + index] = Math.max(low[index], Math.min(high[index], actions[at + index]));
       if (masks && !isLegal(action, actions, masks, row))
-        throw new SpaceError(mustBe("The function's action", chosen, "one that the mask allows"));
+        throw new SpaceError(mustBe("The action", chosen, "one that the mask allows"));
     }
   };
 }

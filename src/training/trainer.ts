@@ -59,6 +59,8 @@ export class Trainer {
       this.learner.refresh();
       // This policy does not ignore its inputs, so the normaliser may not change under its first batch.
       this.publishedFor = 1;
+      // A new critic gives poor advantages, which at full rate would undo what the policy knows.
+      if (this.learner.critic) this.learner.warmUp = 20;
     }
     this.estimation = new Estimation(this.learner, estimator);
     this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;

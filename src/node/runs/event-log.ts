@@ -1,9 +1,10 @@
 // TensorBoard's event files. A record is a u64 length, its checksum, an `Event` in protocol buffers, and its checksum.
 import { appendFileSync, readdirSync, readFileSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import crc32c from "crc-32/crc32c.js";
+import { checksumOf } from "../../base/checksum.js";
 import type { Row } from "./progress-log.js";
 
+const crc32c = checksumOf(0x82f63b78);
 const NAME = /^events\.out\.tfevents\.(\d{10})\.policygrad$/;
 /** Each field's number and wire type, as the byte that precedes it. */
 const Event = { wallTime: 0x09, step: 0x10, fileVersion: 0x1a, summary: 0x2a, sessionLog: 0x3a } as const;
@@ -87,7 +88,7 @@ function record(step: number, key: number, content: Buffer): Buffer {
 }
 
 function maskedChecksum(bytes: Uint8Array): number {
-  const sum = crc32c.buf(bytes);
+  const sum = crc32c(bytes);
   return (((sum >>> 15) | (sum << 17)) + 0xa282ead8) >>> 0;
 }
 

@@ -30,6 +30,7 @@ export function writeRunRecord(folder: string, { source, options, estimator }: R
     env: env ?? null,
     envOptions: source?.envOptions ?? {},
     python,
+    module,
     estimator,
     options,
   };
@@ -45,7 +46,7 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   } catch (error) {
     throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
   }
-  const { version, env, envOptions, python, estimator, options } = isRecord(record)
+  const { version, env, envOptions, python, module, estimator, options } = isRecord(record)
     ? record
     : ({} as Record<string, unknown>);
   if (Number(version) > VERSION)
@@ -54,9 +55,9 @@ export function readRunRecord(folder: string): RunRecord | undefined {
     throw new PolicygradError(`${path} is not the record of a policygrad run: it needs env, envOptions and options.`);
   }
   const locate = (name: string): string => (name.startsWith("./") ? resolve(folder, name) : name);
-  const source =
-    env === null
-      ? undefined
-      : { env: locate(env), envOptions, python: typeof python === "string" ? locate(python) : undefined };
+  const [pythonPath, moduleFolder] = [python, module].map((name) =>
+    typeof name === "string" ? locate(name) : undefined,
+  );
+  const source = env === null ? undefined : { env: locate(env), envOptions, python: pythonPath, folder: moduleFolder };
   return { source, options: options as unknown as ResolvedOptions, estimator: estimator === true };
 }

@@ -20,7 +20,7 @@ class Counter(gymnasium.Env):
         self.fault, self.pay, self.steps = fault, pay, 0
         if fault == "text":
             self.observation_space = spaces.Text(5)
-        with open("pids", "a") as file:
+        with open(os.path.join(os.path.dirname(__file__), "pids"), "a") as file:
             print(os.getpid(), file=file)
 
     def reset(self, seed=None, options=None):
@@ -40,6 +40,8 @@ class Counter(gymnasium.Env):
                 os._exit(7)
             while self.fault == "loop":
                 pass
+            if self.fault in ("old", "none"):
+                return ([1], 0, False, {}) if self.fault == "old" else ([1], None, False, False, {})
             if self.fault in ("nan", "shape"):
                 return [np.nan] if self.fault == "nan" else [1, 2], 0, False, False, {}
         return np.array([self.count], np.float32), np.float32(self.pay), np.bool_(False), False, {"count": np.int64(self.count), "note": "text"}

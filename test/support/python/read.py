@@ -33,4 +33,4 @@ else:
         return {name: values.tolist() for name, values in zip(names, outputs)}
 
     seen = {"batch": run(slice(None)), "single": run(slice(0, 1))}
-print(json.dumps(seen))
+print(json.dumps(seen).replace("Infinity", "1e999"))
