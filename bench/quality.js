@@ -3,8 +3,7 @@ import { evaluate, loadEnv, train } from "policygrad";
 import { python } from "../scripts/python.js";
 import { printTable } from "./measure.js";
 
-const LONG = { envs: 16, rolloutSteps: 256, epochs: 10, minibatchSize: 256, entropyCoefficient: 0, workers: 2 };
-const rate = (from) => ({ learningRate: { from, to: 0 } });
+const HOPPER = { envs: 8, rolloutSteps: 256, epochs: 10, learningRate: { from: 4e-4, to: 0 }, entropyCoefficient: 0 };
 
 // The budget counts calls of `step`, so it is spent sooner with `actionRepeat`. Built-ins use their tuned options.
 const TASKS = [
@@ -15,7 +14,7 @@ const TASKS = [
   { name: "mountain-car-continuous", budget: 2e4, published: 88 },
   { name: "gym:LunarLander-v3", budget: 1e6, published: 242, options: { gamma: 0.999, lambda: 0.98, workers: 2 } },
   { name: "gym:InvertedPendulum-v5", budget: 1e6, published: 963, options: { workers: 2 } },
-  { name: "gym:Hopper-v5", budget: 1e6, published: 2400, options: { ...LONG, ...rate(1e-3) } },
+  { name: "gym:Hopper-v5", budget: 1e6, published: 2400, options: { ...HOPPER, workers: 2 } },
 ];
 
 const wanted = process.argv.slice(2);

@@ -6,6 +6,7 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -110,6 +111,21 @@ test("F39: an abort in the middle of a long step leaves a checkpoint that resume
   );
 });
 
+test("an abort in the first update, or in the middle of a replay, loses nothing", async () => {
+  const out = join(scratch(), "run");
+  const stuck = () => {
+    const stop = new AbortController();
+    return { signal: stop.signal, env: wrap(drift(), () => ({ step: () => new Promise(() => stop.abort()) })) };
+  };
+  await train({ ...stuck(), ...SMALL, out });
+  expect(existsSync(join(out, "policy.safetensors"))).toBe(true);
+  await resume(out, { env: drift(), ...stopAfter(1024) });
+  expect(await resume(out, stuck())).toMatchObject({ stoppedBy: "signal", steps: 1024 });
+  expect((await resume(out, { env: drift() })).policy.parameters).toEqual(
+    (await train({ env: drift(), ...SMALL })).policy.parameters,
+  );
+});
+
 test.each(["SIGINT", "SIGTERM"])("F39: %s saves the run, which resumes after its project has moved", async (signal) => {
   const folder = scratch({ "here/env.js": FAULTY });
   const onOutput = (child) => child.killed || child.kill(signal);
@@ -135,6 +151,15 @@ test("a finished run says so; a new total extends it, and stretches its schedule
   expect((await resume(out, settings)).steps).toBe(8192);
   expect(notices).toEqual([expect.stringContaining("has finished"), expect.stringContaining("now lasts 8192 steps")]);
   expect(reports[0].learningRate).toBeCloseTo(0.001 * (1 - 4352 / 8192), 12);
+});
+
+test("a run that stopped at its target goes on with --steps, also by another path to its folder", async () => {
+  const folder = scratch({ "env.js": FAULTY, "disk/deep/keep": "" });
+  symlinkSync(join(folder, "disk/deep"), join(folder, "link"));
+  expect(
+    (await policygrad(folder, "train env.js --steps 8192 --stop-at=-1000 --json --out link/run")).result().steps,
+  ).toBe(2048);
+  expect((await policygrad(folder, "resume disk/deep/run --steps 8192 --json")).result().steps).toBe(8192);
 });
 
 test("F27: counters pass 2³¹ in logs, schedules and checkpoints", async () => {
@@ -249,7 +274,9 @@ test("a run starts from a saved policy, also on a changed environment, and is re
   const tuned = await train({ env, startFrom: start, steps: 5000, out: join(folder, "run") });
   expect(tuned.meanReturn).toBeGreaterThan((await train({ env, steps: 5000 })).meanReturn / 2);
 
-  for (const name of ["checkpoint", "policy"]) renameSync(join(folder, `run/${name}.safetensors`), join(folder, name));
+  renameSync(join(folder, "run/checkpoint.safetensors"), join(folder, "checkpoint"));
+  await expect(resume(join(folder, "run"), { env })).rejects.toThrow("would replace the run's policy");
+  renameSync(join(folder, "run/policy.safetensors"), join(folder, "policy"));
   expect((await resume(join(folder, "run"), { env })).policy.parameters).toEqual(tuned.policy.parameters);
   await expect(train({ env, startFrom: start, hidden: [8] })).rejects.toThrow(
     "set by the policy that the run starts from, to [16]",

@@ -40,6 +40,12 @@ test("a promise that never settles is timed out with no workers too", async () =
   );
 });
 
+test("so is a create that never settles", async () => {
+  await expect(train({ env: counter({ create: () => new Promise(() => {}) }), stepTimeout: 0.1 })).rejects.toThrow(
+    "copy 0: in create(), it did not return",
+  );
+});
+
 test("aborting ends a run whose worker is stuck", async () => {
   const result = await train({
     env,

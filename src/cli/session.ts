@@ -10,6 +10,8 @@ import { openDisplay } from "./display.js";
 import { formatCount, formatNumber, formatSeconds, plain, shellWord } from "./format.js";
 import { print, printJson } from "./output.js";
 
+const SIGNALS = ["SIGINT", "SIGTERM"];
+
 export async function attend(
   json: boolean,
   work: (hooks: Pick<TrainRequest, "onReport" | "signal">) => Promise<RecordedResult>,
@@ -19,9 +21,9 @@ export async function attend(
   const interrupt = new AbortController();
   const onSignal = (): void => {
     interrupt.abort();
-    setTimeout(() => process.off("SIGINT", onSignal).off("SIGTERM", onSignal), 1000).unref();
+    setTimeout(() => SIGNALS.map((signal) => process.off(signal, onSignal)), 1000).unref();
   };
-  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  for (const signal of SIGNALS) process.on(signal, onSignal);
   // An error in one of the environment's timers stops the run in the same way, so that it is saved.
   const strays: unknown[] = [];
   process.on("uncaughtException", (error) => {
@@ -58,7 +60,7 @@ function summarize({
     `${stoppedBy === "signal" ? "Interrupted. " : ""}Trained ${task} for ${formatCount(steps)} steps in ${formatSeconds(seconds)}, on ${machine}.`,
     meanReturn === null
       ? stoppedBy !== "signal" &&
-        "No episode ended, so there is no return to report. Give the environment a maxSteps to get one."
+        "No episode ended, so there is no return to report. Train for more steps, or lower the environment's maxSteps."
       : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,
     options.stopAt !== "none" && stoppedBy === "steps" && `It did not reach ${options.stopAt}. More --steps may help.`,
     cutEpisodes > 0 &&

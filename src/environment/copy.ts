@@ -32,11 +32,14 @@ export class Copy {
 
   async create(seed: number): Promise<void> {
     this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
+    this.waiting = true;
     try {
       this.env = await this.definition.create({ random: this.stream.random });
       checkMethods(this.env);
     } catch (error) {
       throw this.failure(error);
+    } finally {
+      this.waiting = false;
     }
   }
 

@@ -43,9 +43,8 @@ export class LocalCopies implements Copies {
 
   static async open(definition: EnvDefinition, settings: CopiesSettings, share?: Share): Promise<LocalCopies> {
     const batch = new LocalCopies(definition, settings, share);
-    await settle(batch.copies.map((copy) => copy.create(settings.seed))).catch((error) =>
-      closeAfterFailure(batch, error),
-    );
+    const created = settle(batch.copies.map((copy) => copy.create(settings.seed)));
+    await batch.inTime(created, 1).catch((error) => closeAfterFailure(batch, error));
     return batch;
   }
 

@@ -27,19 +27,26 @@ export function builtFile(name: string): string {
   return join(createRequire(import.meta.url).resolve("policygrad/package.json"), "../dist", name);
 }
 
-const DRAFT = ".partial";
+export const DRAFT = ".partial";
 
 export function isDraft(name: string): boolean {
   return name.endsWith(DRAFT);
 }
 
-/** A rename is atomic, so a kill or a full disk in mid-write leaves the earlier file whole. */
+/** Writes beside `path`, and returns how to put that in its place. A kill or a full disk leaves the earlier file whole. */
+export function writeDraft(path: string, content: Uint8Array | string): () => void {
+  const attempt = (work: () => void): void => {
+    try {
+      work();
+    } catch (error) {
+      if (lstatSync(path + DRAFT, { throwIfNoEntry: false })?.isFile()) rmSync(path + DRAFT);
+      throw new PolicygradError(`Could not write ${path}: ${messageOf(error)}`);
+    }
+  };
+  attempt(() => writeFileSync(path + DRAFT, content, { flush: true }));
+  return () => attempt(() => renameSync(path + DRAFT, path));
+}
+
 export function writeAtomically(path: string, content: Uint8Array | string): void {
-  try {
-    writeFileSync(path + DRAFT, content, { flush: true });
-    renameSync(path + DRAFT, path);
-  } catch (error) {
-    if (lstatSync(path + DRAFT, { throwIfNoEntry: false })?.isFile()) rmSync(path + DRAFT);
-    throw new PolicygradError(`Could not write ${path}: ${messageOf(error)}`);
-  }
+  writeDraft(path, content)();
 }

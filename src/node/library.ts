@@ -37,7 +37,7 @@ export async function train<O extends Space = Unchecked, A extends Space = Unche
 ): Promise<TrainResult<O, A> & Partial<Pick<RecordedResult, "out" | "best">>> {
   const { out, ...rest } = await withDefinition<TrainRequest<O, A> & { out?: string }>(request);
   if (out === undefined) return trainDefinition(rest as TrainRequest<O, A>);
-  if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder"));
+  if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   const { trainInFolder } = await import("./runs/recorded.js");
   return trainInFolder(
     rest as TrainRequest,
@@ -54,6 +54,7 @@ export async function resume(
   folder: string,
   { env, ...rest }: Omit<ResumeRequest, "env"> & { env?: TrainRequest["env"] | URL | string } = {},
 ): Promise<RecordedResult> {
+  if (typeof folder !== "string") throw new UsageError(mustBe("The run", folder, "the path of a folder, as text"));
   const { resumeInFolder } = await import("./runs/recorded.js");
   return resumeInFolder(folder, { ...rest, env: isLocation(env) ? sourceOf({ env }).env : env });
 }

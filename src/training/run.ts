@@ -71,7 +71,7 @@ export class Run {
   async restore(
     { policy, arrays, inFlight }: Checkpoint,
     others: Record<string, Stateful>,
-    pacer: Pacer,
+    signal: AbortSignal | undefined,
   ): Promise<number> {
     const { learner, collector, parts, copies } = this.trainer;
     requireSameSpaces(policy.spec, this.env);
@@ -82,10 +82,14 @@ export class Run {
     }
     learner.actor.load(policy);
     loadParts({ ...parts, progress: this.progress, ...others }, arrays);
-    return collector.resume(
-      this.env.live ? inFlight.map((episode) => ({ ...episode, actions: undefined })) : inFlight,
-      pacer,
-    );
+    const episodes = this.env.live ? inFlight.map((episode) => ({ ...episode, actions: undefined })) : inFlight;
+    let restarted = 0;
+    this.settled = false;
+    await withGrace(signal, async (pacer) => {
+      restarted = await collector.resume(episodes, pacer);
+      this.settled = true;
+    });
+    return restarted;
   }
 }
 
@@ -97,6 +101,7 @@ async function withGrace(signal: AbortSignal | undefined, work: (pacer: Pacer) =
     timer = setTimeout(() => cut.abort(), GRACE_MILLISECONDS);
   };
   signal?.addEventListener("abort", onAbort);
+  if (signal?.aborted) onAbort();
   try {
     await work(new Pacer(signal && cut.signal));
   } catch (error) {

@@ -119,42 +119,14 @@ export function multiply(
     for (let row = 0; row < tallRows; row += 4) {
       const to = product + productRow * row + column;
       const from = start + startRow * row + column;
-      tile(
-        4,
-        2,
-        to,
-        productRow,
-        start > 0,
-        from,
-        startRow,
-        left + leftRow * row,
-        leftRow,
-        step,
-        right + column,
-        rightRow,
-        depth,
-      );
+      tile(4, 2, to, productRow, start > 0, from, startRow, left + leftRow * row, leftRow, step, right + column, rightRow, depth);
     }
   }
   // A last lone vector of columns, which is all there is in a thin output layer.
   for (let row = 0; ASC_FEATURE_THREADS && pairedEnd < end && row < tallRows; row += 4) {
     const to = product + productRow * row + pairedEnd;
     const from = start + startRow * row + pairedEnd;
-    tile(
-      4,
-      1,
-      to,
-      productRow,
-      start > 0,
-      from,
-      startRow,
-      left + leftRow * row,
-      leftRow,
-      step,
-      right + pairedEnd,
-      rightRow,
-      depth,
-    );
+    tile(4, 1, to, productRow, start > 0, from, startRow, left + leftRow * row, leftRow, step, right + pairedEnd, rightRow, depth);
   }
   // The last lone rows, which are all there is when a policy acts on one observation.
   for (let row = tallRows; row < rows; row++) {
@@ -162,38 +134,10 @@ export function multiply(
     const from = start + startRow * row;
     let column: usize = 0;
     for (; column + 128 <= end; column += 128) {
-      tile(
-        1,
-        8,
-        to + column,
-        0,
-        start > 0,
-        from + column,
-        0,
-        left + leftRow * row,
-        0,
-        step,
-        right + column,
-        rightRow,
-        depth,
-      );
+      tile(1, 8, to + column, 0, start > 0, from + column, 0, left + leftRow * row, 0, step, right + column, rightRow, depth);
     }
     for (; column < end; column += 16) {
-      tile(
-        1,
-        1,
-        to + column,
-        0,
-        start > 0,
-        from + column,
-        0,
-        left + leftRow * row,
-        0,
-        step,
-        right + column,
-        rightRow,
-        depth,
-      );
+      tile(1, 1, to + column, 0, start > 0, from + column, 0, left + leftRow * row, 0, step, right + column, rightRow, depth);
     }
   }
 }

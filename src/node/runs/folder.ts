@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { isDraft, readUserFile } from "../files.js";
+import { DRAFT, isDraft, readUserFile } from "../files.js";
 import { isLock, lockFolder } from "./lock.js";
 import { RUN_FILE } from "./record.js";
 
@@ -54,14 +54,20 @@ export class RunFolder {
     return join(this.path, Files[name]);
   }
 
+  /** There is none if the run was killed before its first save was complete. */
   readCheckpoint(): Checkpoint | undefined {
     const path = this.file("checkpoint");
-    return existsSync(path) ? readStored(path, "checkpoint", readCheckpoint) : undefined;
+    if (existsSync(path)) return readStored(path, "checkpoint", readCheckpoint);
+    if (!existsSync(this.file("policy")) || existsSync(path + DRAFT)) return undefined;
+    throw new PolicygradError(
+      `${path} is missing, and starting again would replace the run's policy. Train a new run with --start-from.`,
+    );
   }
 
   /** Gives up a new folder in which nothing was learned, so that the same command can be run again. */
   abandon(): void {
     this.release();
+    if (existsSync(this.file("policy"))) return;
     for (const path of [join(this.path, RUN_FILE), this.file("start")]) rmSync(path, { force: true });
     if (this.made && readdirSync(this.path).length === 0) rmdirSync(this.path);
   }

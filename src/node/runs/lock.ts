@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, rmSync, statSync, utimes, writeFileSync } fr
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { PolicygradError } from "../../base/errors.js";
+import { messageOf, PolicygradError } from "../../base/errors.js";
 
 /** On another machine, a process counts as alive while it keeps touching its lock. */
 const [TOUCH_MILLISECONDS, STALE_MILLISECONDS] = [5000, 20_000];
@@ -32,7 +32,11 @@ export async function lockFolder(folder: string): Promise<() => void> {
   };
   for (let attempt = 1; ; attempt++) {
     if (held.has(own)) throw new PolicygradError(`${folder} is in use by another run in this process.`);
-    writeFileSync(path, "");
+    try {
+      writeFileSync(path, "");
+    } catch (error) {
+      throw new PolicygradError(`Could not write to ${folder}: ${messageOf(error)}`);
+    }
     const others = readdirSync(folder).filter((name) => name !== own && isLock(name));
     const rival = others.find(isLive);
     if (!rival) {

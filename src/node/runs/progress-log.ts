@@ -1,5 +1,6 @@
 // `progress.csv`: a row for each logged update.
 import { appendFileSync, existsSync } from "node:fs";
+import { PolicygradError } from "../../base/errors.js";
 import { readUserText, writeAtomically } from "../files.js";
 
 /** One update's figures, by name. The first is `steps`, and one that is null is left empty. */
@@ -18,6 +19,8 @@ export class ProgressLog {
   ) {
     const [header, ...rows] = this.readLines();
     if (header === undefined) return;
+    if (!header.startsWith("steps,"))
+      throw new PolicygradError(`${path} was saved in another form. Move it away, and the log goes on in a new one.`);
     this.columns = [...header.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(
       ([plain, quoted]) => quoted?.replaceAll('""', '"') ?? plain,
     );

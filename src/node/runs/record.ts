@@ -1,6 +1,6 @@
 // `run.json`: what a run is trained on, and with which options.
-import { existsSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { isRecord, messageOf, PolicygradError } from "../../base/errors.js";
 import { toJson } from "../../base/json.js";
 import type { ResolvedOptions } from "../../base/options.js";
@@ -16,15 +16,18 @@ export interface RunRecord {
   readonly options: ResolvedOptions;
   /** Whether it is trained with a user's own estimator, which no file can hold. */
   readonly estimator: boolean;
+  /** Whether it started from the policy in `start.safetensors`. */
+  readonly started: boolean;
 }
 
-export function writeRunRecord(folder: string, { source, options, estimator }: RunRecord): void {
+export function writeRunRecord(folder: string, { source, options, estimator, started }: RunRecord): void {
   // Paths from the folder keep working when the project is moved.
-  const fromFolder = (path: string): string => `./${relative(folder, path).replaceAll(sep, "/")}`;
+  const fromFolder = (path: string): string =>
+    `./${relative(realpathSync(folder), join(realpathSync(dirname(path)), basename(path))).replaceAll(sep, "/")}`;
   const env = source && (builtIns.has(source.env) || isGymnasium(source.env) ? source.env : fromFolder(source.env));
   const inProject = source?.python?.includes(sep) && !relative(".", source.python).startsWith("..");
   const python = source?.python?.includes(sep) ? (inProject ? fromFolder : resolve)(source.python) : source?.python;
-  const module = source && /^gym:.*:/.test(source.env) ? fromFolder(source.folder ?? ".") : undefined;
+  const module = source && /^gym:.*:/.test(source.env) ? fromFolder(source.folder ?? process.cwd()) : undefined;
   const fields = {
     version: VERSION,
     env: env ?? null,
@@ -32,6 +35,7 @@ export function writeRunRecord(folder: string, { source, options, estimator }: R
     python,
     module,
     estimator,
+    started,
     options,
   };
   writeAtomically(join(folder, RUN_FILE), `${toJson(fields, 2)}\n`);
@@ -46,7 +50,7 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   } catch (error) {
     throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
   }
-  const { version, env, envOptions, python, module, estimator, options } = isRecord(record)
+  const { version, env, envOptions, python, module, estimator, started, options } = isRecord(record)
     ? record
     : ({} as Record<string, unknown>);
   if (Number(version) > VERSION)
@@ -54,10 +58,15 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   if ((typeof env !== "string" && env !== null) || !isRecord(envOptions) || !isRecord(options)) {
     throw new PolicygradError(`${path} is not the record of a policygrad run: it needs env, envOptions and options.`);
   }
-  const locate = (name: string): string => (name.startsWith("./") ? resolve(folder, name) : name);
+  const locate = (name: string): string => (name.startsWith("./") ? resolve(realpathSync(folder), name) : name);
   const [pythonPath, moduleFolder] = [python, module].map((name) =>
     typeof name === "string" ? locate(name) : undefined,
   );
   const source = env === null ? undefined : { env: locate(env), envOptions, python: pythonPath, folder: moduleFolder };
-  return { source, options: options as unknown as ResolvedOptions, estimator: estimator === true };
+  return {
+    source,
+    options: options as unknown as ResolvedOptions,
+    estimator: estimator === true,
+    started: started === true,
+  };
 }

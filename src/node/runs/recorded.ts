@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import type { Options } from "../../base/options.js";
-import { Pacer } from "../../base/pacer.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { settle, thenClose } from "../../environment/local-copies.js";
@@ -56,7 +55,12 @@ export async function trainInFolder(
   const folder = await RunFolder.claim(out, plan.env.name);
   try {
     if (plan.startFrom) writeAtomically(folder.file("start"), plan.startFrom.toBytes());
-    writeRunRecord(folder.path, { source, options: plan.options, estimator: plan.estimator !== undefined });
+    writeRunRecord(folder.path, {
+      source,
+      options: plan.options,
+      estimator: plan.estimator !== undefined,
+      started: plan.startFrom !== undefined,
+    });
     return await record(folder, plan, await openTrainer(plan, source));
   } catch (error) {
     if (!existsSync(folder.file("checkpoint"))) folder.abandon();
@@ -85,7 +89,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       );
     const env = typeof given === "object" ? given : await loadEnv(source as EnvSource);
 
-    const startFrom = existsSync(folder.file("start")) ? openSavedPolicy(folder.file("start")).policy : undefined;
+    const startFrom = stored.started ? openSavedPolicy(folder.file("start")).policy : undefined;
     const plan = planRun({
       ...stored.options,
       ...changes,
@@ -95,17 +99,18 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       estimator,
       signal,
     });
-    if (plan.options.steps !== stored.options.steps) plan.options.stopAt = "none";
+    if (changes.steps !== undefined) plan.options.stopAt = "none";
+    const { steps, stopAt, backend } = plan.options;
     const trainer = await openOnSameBackend(plan, source, checkpoint, onNotice);
     return await record(folder, plan, trainer, async (run, selection) => {
-      const restarted = checkpoint ? await run.restore(checkpoint, { selection }, new Pacer(signal)) : 0;
+      const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
       if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
-      if (plan.options.steps !== stored.options.steps) onNotice(describeExtension(run, stored));
+      if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
       else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");
       writeRunRecord(path, {
         ...stored,
         source,
-        options: { ...stored.options, steps: plan.options.steps, stopAt: plan.options.stopAt },
+        options: { ...stored.options, steps, stopAt, backend },
       });
     });
   } finally {
@@ -126,15 +131,19 @@ function record(
     await prepare?.(run, selection);
     const recorder = new Recorder(folder, run, selection);
     const snapshot = snapshotOf(run);
+    // A new run that is interrupted in its first update still leaves a policy.
+    if (run.progress.steps === 0) recorder.capture();
     try {
       await run.loop(async (report, pacer) => {
         const evalReturn = await recorder.afterUpdate(report, pacer);
         await plan.onReport?.(evalReturn === undefined ? report : { ...report, evalReturn }, snapshot);
       }, plan.signal);
-    } finally {
-      if (run.settled) recorder.capture();
-      recorder.save();
+    } catch (error) {
+      if (run.progress.steps > 0) recorder.save();
+      throw error;
     }
+    if (run.settled) recorder.capture();
+    recorder.save();
     const result = describeRun(run);
     const policy = recorder.good ? Policy.from(recorder.good.checkpoint.policy) : result.policy;
     const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, meanReturn: selection.bestReturn } : null;
@@ -191,7 +200,7 @@ function requireResumable(
   );
   if (!altered) return;
   throw new PolicygradError(
-    `${RUN_FILE} in ${folder.path} was altered: its ${altered} is not the checkpoint's. Put it back, or begin a new run with --start-from.`,
+    `In ${folder.path}, ${RUN_FILE} was altered or the checkpoint is another run's: its ${altered} is not the checkpoint's. Undo that, or begin a new run with --start-from.`,
   );
 }
 
@@ -207,5 +216,6 @@ function describeExtension({ progress, trainer }: Run, { options }: RunRecord): 
   if (total <= progress.steps)
     throw new UsageError(`Option steps is the run's new total, and it has taken ${progress.steps} already.`);
   const target = options.stopAt === "none" ? "" : ` It no longer stops at a return of ${options.stopAt}.`;
-  return `The run now lasts ${total} steps, not ${options.steps}, and its schedules are stretched over that total.${target}`;
+  const stretched = `The run now lasts ${total} steps, not ${options.steps}, and its schedules are stretched over that total.`;
+  return `${total === options.steps ? "" : stretched}${target}`.trim();
 }

@@ -8,7 +8,7 @@ import { type Checkpoint, writeCheckpoint } from "../../training/checkpoint.js";
 import type { Report } from "../../training/progress.js";
 import type { Run } from "../../training/run.js";
 import type { Selection } from "../../training/selection.js";
-import { writeAtomically } from "../files.js";
+import { writeAtomically, writeDraft } from "../files.js";
 import { EventLog } from "./event-log.js";
 import type { RunFolder } from "./folder.js";
 import { ProgressLog, type Row } from "./progress-log.js";
@@ -82,9 +82,10 @@ export class Recorder {
       this.good = undefined;
       throw new PolicygradError(`Could not write the logs in ${folder.path}: ${messageOf(error)}`);
     }
+    const commit = writeDraft(folder.file("checkpoint"), writeCheckpoint(good.checkpoint));
     if (good.best) writeAtomically(folder.file("best"), writePolicy(good.best));
     writeAtomically(folder.file("policy"), writePolicy(good.checkpoint.policy));
-    writeAtomically(folder.file("checkpoint"), writeCheckpoint(good.checkpoint));
+    commit();
     good.best = undefined;
   }
 
