@@ -19,10 +19,10 @@ test.each(["ppo", "reinforce"])("%s gives the same bits and metrics on any numbe
 });
 
 test.each([
-  ["throw", /copy \d, step 5: step\(\) threw: boom.*faulty.js:\d+/s],
-  ["exit", /copy [02]: its worker exited with code 7/],
-  ["loop", /copy [02]: its worker is stuck: it did not return within 1 s/],
-  ["hang", /copy \d, step 5: in step\(\), it did not return within 1 s/],
+  ["throw", /copy [13], step 5: step\(\) threw: boom.*faulty.js:\d+/s],
+  ["exit", /copy [13]: its worker exited with code 7/],
+  ["loop", /copy [13]: its worker is stuck: it did not return within 1 s/],
+  ["hang", /copy [13], step 5: in step\(\), it did not return within 1 s/],
   ["stray", /copies \d to \d: its worker failed: boom.*faulty.js:\d+/s],
 ])("F37, F38: a worker's fault (%s) fails the run, and lets the program end", async (fault, message) => {
   const program = `import { train } from "policygrad";
@@ -36,7 +36,7 @@ test.each([
 
 test("a promise that never settles is timed out with no workers too", async () => {
   await expect(train({ env, envOptions: { fault: "hang" }, stepTimeout: 0.1 })).rejects.toThrow(
-    "copy 0, step 5: in step(), it did not return",
+    "copy 1, step 5: in step(), it did not return",
   );
 });
 

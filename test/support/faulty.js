@@ -1,4 +1,4 @@
-// An environment for workers to load. At step 5 of each episode whose number is drawn, it does what `fault` says.
+// An environment for workers to load. At step 5, the second copy on each thread does what `fault` says.
 import { box, defineEnv, dict, discrete } from "policygrad";
 
 const FAULTS = {
@@ -13,6 +13,8 @@ const FAULTS = {
   stray: () => new Promise(() => setTimeout(FAULTS.throw)),
 };
 
+let copies = 0;
+
 export default ({ fault }) =>
   defineEnv({
     name: "faulty",
@@ -20,6 +22,7 @@ export default ({ fault }) =>
     actionSpace: dict({ push: box({ low: [-1], high: [1] }), gear: discrete(3, { start: 1 }) }),
     maxSteps: 20,
     create({ random }) {
+      const isFaulty = fault && ++copies === 2;
       let [at, step] = [0, 0];
       return {
         reset() {
@@ -27,12 +30,12 @@ export default ({ fault }) =>
           return { at: [at], step };
         },
         step({ push, gear }) {
-          if (++step === 5 && fault) return FAULTS[fault]();
+          if (++step === 5 && isFaulty) return FAULTS[fault]();
           at += 0.1 * gear * push[0];
           return {
             observation: { at: [at], step },
             reward: -Math.abs(at),
-            terminated: Math.abs(at) > 2.5,
+            terminated: step > 5 && Math.abs(at) > 2.5,
             metrics: { at },
           };
         },
