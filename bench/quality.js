@@ -28,22 +28,15 @@ for (const { name, budget, published, options = {} } of TASKS.filter(
   const steps = Math.floor(budget / actionRepeat / (envs * rolloutSteps)) * envs * rolloutSteps;
   const runs = [];
   for (const seed of [1, 2, 3]) {
-    const { policy, seconds } = await train({ env, ...options, steps, seed });
+    const { policy } = await train({ env, ...options, steps, seed });
     const play = async (greedy) => (await evaluate({ policy, env, greedy, seed, workers: options.workers })).meanReturn;
-    runs.push({ greedy: await play(true), sampled: await play(false), seconds });
+    runs.push({ greedy: await play(true), sampled: await play(false) });
   }
   const spread = (field) => {
     const values = runs.map((run) => run[field]);
     const mean = values.reduce((sum, value) => sum + value) / values.length;
     return `${mean.toFixed(1)} (${Math.min(...values).toFixed(0)} to ${Math.max(...values).toFixed(0)})`;
   };
-  rows.push([
-    name,
-    budget.toLocaleString("en"),
-    published,
-    spread("greedy"),
-    spread("sampled"),
-    spread("seconds").split(" ")[0],
-  ]);
+  rows.push([name, budget.toLocaleString("en"), published, spread("greedy"), spread("sampled")]);
 }
-printTable("Mean return over seeds 1 to 3", ["", "Steps", "Published", "Greedy", "Sampled", "Seconds"], rows);
+printTable("Mean return over seeds 1 to 3", ["", "Steps", "Published", "Greedy", "Sampled"], rows);

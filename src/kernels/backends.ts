@@ -18,7 +18,8 @@ export function supportsFma(): boolean {
 /** All the kernels, in shared memory: it grows without detaching the arrays in it. */
 export async function openLearningArena(backend: keyof typeof BINARIES): Promise<LearningArena> {
   compiled[backend] ??= WebAssembly.compile(BINARIES[backend]);
-  const memory = new WebAssembly.Memory({ initial: 1, maximum: MEMORY_LIMIT / PAGE_BYTES, shared: true });
+  // Growing takes far longer than a page that is never touched.
+  const memory = new WebAssembly.Memory({ initial: 64, maximum: MEMORY_LIMIT / PAGE_BYTES, shared: true });
   return joinArena(await compiled[backend], memory);
 }
 
