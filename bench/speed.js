@@ -161,6 +161,8 @@ const sections = {
       baseline: "none",
       learningRate: 0.01,
       entropyCoefficient: 0,
+      normalizeObservations: false,
+      normalizeRewards: false,
     };
     const costly = { ...synthetic({ busy: 1 }), rolloutSteps: 32 };
     const together = async () => {

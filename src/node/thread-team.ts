@@ -2,6 +2,7 @@ import { Worker } from "node:worker_threads";
 import type { Team, Workshop } from "../algorithms/machine.js";
 import type { Workbench } from "../algorithms/workbench.js";
 import { messageOf, PolicygradError } from "../base/errors.js";
+import { Crowding } from "./crowding.js";
 import { builtFile } from "./files.js";
 import type { Posting } from "./learning-worker.js";
 import { announce, awaitChange, claimTasks, createBoard, Place, postFailure, readFailure } from "./tasks.js";
@@ -9,9 +10,6 @@ import { announce, awaitChange, claimTasks, createBoard, Place, postFailure, rea
 // All in milliseconds.
 /** A run of small networks gets its helpers only once it has lasted this long. */
 const SHORT_RUN = 300;
-/** How much shared work is judged at a time, and the shortest and longest rests that helpers are given. */
-const WINDOW = 40;
-const RESTS = [50, 3000];
 /** A task takes milliseconds, so a helper that has had one for this long is dead. */
 const LOST = 60_000;
 
@@ -23,10 +21,7 @@ export class ThreadTeam implements Team {
   private readonly board = createBoard();
   private readonly exits: Promise<unknown>[] = [];
   private aloneUntil: number;
-  private rest = RESTS[0];
-  /** In this window: the time taken, and how long it would have been alone. */
-  private taken = 0;
-  private alone = 0;
+  private readonly crowding = new Crowding();
 
   constructor(
     private readonly own: Workbench,
@@ -49,15 +44,15 @@ export class ThreadTeam implements Team {
     for (let task = 0; task < tasks; task++) Atomics.store(board, Place.slots + task, job);
     announce(board, Place.round, 1, Place.sleepers);
     const claimed = claimTasks(board, own, 0, this.helpers.length + 1);
-    const worked = performance.now();
     for (let done = Atomics.load(board, Place.done); done < tasks - claimed; done = Atomics.load(board, Place.done)) {
       awaitChange(board, Place.done, done, Place.waiting, 100);
-      if (Atomics.load(board, Place.done) === done && performance.now() - worked > LOST)
+      if (Atomics.load(board, Place.done) === done && performance.now() - started > LOST)
         postFailure(board, "it stopped answering.");
       this.requireSound();
     }
     this.helped += tasks - claimed;
-    if (this.helped > 0) this.judge(performance.now() - started, ((worked - started) * tasks) / Math.max(claimed, 1));
+    const ended = performance.now();
+    if (this.helped > 0) this.aloneUntil = ended + this.crowding.afterJob(started, ended);
   }
 
   /** A run that was over before its helpers had started does not wait for them. */
@@ -66,17 +61,6 @@ export class ThreadTeam implements Team {
     if (this.helped === 0) return;
     for (const helper of this.helpers) helper.ref();
     await Promise.all(this.exits);
-  }
-
-  /** A helper that loses its core in mid-task makes us wait, and one that gets none does nothing but take turns from others. */
-  private judge(taken: number, alone: number): void {
-    this.taken += taken;
-    this.alone += alone;
-    if (this.taken < WINDOW) return;
-    const helping = this.alone > 1.2 * this.taken;
-    if (!helping) this.aloneUntil = performance.now() + this.rest;
-    this.rest = helping ? Math.max(RESTS[0], this.rest / 2) : Math.min(2 * this.rest, RESTS[1]);
-    this.taken = this.alone = 0;
   }
 
   private startHelpers(): void {

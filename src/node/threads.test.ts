@@ -1,16 +1,17 @@
 import { train } from "policygrad";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { policygrad, scratch } from "../../test/support/command.js";
 import { drift, wrap } from "../../test/support/envs.js";
 import { BACKENDS, openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { Job } from "../algorithms/models.js";
+import { Crowding } from "./crowding.js";
 
 /** A trainer whose helpers have started, and will not be rested however busy the machine is. */
 async function withHelpers(env, options) {
   const opened = await openTrainer(env, options);
   const { team } = opened.trainer.learner;
-  team.judge = () => {};
+  team.crowding = { afterJob: () => 0 };
   while (team.helped === 0) team.run(Job.gather, 2);
   return { ...opened, team };
 }
@@ -66,6 +67,19 @@ describe.each(BACKENDS)("%s", (backend) => {
     };
     expectClose(await gradientOn(backend), await gradientOn("portable"), 1e-5);
   });
+});
+
+test("helpers rest for longer and longer while the process gets one core, and not while it gets two", () => {
+  const restsWith = (cores) => {
+    const [crowding, rests] = [new Crowding(), []];
+    for (let now = 1; now <= 100; now++) {
+      vi.spyOn(process, "cpuUsage").mockReturnValue({ user: 1000 * cores * now, system: 0 });
+      rests.push(crowding.afterJob(now - 1, now));
+    }
+    vi.restoreAllMocks();
+    return rests.filter(Boolean);
+  };
+  expect([restsWith(1), restsWith(2)]).toEqual([[100, 400, 1600, 4000], []]);
 });
 
 test("a helper that ends fails the run", async () => {
