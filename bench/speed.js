@@ -159,7 +159,8 @@ const sections = {
       activation: "relu",
       episodesPerUpdate: 1,
       baseline: "none",
-      learningRate: 0.01,
+      // At the peer's 0.01, a million steps end in a collapse, and the episodes are no longer like its own.
+      learningRate: 0.001,
       entropyCoefficient: 0,
       normalizeObservations: false,
       normalizeRewards: false,
@@ -187,7 +188,7 @@ const sections = {
         () => peer("reinforce_torch", "--seconds", seconds),
       ],
       "A step of 1 ms, on two workers against none": [
-        () => ours({ ...costly, workers: 2 }, seconds),
+        () => ours({ ...costly, workers: 2 }, 3 * seconds),
         () => ours(costly, seconds),
       ],
       "Sixteen copies that wait 10 ms, against one": [16, 1].map(

@@ -1,11 +1,11 @@
 // All in milliseconds.
 /** How often the processor's clock is read, and how much shared work is judged at a time. */
 const SAMPLE = 1;
-const WINDOW = 25;
+const WINDOW = 40;
 /** The shortest and longest rests that helpers are given. */
 const RESTS = [100, 4000];
-/** While threads work together, the process must get this many cores for helpers to be worth their turns. */
-const ENOUGH_CORES = 1.55;
+/** Beyond the time that passed, the process must have used this share of the time that was shared out. */
+const ENOUGH_HELP = 0.55;
 
 /**
  * Notices when other programs have the cores. Helpers then only take turns from this thread and from those programs,
@@ -14,7 +14,7 @@ const ENOUGH_CORES = 1.55;
 export class Crowding {
   private rest = RESTS[0];
   private sample = { at: 0, used: 0, shared: 0 };
-  private window = { passed: 0, used: 0 };
+  private window = { passed: 0, used: 0, shared: 0 };
 
   /** Call after each job that was shared out. Returns for how long to work alone. */
   afterJob(started: number, ended: number): number {
@@ -28,12 +28,13 @@ export class Crowding {
     // Time that went mostly on the environment says nothing, as the helpers were asleep.
     if (sample.shared < passed / 2) return 0;
     window.passed += passed;
+    window.shared += sample.shared;
     window.used += used - sample.used;
     if (window.passed < WINDOW) return 0;
 
-    this.window = { passed: 0, used: 0 };
-    const rest = window.used < ENOUGH_CORES * window.passed ? this.rest : 0;
-    this.rest = rest > 0 ? Math.min(4 * rest, RESTS[1]) : Math.max(this.rest / 2, RESTS[0]);
+    this.window = { passed: 0, used: 0, shared: 0 };
+    const rest = window.used < window.passed + ENOUGH_HELP * window.shared ? this.rest : 0;
+    this.rest = rest > 0 ? Math.min(4 * rest, RESTS[1]) : Math.max(this.rest / 4, RESTS[0]);
     return rest;
   }
 }

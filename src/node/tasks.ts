@@ -20,7 +20,7 @@ const MESSAGE_AT = 256;
 const MESSAGE_BYTES = 2048;
 
 /** Longer than the usual gap between two jobs, and short against the slice of time that a thread is given. */
-const SPIN_MILLISECONDS = 0.4;
+const SPIN_MILLISECONDS = 1;
 
 export function createBoard(): Int32Array {
   return new Int32Array(new SharedArrayBuffer(MESSAGE_AT + MESSAGE_BYTES));

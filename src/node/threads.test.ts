@@ -72,7 +72,7 @@ describe.each(BACKENDS)("%s", (backend) => {
 test("helpers rest for longer and longer while the process gets one core, and not while it gets two", () => {
   const restsWith = (cores) => {
     const [crowding, rests] = [new Crowding(), []];
-    for (let now = 1; now <= 100; now++) {
+    for (let now = 1; now <= 160; now++) {
       vi.spyOn(process, "cpuUsage").mockReturnValue({ user: 1000 * cores * now, system: 0 });
       rests.push(crowding.afterJob(now - 1, now));
     }
