@@ -4,17 +4,13 @@ import { driving } from "policygrad/envs";
 import { printTable } from "./measure.js";
 
 const rows = [];
-for (const [algorithm, continuous] of [
-  ["ppo", false],
-  ["reinforce", false],
-  ["ppo", true],
-]) {
-  const env = driving({ continuous });
+for (const algorithm of ["ppo", "reinforce"]) {
+  const env = driving();
   const shares = [];
   for (let seed = 1; seed <= 5; seed++) {
     const { policy } = await train({ env, algorithm, seed });
     shares.push((100 * (await evaluate({ policy, env, episodes: 500 })).metrics.finished).toFixed(1));
   }
-  rows.push([algorithm, continuous ? "continuous" : "discrete", ...shares]);
+  rows.push([algorithm, ...shares]);
 }
-printTable("Percentage of roads finished", ["", "Steering", "Seed 1", "2", "3", "4", "5"], rows);
+printTable("Percentage of roads finished", ["", "Seed 1", "2", "3", "4", "5"], rows);

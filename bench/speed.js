@@ -36,9 +36,12 @@ function operationsPerStep({ env, hidden: [first, second], epochs }) {
 
 const sections = {
   async throughput() {
-    const peaks = await run(process.execPath, "bench/peak.js");
+    const peaks = { fma: 0, blas: 0 };
     const results = {};
     for (const [name, options] of Object.entries(classics)) {
+      // On a shared machine, any one reading of the peak may fall in a slow spell.
+      const reading = await run(process.execPath, "bench/peak.js");
+      for (const backend in peaks) peaks[backend] = Math.max(peaks[backend], reading[backend]);
       const us = (backend, threads) => () => ours({ ...options, backend, threads }, seconds, threads);
       const them = (script, cores) => () => peer(script, name, "--seconds", seconds, "--cores", cores);
       const oneCore = {
