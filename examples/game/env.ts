@@ -12,7 +12,7 @@ export default defineEnv({
   maxSteps: 1000,
   actionRepeat: 4,
   // Options that suit this game can live with it.
-  tuned: { ppo: { activation: "relu", lambda: 0.8, steps: 600_000 } },
+  tuned: { ppo: { hidden: [32, 32] } },
   create({ random }) {
     let game = new Runner(random);
     return {
@@ -22,7 +22,8 @@ export default defineEnv({
       },
       step(action) {
         game.update(action === 1);
-        return { observation: observe(game), reward: 1, terminated: game.over };
+        // Jumping all the time nearly works, and is a trap. Paying only for running keeps the policy out of it.
+        return { observation: observe(game), reward: Number(game.height === 0), terminated: game.over };
       },
     };
   },

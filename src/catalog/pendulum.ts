@@ -17,6 +17,8 @@ export function pendulum(options: StartOptions = {}): EnvDefinition<Box, Box> {
     observationSpace: box({ low: [-1, -1, -MAX_SPEED], high: [1, 1, MAX_SPEED] }),
     actionSpace: box({ low: [-MAX_TORQUE], high: [MAX_TORQUE] }),
     maxSteps: 200,
+    // With a longer horizon, a run now and then settles on a poor policy.
+    tuned: { ppo: { envs: 8, gamma: 0.95 } },
     create({ random }) {
       let angle = 0;
       let speed = 0;
