@@ -18,7 +18,7 @@ export function pendulum(options: StartOptions = {}): EnvDefinition<Box, Box> {
     actionSpace: box({ low: [-MAX_TORQUE], high: [MAX_TORQUE] }),
     maxSteps: 200,
     // With a longer horizon, a run now and then settles on a poor policy.
-    tuned: { ppo: { envs: 8, gamma: 0.95 } },
+    tuned: { ppo: { envs: 8, gamma: 0.97, epochs: 6 } },
     create({ random }) {
       let angle = 0;
       let speed = 0;
