@@ -41,3 +41,8 @@ export function estimateByCritic(trajectories: readonly Trajectory[], coefficien
     return { advantages, valueTargets };
   });
 }
+
+/** Step t's weight is multiplied by this to the power t. The whole return already holds its discounts. */
+export function weightDiscount({ discountGradient, returns }: Options, gamma: number): number {
+  return discountGradient && returns !== "total" ? gamma : 1;
+}

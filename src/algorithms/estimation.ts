@@ -7,7 +7,7 @@ import { bestConstantValue } from "../estimators/baselines.js";
 import { discountWeights } from "../estimators/returns.js";
 import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pick, type Rollout } from "../rollout/rollout.js";
-import type { Estimate } from "./algorithm.js";
+import { type Estimate, weightDiscount } from "./algorithm.js";
 import type { Learner } from "./learner.js";
 
 /** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
@@ -41,8 +41,7 @@ export class Estimation implements Stateful {
       );
       for (const [index, { advantages }] of estimates.entries()) advantages.set(weights[index]);
     }
-    // The whole return already holds its discounts.
-    const gamma = options.discountGradient && options.returns !== "total" ? coefficients.gamma : 1;
+    const gamma = weightDiscount(options, coefficients.gamma);
     const { weights, targets, errors } = joinEstimates(estimates, trajectories, rows.length, gamma);
     const scale = options.normalizeRewards ? this.followUnits(targets) : 1;
     const advantages = options.normalizeAdvantages && rows.length > 1 ? standardize(weights) : weights;

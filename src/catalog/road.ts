@@ -1,7 +1,7 @@
 import type { Random } from "../base/random.js";
 
 /** In metres. */
-export const HALF_WIDTH = 6;
+const HALF_WIDTH = 6;
 export const SENSOR_RANGE = 40;
 const STRETCH = 6;
 const STRETCHES = 80;

@@ -68,7 +68,7 @@ export async function compare<O extends Space, A extends Space>(request: Compare
   const env = defineEnv(definition) as EnvDefinition;
   const batches = parseValue<number>("batches", whole(3, 1e6), givenBatches);
   const seeds = parseValue<number>("seeds", whole(0, 1000), givenSeeds);
-  const { steps, episodesPerUpdate, lambda, discountGradient, ...shared } = settle(env, parseOptions(given));
+  const { steps, episodesPerUpdate, lambda, discountGradient, ...shared } = withDefaults(env, parseOptions(given));
   const { gamma, seed } = shared;
   const episodesPerBatch = parseValue<number>("episodesPerUpdate", whole(1), episodesPerUpdate);
 
@@ -120,7 +120,7 @@ export async function compare<O extends Space, A extends Space>(request: Compare
 }
 
 /** A table where observations are discrete, and otherwise a small network on normalised inputs. */
-function settle(
+function withDefaults(
   env: EnvDefinition,
   given: Options,
 ): Options & Record<"steps" | "seed" | "gamma" | "lambda" | "learningRate", number> {
@@ -136,7 +136,7 @@ function settle(
     ...given,
   };
   if (isRecord(options.lambda)) throw new UsageError(mustBe("Option lambda", options.lambda, "a constant"));
-  return options as ReturnType<typeof settle>;
+  return options as ReturnType<typeof withDefaults>;
 }
 
 async function fitCritic(agent: Agent, episodes: number, learningRate: number): Promise<void> {

@@ -1,4 +1,4 @@
-import { estimateByCritic } from "../algorithms/algorithm.js";
+import { estimateByCritic, weightDiscount } from "../algorithms/algorithm.js";
 import { reinforce } from "../algorithms/reinforce.js";
 import type { Coefficients, Options, ResolvedOptions } from "../base/options.js";
 import { discountWeights } from "../estimators/returns.js";
@@ -19,7 +19,7 @@ export function weightsOf(
   trajectories: readonly Trajectory[],
   coefficients: Coefficients,
 ): Float64Array[] {
-  const { algorithm, baseline, returns, discountGradient } = options;
+  const { algorithm, baseline } = options;
   const uncriticized = (): Trajectory[] =>
     trajectories.map((one) => ({ ...one, values: one.values.map(() => 0), finalValue: 0 }));
   const estimates =
@@ -30,7 +30,6 @@ export function weightsOf(
           coefficients,
           options as ResolvedOptions,
         );
-  return estimates.map(({ advantages }) =>
-    discountGradient && returns !== "total" ? discountWeights(advantages, coefficients) : advantages,
-  );
+  const gamma = weightDiscount(options, coefficients.gamma);
+  return estimates.map(({ advantages }) => (gamma < 1 ? discountWeights(advantages, { gamma }) : advantages));
 }

@@ -1,6 +1,5 @@
 // The writers load on first use, as few programs need them.
-import { mustBe, UsageError } from "../base/errors.js";
-import type { Policy } from "../policy/policy.js";
+import { type Policy, requirePolicy } from "../policy/policy.js";
 import type { PolicyData } from "../policy/spec.js";
 
 /** The bytes of an ONNX model that takes raw observations, and gives greedy actions. */
@@ -14,7 +13,6 @@ export async function exportModule(policy: Policy): Promise<{ code: string; decl
 }
 
 function dataOf(policy: Policy): PolicyData {
-  if (typeof policy?.toData !== "function")
-    throw new UsageError(mustBe("policy", policy, "a policy from train or loadPolicy"));
+  requirePolicy("policy", policy);
   return policy.toData();
 }

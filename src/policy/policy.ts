@@ -142,3 +142,8 @@ function bytesToAct(spec: PolicySpec): number {
   const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + 3 * action.categories;
   return 4 * floats + 32 * (observation.size + action.size) + 128 * (spec.hidden.length + 32);
 }
+
+/** By its shape and not its class, since a program may hold two copies of this package. */
+export function requirePolicy(field: string, value: Policy, expected = "a policy from train or loadPolicy"): void {
+  if (typeof value?.toData !== "function") throw new UsageError(mustBe(field, value, expected));
+}

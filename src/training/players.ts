@@ -1,11 +1,11 @@
 // Those who can be evaluated: a trained policy, a user's own rule, or chance.
 import { BLOCK_ROWS } from "../algorithms/models.js";
-import { mustBe, SpaceError, UsageError } from "../base/errors.js";
+import { mustBe, SpaceError } from "../base/errors.js";
 import type { Random } from "../base/random.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Arena } from "../kernels/arena.js";
 import { Actor } from "../policy/actor.js";
-import type { Policy } from "../policy/policy.js";
+import { type Policy, requirePolicy } from "../policy/policy.js";
 import type { Decide } from "../rollout/collector.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import { type Layout, type Layouts, layOut } from "../spaces/layout.js";
@@ -39,9 +39,7 @@ export function playerOf(
 ): Player {
   if (policy === "random") return { decide: decideAtRandom(layOut(env).action), needsMask: false };
   if (typeof policy === "function") return { decide: decideByRule(policy, layOut(env)), needsMask: false };
-  if (typeof policy?.toData !== "function") {
-    throw new UsageError(mustBe("policy", policy, 'a policy from train or loadPolicy, a function, or "random"'));
-  }
+  requirePolicy("policy", policy, 'a policy from train or loadPolicy, a function, or "random"');
   requireSameSpaces(policy.spec, env);
   const actor = new Actor(arena, policy.spec, BLOCK_ROWS).load(policy.toData());
   return {

@@ -4,7 +4,7 @@ import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { thenClose } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { writePolicy } from "../policy/file.js";
-import { Policy } from "../policy/policy.js";
+import { Policy, requirePolicy } from "../policy/policy.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import type { Report, Standing } from "./progress.js";
@@ -66,8 +66,7 @@ export function planRun(request: TrainRequest): Plan {
   }
   const env = defineEnv(definition) as EnvDefinition;
   if (startFrom !== undefined) {
-    if (typeof startFrom?.toData !== "function")
-      throw new UsageError(mustBe("startFrom", startFrom, "a policy from train or loadPolicy"));
+    requirePolicy("startFrom", startFrom);
     requireSameSpaces(startFrom.spec, env);
   }
   return { env, options: resolveOptions(given, env, startFrom?.spec), onReport, estimator, startFrom, signal };
@@ -77,12 +76,12 @@ export function snapshotOf({ trainer }: Run): () => Uint8Array {
   return () => writePolicy(trainer.learner.actor.save());
 }
 
-export function describeRun({ trainer, progress, finished }: Run): TrainResult {
-  const { options, engine, learner } = trainer;
+export function describeRun({ trainer, progress, finished }: Run, policy = trainer.learner.actor.save()): TrainResult {
+  const { options, engine } = trainer;
   const stoppedBy = progress.reached(options.stopAt) ? "stopAt" : finished ? "steps" : "signal";
   const standing = progress.standing();
   return {
-    policy: Policy.from(learner.actor.save()),
+    policy: Policy.from(policy),
     ...standing,
     stoppedBy,
     options,

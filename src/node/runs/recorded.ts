@@ -6,7 +6,6 @@ import type { Options } from "../../base/options.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { settle, thenClose } from "../../environment/local-copies.js";
-import { Policy } from "../../policy/policy.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
 import { Run } from "../../training/run.js";
 import { parseOptions } from "../../training/schema.js";
@@ -144,10 +143,9 @@ function record(
     }
     if (run.settled) recorder.capture();
     recorder.save();
-    const result = describeRun(run);
-    const policy = recorder.good ? Policy.from(recorder.good.checkpoint.policy) : result.policy;
+    const result = describeRun(run, recorder.good?.checkpoint.policy);
     const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, meanReturn: selection.bestReturn } : null;
-    return { ...result, policy, out: folder.path, best };
+    return { ...result, out: folder.path, best };
   });
 }
 
