@@ -47,6 +47,7 @@ test("F37: a user's own error is kept, and every copy is closed", async () => {
 
 test.each([
   [{ maxStep: 5 }, 'unknown field "maxStep". Did you mean "maxSteps"?'],
+  [{ gama: 0.9 }, 'unknown field "gama". Did you mean "gamma"?'],
   [{ maxSteps: 0 }, "maxSteps is 0"],
   [{ name: undefined }, "name is undefined"],
   [{ create: undefined }, "create is undefined"],

@@ -72,7 +72,7 @@ export function defineEnv<O extends Space, A extends Space>(definition: EnvDefin
     throw new EnvironmentError(mustBe("The environment's name", name, "some text"));
   try {
     for (const key of Object.keys(definition)) {
-      const meant = FIELDS.includes(key) || key.length < 5 ? undefined : closestName(key, FIELDS);
+      const meant = FIELDS.includes(key) ? undefined : closestName(key, FIELDS);
       if (meant) throw new Error(`unknown field "${key}". Did you mean "${meant}"?`);
     }
     if (typeof create !== "function") throw new Error(mustBe("create", create, "a function"));
