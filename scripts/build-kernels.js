@@ -18,7 +18,7 @@ class InlineEverything {
     this.binaryen.setOptimizeLevel(3);
     this.binaryen.setTrapsNeverHappen(true);
     // A kernel that another calls has a loop of its own, so a second copy of it would only add bytes.
-    for (const kernel of ["exponential", "logarithm"]) {
+    for (const kernel of ["exponential", "logarithm", "tanh"]) {
       this.binaryen.setPassArgument("no-inline", `*/${kernel}`);
       module.runPasses(["no-inline"]);
     }

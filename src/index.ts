@@ -3,7 +3,14 @@ export { EnvironmentError, UsageError } from "./base/errors.js";
 export type { Options, ResolvedOptions, Schedule } from "./base/options.js";
 export type { Random } from "./base/random.js";
 export { type CompareRequest, type Comparison, compare } from "./comparison/compare.js";
-export { defineEnv, type Env, type EnvDefinition, type StepResult } from "./environment/contract.js";
+export {
+  defineEnv,
+  type Env,
+  type EnvDefinition,
+  type GameEnv,
+  type StepResult,
+  type WorldEnv,
+} from "./environment/contract.js";
 export { generalizedAdvantages, standardize } from "./estimators/advantages.js";
 export { meanBaselines, subtract } from "./estimators/baselines.js";
 export { discountWeights, estimateObjective, rewardToGo, wholeReturn } from "./estimators/returns.js";

@@ -3,7 +3,8 @@ import { Backward } from "../network/backward.js";
 import { Network } from "../network/network.js";
 import type { Encoder } from "../policy/encoder.js";
 import type { Table } from "../rollout/rollout.js";
-import { BLOCK_ROWS, type Model, Total } from "./models.js";
+import type { Rows } from "../rollout/sequences.js";
+import { type Model, Total } from "./models.js";
 
 /** The value network. V = offset + scale · output, so its outputs can stay near 1 whatever the reward's units. */
 export class Critic {
@@ -17,33 +18,31 @@ export class Critic {
     private readonly encoder: Encoder,
     /** The offset and the scale. */
     readonly units: Float64Array,
+    private readonly capacity: number,
   ) {
-    this.network = new Network(arena, model.shape, model.optimizer.parameters, BLOCK_ROWS);
+    this.network = new Network(arena, model.shape, model.optimizer.parameters, capacity);
     this.backward = new Backward(arena, this.network, model.transposes);
-    this.rows = arena.allocate(Int32Array, BLOCK_ROWS);
+    this.rows = arena.allocate(Int32Array, capacity);
   }
 
-  /** Writes V of the rows from `first` to before `end` to the table. */
-  predict({ observations, values }: Table, first: number, end: number): void {
-    const { rows, units } = this;
-    for (; first < end; first += BLOCK_ROWS) {
-      const count = Math.min(BLOCK_ROWS, end - first);
+  /** Writes V of the rows from `first` to before `end` to the table, and the critic's memory after each. */
+  predict(table: Table, first: number, end: number): void {
+    const { rows, units, capacity } = this;
+    const { values, nextMemories, memorySize } = table;
+    for (; first < end; first += capacity) {
+      const count = Math.min(capacity, end - first);
       for (let slot = 0; slot < count; slot++) rows[slot] = first + slot;
-      const { outputs, outputStride } = this.forward(observations, rows, count);
+      const { outputs, outputStride, recurrence, shape } = this.forward(table, rows, count);
+      recurrence?.remember(nextMemories.subarray(shape.memory), memorySize, rows);
       for (let slot = 0; slot < count; slot++)
         values[first + slot] = units[0] + units[1] * outputs[slot * outputStride];
     }
   }
 
   /** Adds the gradient of −share · Σ (output − target)² over a block of rows. */
-  accumulate(
-    { observations, valueTargets }: Table,
-    rows: Int32Array,
-    share: number,
-    gradient: Float32Array,
-    totals: Float64Array,
-  ): void {
-    const { outputs, outputStride } = this.forward(observations, rows, rows.length);
+  accumulate(table: Table, { rows, widths }: Rows, share: number, gradient: Float32Array, totals: Float64Array): void {
+    const { outputs, outputStride } = this.forward(table, rows, rows.length, widths);
+    const { valueTargets } = table;
     const { outputGradient } = this.backward;
     const offset = this.units[0];
     const perUnit = 1 / this.units[1];
@@ -68,9 +67,17 @@ export class Critic {
     this.model.transposes.refresh();
   }
 
-  private forward(observations: Float64Array, rows: Int32Array, count: number): Network {
-    this.encoder.encode(this.network, observations, rows, count, 1);
-    this.network.forward(count);
-    return this.network;
+  private forward(
+    { observations, memories, memorySize }: Table,
+    rows: Int32Array,
+    count: number,
+    widths?: readonly number[],
+  ): Network {
+    const { network } = this;
+    if (memories)
+      network.recurrence?.recall(memories.subarray(network.shape.memory), memorySize, rows, widths ?? [count]);
+    this.encoder.encode(network, observations, rows, count, 1);
+    network.forward(count);
+    return network;
   }
 }

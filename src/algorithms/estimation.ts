@@ -100,11 +100,12 @@ function scatter(values: Float64Array, factor: number, column: Float64Array, row
 
 export function trajectoriesOf({ table, segments }: Rollout): Trajectory[] {
   const { values } = table;
-  return segments.map(({ rows, finalRow, firstStep }) => ({
+  return segments.map(({ rows, finalRow, episode, firstStep }) => ({
     rewards: pick(table.rewards, rows),
     values: pick(values, rows),
     finalValue: finalRow === undefined ? 0 : values[finalRow],
     terminated: finalRow === undefined,
+    episode,
     firstStep,
   }));
 }

@@ -72,12 +72,13 @@ export class Learner {
     this.team = assembleTeam(this.bench, { arena, spec, options, modelsAddress, benchAddresses, urgent });
   }
 
-  /** Samples the actions of `count` rows from `first` on, each from its own stream. */
+  /** Samples the actions of `count` rows from `first` on, each from its own stream. A critic with memory watches too. */
   decide(table: Table, first: number, count: number, streams: readonly RandomStream[]): void {
     this.actor.draw(table, first, count, streams);
     const shards = this.shardsFor(count, DECISION_SHARD_WORK, 2 * MOST_SHARDS);
-    if (shards === 1) this.actor.decide(table, first, count, 1);
-    else this.run(Job.decide, table, first, count, shards, shards);
+    const networks = this.choose(table.memories ? "both" : "actor");
+    if (networks * shards === 1) this.actor.decide(table, first, count, 1);
+    else this.run(Job.forward, table, first, count, shards, networks * shards);
   }
 
   /** Writes the critic's value of the first `count` rows to the table. It yields now and then, as `gradient` does. */
@@ -85,7 +86,7 @@ export class Learner {
     for (let first = 0; this.critic && first < count; first += this.waveRows) {
       const rows = Math.min(this.waveRows, count - first);
       const shards = this.shardsFor(rows, DECISION_SHARD_WORK, 2 * MOST_SHARDS);
-      yield this.run(Job.predict, table, first, rows, shards, shards);
+      yield this.run(Job.forward, table, first, rows, shards, this.choose("critic") * shards);
     }
   }
 

@@ -72,7 +72,7 @@ export async function openEngine(
   }
   if (asked !== "auto" && asked > 1 && !machine.assemble)
     throw new UsageError("Option threads needs Node: a browser learns on one.");
-  const widths = [shape.numbers, ...shape.hidden, shape.outputs];
+  const widths = [shape.numbers, ...shape.hidden, ...(shape.memory ? [shape.memory, shape.memory] : []), shape.outputs];
   const pays = widths.some((width, index) => Math.min(width, widths[index + 1] ?? 0) >= BLAS_WIDTH);
   const blas = wanted === "blas" ? machine.loadBlas() : wanted === "auto" && pays ? optimizedBlas() : undefined;
   const kernels = wanted !== "portable" && supportsFma() ? "fma" : "portable";

@@ -12,10 +12,16 @@ import { algorithms } from "./index.js";
 
 /** The rows that pass through a network at once: few enough to stay in the cache. */
 export const BLOCK_ROWS = 128;
+/** A block holds whole sequences, and enough of them to share each step's product. */
+export function blockRows({ memorySteps }: ResolvedOptions): number {
+  return memorySteps ? Math.max(2 * BLOCK_ROWS, memorySteps) : BLOCK_ROWS;
+}
+
 /** The most pieces that one network's gradient is taken in. With the critic's, that is work for twice as many threads. */
 export const MOST_SHARDS = 4;
 
-export const Job = { decide: 1, predict: 2, gradient: 3, gather: 4, step: 5 } as const;
+/** Forward, the actor decides and the critic values. */
+export const Job = { forward: 1, gradient: 2, gather: 3, step: 4 } as const;
 
 /** The places, in `orders`, of what the tasks of a job need to know. */
 export const Order = {
@@ -77,4 +83,9 @@ export function plansOf(spec: PolicySpec, options: ResolvedOptions): { shape: Ne
   // Centring the values takes a bias.
   const shape = { ...networkShape(spec, layouts, 1), bias: spec.bias || options.normalizeRewards };
   return [actor, { shape, size: paddedSize(shape) }];
+}
+
+/** How many numbers of recurrent state a seat carries: the actor's, and the critic's. */
+export function memorySizeOf(options: ResolvedOptions): number {
+  return options.memory * (algorithms[options.algorithm].usesCritic(options) ? 2 : 1);
 }

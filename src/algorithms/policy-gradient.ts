@@ -3,6 +3,7 @@ import { Backward, type Transposes } from "../network/backward.js";
 import type { Actor } from "../policy/actor.js";
 import { categoricalGradient, gaussianGradient } from "../policy/score.js";
 import type { Table } from "../rollout/rollout.js";
+import type { Rows } from "../rollout/sequences.js";
 import type { Surrogate } from "./algorithm.js";
 import { Order, Total } from "./models.js";
 
@@ -27,14 +28,20 @@ export class PolicyGradient {
   }
 
   /** Adds the gradient over `rows` to `gradient`, which is laid out like the actor's parameters. */
-  accumulate(table: Table, rows: Int32Array, orders: Float64Array, gradient: Float32Array, totals: Float64Array): void {
+  accumulate(
+    table: Table,
+    { rows, widths }: Rows,
+    orders: Float64Array,
+    gradient: Float32Array,
+    totals: Float64Array,
+  ): void {
     const { actor, weights } = this;
     const { gaussian, categorical } = actor;
     const { outputGradient } = this.backward;
     const { size, numbers, categories } = actor.layouts.action;
     const share = orders[Order.policyShare];
 
-    actor.evaluate(table, rows, rows.length);
+    actor.evaluate(table, rows, rows.length, 1, widths);
     this.compareWithActing(table, rows);
     this.weigh(table, rows, share, orders[Order.clipRange], totals);
 

@@ -19,7 +19,13 @@ export const reinforce: Algorithm = {
     // The whole return is the first step's reward-to-go, and its baseline is that step's too.
     const credited = returns === "total" ? toGo.map((episode) => episode.subarray(0, 1)) : toGo;
     // With no critic the values are zeros, which is no baseline.
-    const baselines = baseline === "mean" ? meanBaselines(credited) : trajectories.map(({ values }) => values);
+    const baselines =
+      baseline === "mean"
+        ? meanBaselines(
+            credited,
+            trajectories.map(({ episode }) => episode),
+          )
+        : trajectories.map(({ values }) => values);
     return toGo.map((valueTargets, episode) => {
       const weights = subtract(credited[episode], baselines[episode]);
       const advantages = returns === "total" ? new Float64Array(valueTargets.length).fill(weights[0]) : weights;

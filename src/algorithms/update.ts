@@ -1,7 +1,8 @@
 import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
-import { deriveSeed, Purpose, RandomStream, shuffle } from "../base/random.js";
+import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import type { Rollout } from "../rollout/rollout.js";
+import { sequenceStart, shuffleSequences } from "../rollout/sequences.js";
 import type { Learner } from "./learner.js";
 import { Total } from "./models.js";
 
@@ -20,7 +21,7 @@ export interface UpdateDiagnostics {
   gradientNorm: number;
 }
 
-/** Follows Σ weight · ∇log π over a rollout whose advantages are filled in. It shuffles `rows`, which is the table's order. */
+/** Follows Σ weight · ∇log π over a rollout whose advantages are filled in. It shuffles the table's order, which is `rows`. */
 export async function update(
   learner: Learner,
   rollout: Rollout,
@@ -33,18 +34,23 @@ export async function update(
   const minibatches = split(rows.length, minibatchSize);
   const episodes = learner.algorithm.averageOver === "episodes" ? rollout.segments.length : undefined;
   const totals = new Float64Array(learner.totals.length);
+  const { table } = rollout;
   let [steps, norms, taken] = [0, 0, 0];
 
-  for (; taken < epochs * minibatches.length; taken++) {
-    if (minibatches.length > 1 && taken % minibatches.length === 0) shuffle(rows, stream);
-    const { first, count } = minibatches[taken % minibatches.length];
-    for (const _ of learner.gradient(rollout.table, first, count, episodes ?? count, coefficients)) {
+  for (let turn = 0; turn < epochs * minibatches.length; turn++) {
+    if (minibatches.length > 1 && turn % minibatches.length === 0) shuffleSequences(table, rows.length, stream);
+    const minibatch = minibatches[turn % minibatches.length];
+    const first = sequenceStart(table, minibatch.first);
+    const count = sequenceStart(table, minibatch.first + minibatch.count) - first;
+    if (count === 0) continue;
+    for (const _ of learner.gradient(table, first, count, episodes ?? count, coefficients)) {
       if (pacer.due) await pacer.rest();
     }
     steps += count;
     for (let field = 0; field < totals.length; field++) totals[field] += learner.totals[field];
     if (learner.totals[Total.kl] / count > coefficients.targetKl) break;
     norms += learner.step(coefficients);
+    taken++;
   }
   learner.requireFiniteWeights();
   learner.update++;

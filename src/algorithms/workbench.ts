@@ -3,9 +3,10 @@ import type { LearningArena } from "../kernels/backends.js";
 import { Actor } from "../policy/actor.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { allocateTable, type Table } from "../rollout/rollout.js";
+import { rowsBetween, sequenceStart } from "../rollout/sequences.js";
 import { Critic } from "./critic.js";
 import { algorithms } from "./index.js";
-import { BLOCK_ROWS, Job, type Models, Order, Total } from "./models.js";
+import { blockRows, Job, type Models, memorySizeOf, Order, Total } from "./models.js";
 import { PolicyGradient } from "./policy-gradient.js";
 
 /** One thread's scratch memory, and the tasks that it can do there. A task's result does not depend on who does it. */
@@ -13,17 +14,19 @@ export class Workbench {
   readonly actor: Actor;
   readonly critic: Critic | undefined;
   private readonly policyGradient: PolicyGradient;
+  private readonly rows: Int32Array;
   private table!: Table;
 
   constructor(
     private readonly arena: LearningArena,
     private readonly models: Models,
     spec: PolicySpec,
-    options: ResolvedOptions,
+    private readonly options: ResolvedOptions,
   ) {
     const { networks, statistics, valueUnits } = models;
     const { surrogate } = algorithms[options.algorithm];
-    this.actor = new Actor(arena, spec, BLOCK_ROWS, networks[0].optimizer.parameters, statistics);
+    this.rows = arena.allocate(Int32Array, blockRows(options));
+    this.actor = new Actor(arena, spec, this.rows.length, networks[0].optimizer.parameters, statistics);
     this.policyGradient = new PolicyGradient(
       arena,
       this.actor,
@@ -31,7 +34,7 @@ export class Workbench {
       surrogate,
       options.learnStd === true,
     );
-    if (networks[1]) this.critic = new Critic(arena, networks[1], this.actor.encoder, valueUnits);
+    if (networks[1]) this.critic = new Critic(arena, networks[1], this.actor.encoder, valueUnits, this.rows.length);
   }
 
   /** The tasks of a job go by network, and within that by shard. */
@@ -57,9 +60,11 @@ export class Workbench {
     const first = (orders[Order.first] + Math.floor((shard * orders[Order.count]) / shards)) | 0;
     const end = (orders[Order.first] + Math.floor(((shard + 1) * orders[Order.count]) / shards)) | 0;
     this.findTable();
-    if (job === Job.decide) this.actor.decide(this.table, first, end - first, 1);
-    else if (job === Job.predict) this.critic?.predict(this.table, first, end);
-    else this.accumulate((orders[Order.network] + task / shards) | 0, shard, first, end);
+    const { table } = this;
+    const network = (orders[Order.network] + task / shards) | 0;
+    if (job === Job.gradient) this.accumulate(network, shard, sequenceStart(table, first), sequenceStart(table, end));
+    else if (network === 0) this.actor.decide(table, first, end - first, 1);
+    else this.critic?.predict(table, first, end);
   }
 
   /** Call after a network's parameters have changed. */
@@ -79,11 +84,13 @@ export class Workbench {
       optimizer.clear(shard);
       totals.fill(0);
     }
-    const block = network === 0 ? this.actor.slots : BLOCK_ROWS;
-    for (; first < end; first += block) {
-      const rows = table.order.subarray(first, Math.min(first + block, end));
+    const block = network === 0 ? this.actor.slots : this.rows.length;
+    while (first < end) {
+      const next = sequenceStart(table, Math.min(first + block, end));
+      const rows = rowsBetween(table, first, next, this.rows);
       if (network === 0) this.policyGradient.accumulate(table, rows, orders, gradient, totals);
       else this.critic?.accumulate(table, rows, orders[Order.valueShare], gradient, totals);
+      first = next;
     }
   }
 
@@ -94,8 +101,7 @@ export class Workbench {
     const { layouts, spec } = this.actor;
     this.table = allocateTable(
       this.arena.at(orders[Order.tableAddress]),
-      layouts,
-      spec.masked,
+      { layouts, masked: spec.masked, memorySize: memorySizeOf(this.options) },
       orders[Order.tableCapacity],
     );
   }

@@ -35,6 +35,8 @@ export interface ResolvedOptions {
   maxGradientNorm: Schedule | "none";
 
   hidden: readonly number[];
+  memory: number;
+  memorySteps?: number;
   activation: Activation;
   bias: boolean;
   actionRepeat: number;
@@ -44,6 +46,11 @@ export interface ResolvedOptions {
   scaleActions?: boolean;
   normalizeObservations: boolean;
   normalizeRewards: boolean;
+
+  poolSize?: number;
+  poolShare?: number;
+  opponentShare?: number;
+  randomOpening?: number;
 
   evalEvery: number | "auto" | "none";
   evalEpisodes: number | "auto";

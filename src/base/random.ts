@@ -20,6 +20,7 @@ export const Purpose = {
   environment: 6,
   actions: 7,
   selection: 8,
+  rating: 9,
 } as const;
 
 const WORD = 0x1_0000_0000;

@@ -22,9 +22,9 @@ const NETWORK = { hidden: [32, 32], activation: "relu" } as const;
  * A car on a winding road, new each episode, which it sees through range sensors. It is paid the percentage of the
  * road that it covers, so 100 is the finish. With `continuous`, the action is a steering angle from −1 (left) to 1.
  */
-export function driving(options?: { continuous?: false }): EnvDefinition<Box, Discrete>;
-export function driving(options: { continuous: true }): EnvDefinition<Box, Box>;
-export function driving(options: { continuous?: boolean } = {}): EnvDefinition<Box, Box | Discrete> {
+export function driving(options?: { continuous?: false }): EnvDefinition<Box, Discrete, "alone">;
+export function driving(options: { continuous: true }): EnvDefinition<Box, Box, "alone">;
+export function driving(options: { continuous?: boolean } = {}): EnvDefinition<Box, Box | Discrete, "alone"> {
   const { continuous } = parseSettings("driving option", options, { continuous: [flag, false] });
   return defineEnv({
     name: "driving",

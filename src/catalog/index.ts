@@ -1,10 +1,14 @@
 // `policygrad/envs`: the built-in environments. Each export is one, and its name in kebab case is the command's.
 
 export { acrobot } from "./acrobot.js";
+export { connectFour, ticTacToe } from "./board-games.js";
 export { cartpole } from "./cartpole.js";
+export { chase } from "./chase.js";
 export { driving } from "./driving.js";
 export { maze } from "./maze.js";
 export { mountainCar, mountainCarContinuous } from "./mountain-car.js";
 export { offsetBandit } from "./offset-bandit.js";
 export { pendulum } from "./pendulum.js";
 export { shortCorridor } from "./short-corridor.js";
+export { snake } from "./snake.js";
+export { tMaze } from "./t-maze.js";

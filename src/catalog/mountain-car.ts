@@ -13,7 +13,7 @@ const HELD = { actionRepeat: 5, hidden: [32, 32] };
 const LONG_HELD = { actionRepeat: 10, hidden: [32], std: 1, entropyCoefficient: 0 };
 
 /** MountainCar-v0: push left, not at all, or right. Each step costs 1. */
-export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Discrete> {
+export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Discrete, "alone"> {
   const start = readStart("mountain-car", options, ["position", "velocity"]);
   return defineEnv({
     name: "mountain-car",
@@ -36,7 +36,7 @@ export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Disc
 }
 
 /** MountainCarContinuous-v0: the goal pays 100, and force costs a little, which tempts a learner to sit still. */
-export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition<Box, Box> {
+export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition<Box, Box, "alone"> {
   const start = readStart("mountain-car-continuous", options, ["position", "velocity"]);
   return defineEnv({
     name: "mountain-car-continuous",

@@ -35,6 +35,10 @@ async function run(name: string, flags: EnvFlags & Omit<CheckRequest, "env">): P
       `A random policy: return ${formatWithError(meanReturn, standardError ?? 0)}, length ${formatNumber(meanLength)}, over ${episodes} episodes.`,
     );
   }
+  if (typeof result.competitive === "boolean")
+    print(
+      `The seats ${result.competitive ? "compete, so it is trained against past selves" : "do not compete, so it is judged by the mean return"}.`,
+    );
   for (const { severity, problem, fix, stack } of findings)
     print(`\n${severity}: ${plain(problem)}\n  fix: ${fix}${stack ? `\n\n${stack}` : ""}`);
   if (findings.length === 0) print("\nNo problems found.");

@@ -1,15 +1,18 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
+import { seatsOf } from "../environment/contract.js";
 import { builtIns, isGymnasium, loadEnv } from "../node/load-env.js";
+import { loadOpponent } from "../node/runs/opponent.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type EvaluateRequest, evaluate } from "../training/evaluate.js";
-import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
-import { formatCount, formatMetrics, formatNumber, formatWithError, plain } from "./format.js";
+import { addEnvFlags, type EnvFlags, OPPONENTS, readEnvFlags } from "./flags.js";
+import { formatCount, formatMetrics, formatNumber, formatShare, formatWithError, plain } from "./format.js";
 import { print, printJson } from "./output.js";
 
-interface Flags extends EnvFlags, Omit<EvaluateRequest, "policy" | "env"> {
+interface Flags extends EnvFlags, Omit<EvaluateRequest, "policy" | "env" | "opponent"> {
+  opponent?: string;
   env?: string;
 }
 
@@ -22,6 +25,8 @@ export function addEval(program: Command): void {
     .option("--episodes <n>", "How many episodes to play (default: 100)")
     .option("--seed <n>", "Which episodes to play (default: 1)")
     .option("--greedy", "Take the likeliest action, instead of sampling as in training")
+    .option("--opponent <who>", `In a game, play a match with seats rotated against: ${OPPONENTS}`)
+    .option("--random-opening <n>", "Open each episode with up to this many random moves (default: 0)")
     .option("--max-steps <n>", `Cut episodes at this length (default: the environment's maxSteps, or ${STEP_CAP})`)
     .option("--envs <n>", "Copies of the environment that play side by side (default: 16)")
     .option("--workers <n>", "Threads or Python processes that run the copies (default: 0)")
@@ -32,7 +37,7 @@ export function addEval(program: Command): void {
   addEnvFlags(command).action(run);
 }
 
-async function run(path: string, { env: named, ...flags }: Flags): Promise<void> {
+async function run(path: string, { env: named, opponent: rival, ...flags }: Flags): Promise<void> {
   const { policy, source: saved } = openSavedPolicy(path);
   const trainedOn = policy.spec.environment;
   const name = named ?? saved?.env;
@@ -49,7 +54,9 @@ async function run(path: string, { env: named, ...flags }: Flags): Promise<void>
     folder: saved?.folder,
   });
 
-  const { returns: _returns, ...result } = await evaluate({ ...settings, policy, env });
+  const opponent = rival === undefined ? undefined : await loadOpponent(rival);
+
+  const { returns: _returns, ...result } = await evaluate({ ...settings, policy, opponent, env });
   if (json) return printJson("result", result);
   print(
     `${plain(env.name)}, ${formatCount(result.episodes)} episodes, ${settings.greedy ? "greedy" : "sampled"} actions`,
@@ -57,6 +64,12 @@ async function run(path: string, { env: named, ...flags }: Flags): Promise<void>
   print(
     `mean return ${formatWithError(result.meanReturn, result.standardError)} (standard error), mean length ${formatNumber(result.meanLength)}`,
   );
+  const { winRate, drawRate = 0, lossRate = 0 } = result;
+  if (winRate !== undefined)
+    print(
+      `against ${plain(`${rival}`)}: won ${formatShare(winRate)}, drew ${formatShare(drawRate)}, lost ${formatShare(lossRate)}`,
+    );
+  else if (seatsOf(env) > 1) print("It played every seat. For a match, add --opponent random.");
   if (Object.keys(result.metrics).length > 0) print(formatMetrics(result.metrics));
   if (result.cutEpisodes > 0)
     print(`${result.cutEpisodes} episodes were cut at ${formatCount(STEP_CAP)} steps. Raise that with --max-steps.`);

@@ -8,6 +8,8 @@ import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
 import { optionGroups, parseOptions } from "../training/schema.js";
 import { reserveOutput } from "./output.js";
 
+export const OPPONENTS = "random, a run folder, a policy file, or a module that exports a rule";
+
 export function flagOf(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }

@@ -25,6 +25,10 @@ export function formatCount(count: number): string {
   return `${Math.round(count)}`.replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+export function formatShare(share: number): string {
+  return `${Number((100 * share).toFixed(1))}%`;
+}
+
 export function formatSeconds(seconds: number): string {
   if (seconds < 60) return `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
   const minutes = Math.floor(seconds / 60);
@@ -64,7 +68,9 @@ export function formatMetrics(metrics: Record<string, number>): string {
     .join(", ");
 }
 
-export function describeReturn({ meanReturn, meanLength, meanReward }: Report): string {
+export function describeReturn({ meanReturn, meanLength, meanReward, winRate, rating }: Report): string {
+  if (winRate !== undefined)
+    return `wins ${formatShare(winRate)} against random  rating ${rating}  length ${formatNumber(meanLength)}`;
   if (meanReturn === null) return `no episode has ended; reward per step ${formatNumber(meanReward)}`;
   return `return ${formatNumber(meanReturn)}  length ${formatNumber(meanLength)}`;
 }

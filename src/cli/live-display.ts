@@ -17,7 +17,8 @@ export function liveDisplay(): Display {
   return {
     show(report) {
       // The curve always spans the whole run: when it is full, it keeps every other point.
-      if (report.meanReturn !== null && report.update % every === 0) points.push(report.meanReturn);
+      if (report.rating !== undefined && latest?.rating === undefined) points = [];
+      if (report.update % every === 0) points.push(...scoreOf(report));
       if (points.length === MOST_POINTS) [points, every] = [points.filter((_, index) => index % 2 === 1), 2 * every];
       latest = report;
       if (performance.now() - drawnAt < FRAME_MILLISECONDS) return;
@@ -25,10 +26,15 @@ export function liveDisplay(): Display {
       drawnAt = performance.now();
     },
     end() {
-      if (latest) draw(frame(latest, latest.meanReturn === null ? points : [...points, latest.meanReturn], false));
+      if (latest) draw(frame(latest, [...points, ...scoreOf(latest)], false));
       draw.done();
     },
   };
+}
+
+/** The point that a report adds to the curve, if any. */
+function scoreOf({ rating, meanReturn }: Report): number[] {
+  return meanReturn === null ? [] : [rating ?? meanReturn];
 }
 
 function frame(report: Report, points: readonly number[], running: boolean): string {

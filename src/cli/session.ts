@@ -7,7 +7,7 @@ import type { RecordedResult } from "../node/runs/recorded.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import type { TrainRequest } from "../training/train.js";
 import { openDisplay } from "./display.js";
-import { formatCount, formatNumber, formatSeconds, plain, shellWord } from "./format.js";
+import { formatCount, formatNumber, formatSeconds, formatShare, plain, shellWord } from "./format.js";
 import { print, printJson } from "./output.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM"];
@@ -50,6 +50,8 @@ function summarize({
   episodes,
   cutEpisodes,
   meanReturn,
+  winRate,
+  rating,
   stoppedBy,
   backend,
   threads,
@@ -61,7 +63,9 @@ function summarize({
     meanReturn === null
       ? stoppedBy !== "signal" &&
         "No episode ended, so there is no return to report. Train for more steps, or lower the environment's maxSteps."
-      : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,
+      : winRate !== undefined
+        ? `It wins ${formatShare(winRate)} of games against a random player, whose rating is 0. Its own is ${rating}.`
+        : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,
     options.stopAt !== "none" && stoppedBy === "steps" && `It did not reach ${options.stopAt}. More --steps may help.`,
     cutEpisodes > 0 &&
       `${cutEpisodes} episodes were cut at ${formatCount(STEP_CAP)} steps, since the environment has no maxSteps.`,
@@ -70,16 +74,16 @@ function summarize({
     .join("\n");
 }
 
-function whatNext({ out, best, steps, stoppedBy }: RecordedResult): string {
+function whatNext({ out, best, steps, stoppedBy, rating }: RecordedResult): string {
   const latest = join(out, Files.policy);
   return [
     existsSync(latest) && `The policy is in ${latest}.`,
     best &&
       best.steps < steps &&
-      `The best evaluated, from step ${formatCount(best.steps)} with a return of ${formatNumber(best.meanReturn)}, is in ${Files.best}.`,
+      `The best evaluated, from step ${formatCount(best.steps)} with a ${best.rating === undefined ? "return" : "rating"} of ${formatNumber(best.rating ?? best.meanReturn ?? null)}, is in ${Files.best}.`,
     stoppedBy === "signal"
       ? `To go on:\n  policygrad resume ${shellWord(out)}`
-      : `To see how well it plays:\n  policygrad eval ${shellWord(out)}`,
+      : `To see how well it plays:\n  policygrad eval ${shellWord(out)}${rating === undefined ? "" : " --opponent random --greedy"}`,
   ]
     .filter(Boolean)
     .join("\n");

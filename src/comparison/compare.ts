@@ -2,7 +2,7 @@ import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import type { Coefficients, Options } from "../base/options.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { dot } from "../base/statistics.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
 import { thenClose } from "../environment/local-copies.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
@@ -65,7 +65,7 @@ export async function compare<O extends Space, A extends Space>(request: Compare
     throw new UsageError(mustBe("The argument of compare", request, "{ env, …options }"));
   const { env: definition, batches: givenBatches = 200, seeds: givenSeeds = 5, onProgress, signal, ...given } = request;
   refuseUnknownKeys(given, [...COMPARE_OPTIONS, "batches", "seeds"], "option");
-  const env = defineEnv(definition) as EnvDefinition;
+  const env = checkDefinition(definition as EnvDefinition);
   const batches = parseValue<number>("batches", whole(3, 1e6), givenBatches);
   const seeds = parseValue<number>("seeds", whole(0, 1000), givenSeeds);
   const { steps, episodesPerUpdate, lambda, discountGradient, ...shared } = withDefaults(env, parseOptions(given));

@@ -1,4 +1,4 @@
-import { EnvironmentError, isRecord, messageOf, mustBe } from "../base/errors.js";
+import { EnvironmentError, isRecord, messageOf, mustBe, UsageError } from "../base/errors.js";
 import type { AlgorithmName, Options } from "../base/options.js";
 import type { Random } from "../base/random.js";
 import { closestName } from "../base/spelling.js";
@@ -7,9 +7,9 @@ import { type Action, checkSpace, type Mask, type Observation, type Space } from
 
 type Awaitable<Value> = Value | PromiseLike<Value>;
 
-export interface StepResult<O extends Space = Space> {
+export interface StepResult<O extends Space = Space, Reward = number> {
   observation: Observation<O>;
-  reward: number;
+  reward: Reward;
   /** The episode has reached a real end, after which nothing more can be earned. */
   terminated: boolean;
   /** The episode is cut short, though it could have gone on. */
@@ -28,12 +28,46 @@ export interface Env<O extends Space = Space, A extends Space = Space> {
   close?(): unknown;
 }
 
-export interface EnvDefinition<O extends Space = Space, A extends Space = Space> {
+/** A turn-based game. The observation and the mask are those of the player to move, and every player is paid. */
+export interface GameEnv<O extends Space = Space, A extends Space = Space> extends Omit<Env<O, A>, "step"> {
+  step(action: Action<A>): Awaitable<StepResult<O, ArrayLike<number>>>;
+  /** Whose move it is, from 0. */
+  currentPlayer(): number;
+}
+
+/** A world whose characters act at once. Each value is an array with a slot for each, which is null while it is empty. */
+export interface WorldEnv<O extends Space = Space, A extends Space = Space> extends Pick<Env, "render" | "close"> {
+  reset(): Awaitable<Slots<Observation<O>>>;
+  step(
+    actions: (Action<A> | null)[],
+  ): Awaitable<Omit<StepResult<O, ArrayLike<number | null>>, "observation"> & { observation: Slots<Observation<O>> }>;
+  actionMask?(): Slots<Mask>;
+}
+
+type Slots<Value> = readonly (Value | null)[];
+
+/** What a copy is, in a definition with neither `players` nor `agents`, and with each. */
+interface Forms<O extends Space, A extends Space> {
+  alone: Env<O, A>;
+  players: GameEnv<O, A>;
+  agents: WorldEnv<O, A>;
+}
+
+export type Form = keyof Forms<Space, Space>;
+type FormOf<Players, Agents> = Players extends number ? "players" : Agents extends number ? "agents" : "alone";
+
+export interface EnvDefinition<O extends Space = Space, A extends Space = Space, F extends Form = Form> {
   name: string;
   /** One line on what the task is. */
   description?: string;
   observationSpace: O;
   actionSpace: A;
+  /** Makes it a turn-based game for this many. */
+  players?: number;
+  /** Makes it a world with slots for this many characters, who act at once. */
+  agents?: number;
+  /** Whether one seat's gain is another's loss. By default this is judged from the first episodes' returns. */
+  competitive?: boolean;
   /** Reaching this many calls of `step` truncates the episode. */
   maxSteps?: number;
   /** The discount that is part of the task. It replaces the default, also under the textbook preset. */
@@ -45,7 +79,7 @@ export interface EnvDefinition<O extends Space = Space, A extends Space = Space>
   /** Options that suit this environment. They override the defaults, and the user's own override them. */
   tuned?: { [Name in AlgorithmName]?: Omit<Options, "algorithm" | "preset"> };
   /** Makes one copy. `random` is reseeded at each episode, which makes a run repeatable. */
-  create(context: { random: Random }): Awaitable<Env<NoInfer<O>, NoInfer<A>>>;
+  create(context: { random: Random }): Awaitable<Forms<NoInfer<O>, NoInfer<A>>[F]>;
 }
 
 const FIELDS = [
@@ -53,6 +87,9 @@ const FIELDS = [
   "description",
   "observationSpace",
   "actionSpace",
+  "players",
+  "agents",
+  "competitive",
   "maxSteps",
   "gamma",
   "actionRepeat",
@@ -61,8 +98,21 @@ const FIELDS = [
   "create",
 ];
 
+const SEAT_LIMIT = 4096;
+
 /** Checks a definition, and infers the types of its observations and actions from its spaces. */
-export function defineEnv<O extends Space, A extends Space>(definition: EnvDefinition<O, A>): EnvDefinition<O, A> {
+export function defineEnv<
+  O extends Space,
+  A extends Space,
+  Players extends number | undefined = undefined,
+  Agents extends number | undefined = undefined,
+>(
+  definition: EnvDefinition<O, A, NoInfer<FormOf<Players, Agents>>> & { players?: Players; agents?: Agents },
+): EnvDefinition<O, A, FormOf<Players, Agents>> {
+  return checkDefinition(definition as EnvDefinition) as EnvDefinition<O, A, FormOf<Players, Agents>>;
+}
+
+export function checkDefinition(definition: EnvDefinition): EnvDefinition {
   if (!isRecord(definition as unknown)) {
     const hint = typeof definition === "function" ? " Call the function to get one, as in cartpole()." : "";
     throw new EnvironmentError(mustBe("The environment", definition, "a definition made by defineEnv") + hint);
@@ -83,11 +133,34 @@ export function defineEnv<O extends Space, A extends Space>(definition: EnvDefin
       throw new Error(mustBe("actionRepeat", actionRepeat, "a whole number of at least 1"));
     if (typeof gamma !== "number" || !(gamma >= 0 && gamma <= 1))
       throw new Error(mustBe("gamma", gamma, "a number from 0 to 1"));
-    const observationSpace = checkSpace(definition.observationSpace, "observationSpace") as O;
-    const actionSpace = checkSpace(definition.actionSpace, "actionSpace") as A;
+    checkSeats(definition);
+    const observationSpace = checkSpace(definition.observationSpace, "observationSpace");
+    const actionSpace = checkSpace(definition.actionSpace, "actionSpace");
     layOut({ observationSpace, actionSpace });
     return { ...definition, observationSpace, actionSpace };
   } catch (error) {
     throw new EnvironmentError(`Environment "${name}": ${messageOf(error)}`);
   }
+}
+
+function checkSeats({ players, agents, competitive }: EnvDefinition): void {
+  if (players !== undefined && agents !== undefined)
+    throw new Error("it has both players, who take turns, and agents, who act at once. Give one.");
+  for (const [field, count] of Object.entries({ players, agents })) {
+    if (count !== undefined && !(Number.isInteger(count) && count >= 1 && count <= SEAT_LIMIT))
+      throw new Error(mustBe(field, count, `a whole number from 1 to ${SEAT_LIMIT}`));
+  }
+  if (competitive === undefined) return;
+  if (typeof competitive !== "boolean") throw new Error(mustBe("competitive", competitive, "true or false"));
+  if (seatsOf({ players, agents }) === 1) throw new Error("competitive needs two or more players or agents.");
+}
+
+export function seatsOf({ players, agents }: Pick<EnvDefinition, "players" | "agents">): number {
+  return players ?? agents ?? 1;
+}
+
+/** For the tools that follow one decider through an episode. */
+export function requireAlone(definition: EnvDefinition, tool: string): void {
+  if (definition.players === undefined && definition.agents === undefined) return;
+  throw new UsageError(`${tool} needs an environment with no players or agents, and "${definition.name}" has them.`);
 }

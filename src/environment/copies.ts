@@ -1,21 +1,31 @@
-import type { Layouts } from "../spaces/layout.js";
+import { type Layouts, layOut } from "../spaces/layout.js";
+import { isLegal } from "../spaces/values.js";
+import { type EnvDefinition, seatsOf } from "./contract.js";
 
 /** What a copy is to do next. */
 export const Command = { idle: 0, reset: 1, step: 2 } as const;
 export const Ending = { none: 0, terminated: 1, truncated: 2 } as const;
 
-/** A table with a row for each copy, through which commands go in and results come out, in their flat form. */
+/** A seat is an empty slot, a player who waits for its turn, or someone who has an observation to act on. */
+export const Presence = { absent: 0, waiting: 1, due: 2 } as const;
+
+/** Two tables, through which commands go in and results come out, in their flat form. */
 export interface Exchange {
+  // A row for each copy.
   readonly commands: Uint8Array;
   /** The seed of the episode that a reset starts. */
   readonly seeds: Float64Array;
   /** The calls of `step` left before the time limit. A copy counts them down, and truncates at 0. */
   readonly callsLeft: Float64Array;
+  readonly endings: Uint8Array;
+
+  // A row for each of a copy's seats, copy by copy.
+  readonly seats: number;
+  readonly presence: Uint8Array;
   readonly actions: Float64Array;
   readonly observations: Float64Array;
   readonly masks: Uint8Array;
   readonly rewards: Float64Array;
-  readonly endings: Uint8Array;
 }
 
 /** The sum and the count of each metric. */
@@ -46,22 +56,34 @@ export interface Copies {
 }
 
 export function allocateExchange(
-  { observation, action }: Layouts,
+  definition: EnvDefinition,
   count: number,
   Memory: new (bytes: number) => ArrayBufferLike = ArrayBuffer,
 ): Exchange {
+  const { observation, action } = layOut(definition);
+  const seats = seatsOf(definition);
   const bytes = (width: number): Uint8Array => new Uint8Array(new Memory(count * width));
   const numbers = (width: number): Float64Array => new Float64Array(new Memory(8 * count * width));
   return {
     commands: bytes(1),
     seeds: numbers(1),
     callsLeft: numbers(1),
-    actions: numbers(action.size),
-    observations: numbers(observation.size),
-    masks: bytes(action.categories),
-    rewards: numbers(1),
     endings: bytes(1),
+    seats,
+    presence: bytes(seats),
+    actions: numbers(seats * action.size),
+    observations: numbers(seats * observation.size),
+    masks: bytes(seats * action.categories),
+    rewards: numbers(seats),
   };
+}
+
+/** Whether the masks allow the action of each of a copy's seats that is due. */
+export function allLegal({ action }: Layouts, { seats, presence, actions, masks }: Exchange, copy: number): boolean {
+  for (let row = copy * seats; row < (copy + 1) * seats; row++) {
+    if (presence[row] === Presence.due && !isLegal(action, actions, masks, row)) return false;
+  }
+  return true;
 }
 
 /** The words for a call that has outlasted `stepTimeout`. */

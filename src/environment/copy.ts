@@ -1,10 +1,10 @@
 import { EnvironmentError, isRecord, messageOf, mustBe, SpaceError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import { closestName } from "../base/spelling.js";
 import type { Layouts } from "../spaces/layout.js";
-import { flatten, flattenMask, isLegal, unflatten } from "../spaces/values.js";
-import type { Env, EnvDefinition, StepResult } from "./contract.js";
-import { Command, Ending, type Exchange, type MetricTotals } from "./copies.js";
+import type { Env, EnvDefinition, GameEnv } from "./contract.js";
+import { allLegal, Command, Ending, type Exchange, type MetricTotals } from "./copies.js";
+import { checkMethods, checkStep } from "./results.js";
+import { type Seating, seatingOf } from "./seating.js";
 
 /** Runs one copy of a user's environment, and holds it to the contract as it copies what comes back. */
 export class Copy {
@@ -13,6 +13,10 @@ export class Copy {
   private env!: Env;
   private metrics: MetricTotals = new Map();
   private readonly stream = new RandomStream(0);
+  private readonly seating: Seating;
+  /** The exchange's rows for its seats. */
+  private readonly first: number;
+  private readonly end: number;
   private call = "create";
   private steps = 0;
   private episodeSteps = 0;
@@ -24,7 +28,17 @@ export class Copy {
     private readonly exchange: Exchange,
     private readonly actionRepeat: number,
     readonly index: number,
-  ) {}
+  ) {
+    this.first = index * exchange.seats;
+    this.end = this.first + exchange.seats;
+    this.seating = seatingOf(definition, layouts, exchange, this.first, () => {
+      const { call } = this;
+      this.call = "currentPlayer";
+      const player = (this.env as unknown as GameEnv).currentPlayer();
+      this.call = call;
+      return player;
+    });
+  }
 
   get masked(): boolean {
     return this.env.actionMask !== undefined;
@@ -34,8 +48,8 @@ export class Copy {
     this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
     this.waiting = true;
     try {
-      this.env = await this.definition.create({ random: this.stream.random });
-      checkMethods(this.env);
+      this.env = (await this.definition.create({ random: this.stream.random })) as Env;
+      checkMethods(this.env, this.definition);
     } catch (error) {
       throw this.failure(error);
     } finally {
@@ -47,7 +61,7 @@ export class Copy {
   advance(): Promise<void> | undefined {
     const command = this.exchange.commands[this.index];
     if (command === Command.idle) return;
-    this.exchange.rewards[this.index] = 0;
+    for (let row = this.first; row < this.end; row++) this.exchange.rewards[row] = 0;
     this.repeatsLeft = command === Command.step ? this.actionRepeat : 1;
     return this.repeat(command);
   }
@@ -87,11 +101,10 @@ export class Copy {
   }
 
   private step(): unknown {
-    const { action } = this.layouts;
     this.call = "step";
     this.steps++;
     this.episodeSteps++;
-    return this.env.step(unflatten(action, this.exchange.actions, this.index * action.size));
+    return this.env.step(this.seating.action());
   }
 
   private async acceptLater(result: PromiseLike<unknown>, command: number): Promise<void> {
@@ -107,28 +120,25 @@ export class Copy {
   }
 
   private accept(result: unknown, command: number): void {
-    const { exchange, index, layouts } = this;
+    const { exchange, index, seating } = this;
     let observation = result;
     let ending: number = Ending.none;
     if (command === Command.step) {
       const step = checkStep(result);
       observation = step.observation;
-      exchange.rewards[index] += step.reward;
+      seating.pay(step.reward);
       // A real end wins over a time limit: there is nothing beyond it to bootstrap from.
       if (step.terminated) ending = Ending.terminated;
       else if (step.truncated || --exchange.callsLeft[index] === 0) ending = Ending.truncated;
       if (step.metrics !== undefined) this.addMetrics(step.metrics);
     }
     exchange.endings[index] = ending;
-    flatten(layouts.observation, observation, exchange.observations, index * layouts.observation.size, "observation");
-    if (ending !== Ending.none) this.repeatsLeft = 0;
-    else if (this.env.actionMask) {
-      this.call = "actionMask";
-      flattenMask(layouts.action, this.env.actionMask(), exchange.masks, index * layouts.action.categories, "mask");
-      // An action is held only for as long as it is legal.
-      if (this.repeatsLeft > 0 && !isLegal(layouts.action, exchange.actions, exchange.masks, index))
-        this.repeatsLeft = 0;
-    }
+    // Actions are held only while the same characters live, and each action is legal.
+    if (!seating.observe(observation, ending) || ending !== Ending.none) this.repeatsLeft = 0;
+    if (ending !== Ending.none || !this.env.actionMask) return;
+    this.call = "actionMask";
+    seating.mask(this.env.actionMask());
+    if (this.repeatsLeft > 0 && !allLegal(this.layouts, exchange, index)) this.repeatsLeft = 0;
   }
 
   private addMetrics(metrics: Record<string, number>): void {
@@ -159,39 +169,6 @@ export class Copy {
     const hint = diverged ? " Look for a division by zero, or a state that grows without bound." : "";
     return new EnvironmentError(`${place}: from ${call}(), ${error.message}${hint}`);
   }
-}
-
-function checkMethods(env: Env): void {
-  if (typeof env?.reset !== "function" || typeof env.step !== "function") {
-    throw new SpaceError(mustBe("the result", env, "an object with the methods reset and step"));
-  }
-  if (env.actionMask) return;
-  // Left as it is, the policy would learn from illegal actions without a word.
-  const names = [...Object.keys(env), ...Object.getOwnPropertyNames(Object.getPrototypeOf(env) ?? {})];
-  const misspelt = names.find(
-    (name) =>
-      closestName(name, ["actionMask", "getActionMask"]) &&
-      name !== "actionMask" &&
-      typeof env[name as keyof Env] === "function",
-  );
-  if (misspelt) throw new SpaceError(`the method "${misspelt}" would never be called. Did you mean "actionMask"?`);
-}
-
-function checkStep(result: unknown): StepResult {
-  const expected = "{ observation, reward, terminated }";
-  if (!isRecord(result)) throw new SpaceError(mustBe("the result", result, expected));
-  const { reward, terminated, truncated } = result;
-  if (typeof terminated !== "boolean") {
-    if (!("done" in result)) throw new SpaceError(mustBe("terminated", terminated, "true or false"));
-    const remedy = "In place of done, set terminated for a real end, and truncated for a time limit.";
-    throw new SpaceError(`${mustBe("the result", result, expected)} ${remedy}`);
-  }
-  if (truncated !== undefined && typeof truncated !== "boolean") {
-    throw new SpaceError(mustBe("truncated", truncated, "true or false"));
-  }
-  if (result.truncate !== undefined) throw new SpaceError('the field "truncate" is unknown. Did you mean "truncated"?');
-  if (!Number.isFinite(reward)) throw new SpaceError(mustBe("reward", reward, "a finite number"));
-  return result as unknown as StepResult;
 }
 
 function isPromise(value: unknown): value is PromiseLike<unknown> {

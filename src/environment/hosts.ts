@@ -22,10 +22,14 @@ export function openCopies(
   const {
     count,
     seed,
-    actionRepeat = definition.actionRepeat ?? 1,
-    workers = 0,
+    actionRepeat = definition.actionRepeat ?? COPIES_DEFAULTS.actionRepeat,
+    workers = COPIES_DEFAULTS.workers,
     stepTimeout = COPIES_DEFAULTS.stepTimeout,
   } = given;
+  if (definition.players && actionRepeat > 1)
+    throw new UsageError(
+      "Option actionRepeat cannot hold a move in a turn-based game, as the next is another player's.",
+    );
   const settings = { count, seed, actionRepeat, workers: Math.min(workers, count), stepTimeout };
   const host = hosts.get(definition.create);
   if (host) return host(definition, settings);

@@ -36,7 +36,7 @@ export class LocalCopies implements Copies {
     const layouts = layOut(definition);
     const indices = share?.indices ?? Array.from({ length: count }, (_, index) => index);
     this.count = count;
-    this.exchange = share?.exchange ?? allocateExchange(layouts, count);
+    this.exchange = share?.exchange ?? allocateExchange(definition, count);
     this.onTurn = share?.onTurn;
     this.copies = indices.map((index) => new Copy(definition, layouts, this.exchange, actionRepeat, index));
   }

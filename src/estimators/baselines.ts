@@ -2,21 +2,34 @@ import type { Trajectory } from "./trajectory.js";
 
 /**
  * For each step of each episode, the mean return of the *other* episodes that reached the same step, or 0 if none
- * did. A mean that included the episode itself would shrink the gradient by (N − 1) / N.
+ * did. A mean that included the episode itself would shrink the gradient by (N − 1) / N. Where several players
+ * shared an episode, and so swayed each other's returns, `episodes` gives them the same number.
  */
-export function meanBaselines(returns: readonly Float64Array[]): Float64Array[] {
-  const longest = returns.reduce((most, episode) => Math.max(most, episode.length), 0);
-  const sums = new Float64Array(longest);
-  const counts = new Float64Array(longest);
-  for (const episode of returns) {
-    for (let step = 0; step < episode.length; step++) {
-      sums[step] += episode[step];
-      counts[step]++;
+export function meanBaselines(returns: readonly Float64Array[], episodes?: readonly number[]): Float64Array[] {
+  const together = new Map<number, Float64Array[]>();
+  for (const [index, own] of returns.entries()) {
+    const episode = episodes?.[index] ?? index;
+    together.set(episode, [...(together.get(episode) ?? []), own]);
+  }
+  const all = totalsByStep(returns);
+  const shared = new Map([...together].map(([episode, players]) => [episode, totalsByStep(players)]));
+  return returns.map((own, index) => {
+    const { sums, counts } = shared.get(episodes?.[index] ?? index) as typeof all;
+    return own.map((_, step) =>
+      all.counts[step] > counts[step] ? (all.sums[step] - sums[step]) / (all.counts[step] - counts[step]) : 0,
+    );
+  });
+}
+
+function totalsByStep(returns: readonly Float64Array[]): { sums: number[]; counts: number[] } {
+  const [sums, counts]: number[][] = [[], []];
+  for (const own of returns) {
+    for (let step = 0; step < own.length; step++) {
+      sums[step] = (sums[step] ?? 0) + own[step];
+      counts[step] = (counts[step] ?? 0) + 1;
     }
   }
-  return returns.map((episode) =>
-    episode.map((own, step) => (counts[step] > 1 ? (sums[step] - own) / (counts[step] - 1) : 0)),
-  );
+  return { sums, counts };
 }
 
 /**

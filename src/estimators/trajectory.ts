@@ -1,6 +1,6 @@
 import { isList, mustBe, UsageError } from "../base/errors.js";
 
-/** What an estimator knows of one segment: consecutive steps of one episode, oldest first. */
+/** What an estimator knows of one segment: consecutive steps of one player in one episode, oldest first. */
 export interface Trajectory {
   readonly rewards: Float64Array;
   /** The critic's value of the observation at each step; zeros where there is no critic. */
@@ -8,7 +8,9 @@ export interface Trajectory {
   /** The value of the observation that the last step led to, or 0 if the episode terminated there. */
   readonly finalValue: number;
   readonly terminated: boolean;
-  /** How many steps of the episode came before these. */
+  /** The same for the trajectories of players who shared an episode. */
+  readonly episode: number;
+  /** How many of the player's steps came before these. */
   readonly firstStep: number;
 }
 

@@ -30,9 +30,9 @@ export interface Policy {
   act(observation: Observation, options${required}: { greedy?: boolean; temperature?: number; mask${required}: Mask }): Action;
   /** The chance of each discrete choice. */
   probabilities(observation: Observation, options${required}: { temperature?: number; mask${required}: Mask }): ${chances ?? "never"};
-  /** Another player with the same weights and its own random stream. */
+  /** Another player with the same weights and its own memory and random stream. */
   spawn(options?: { seed?: number }): Policy;
-  /** Call when an episode starts. */
+  /** Call when an episode starts. It clears the memory. */
   reset(): void;
   /** For how many frames each action was held in training. */
   readonly actionRepeat: number;

@@ -28,13 +28,18 @@ export function writeOnnx(policy: PolicyData): Uint8Array {
       : term;
   });
   let value = terms.reduce((sum, term) => graph.apply("Add", [sum, term]));
-  for (let layer = 0; layer <= spec.hidden.length; layer++) {
-    if (layer > 0)
-      value = graph.apply("MatMul", [
-        graph.apply(spec.activation === "tanh" ? "Tanh" : "Relu", [value]),
-        stored(`actor.${layer}.weight`),
-      ]);
-    if (spec.bias) value = graph.apply("Add", [value, stored(`actor.${layer}.bias`)]);
+  const withBias = (sum: string, layer: number): string =>
+    spec.bias ? graph.apply("Add", [sum, stored(`actor.${layer}.bias`)]) : sum;
+  const through = (input: string, layer: number): string =>
+    withBias(graph.apply("MatMul", [input, stored(`actor.${layer}.weight`)]), layer);
+  value = withBias(value, 0);
+  for (let layer = 1; layer <= spec.hidden.length; layer++)
+    value = through(graph.apply(spec.activation === "tanh" ? "Tanh" : "Relu", [value]), layer);
+  let memory: string | undefined;
+  if (spec.memory) {
+    const before = graph.input("memory", Type.float, [spec.memory]);
+    memory = gate(graph, value, through(before, spec.hidden.length + 1), before, spec.memory);
+    value = through(memory, spec.hidden.length + 2);
   }
   if (layouts.observation.features) value = graph.reshape(value, [layouts.action.categories]);
 
@@ -44,12 +49,22 @@ export function writeOnnx(policy: PolicyData): Uint8Array {
       graph.output(name, meansOf(graph, part, value, policy, layouts), Type.float, [part.size]);
     else graph.output(name, choicesOf(graph, part, value, policy, layouts), Type.whole, shapeOf(part));
   }
+  if (memory) graph.output("nextMemory", memory, Type.float, [spec.memory as number]);
   const { observationSpace, actionSpace, actionRepeat } = spec;
   return graph.toBytes({
     observationSpace: toJson(observationSpace),
     actionSpace: toJson(actionSpace),
     actionRepeat: `${actionRepeat}`,
   });
+}
+
+/** One step of the GRU, in plain operators, which more engines have than ONNX's own. */
+function gate(graph: Graph, fromInput: string, fromState: string, before: string, size: number): string {
+  const run = (value: string, index: number): string => graph.slice(value, index * size, size);
+  const gates = graph.apply("Sigmoid", [graph.apply("Add", [fromInput, fromState])]);
+  const recalled = graph.apply("Mul", [run(gates, 0), run(fromState, 2)]);
+  const candidate = graph.apply("Tanh", [graph.apply("Add", [run(fromInput, 2), recalled])]);
+  return graph.apply("Add", [candidate, graph.apply("Mul", [run(gates, 1), graph.apply("Sub", [before, candidate])])]);
 }
 
 function shapeOf({ space, size }: Part): number[] {

@@ -57,6 +57,17 @@ export interface ActingKernels {
     categories: number,
     coldness: number,
   ): void;
+  gate(
+    after: Address,
+    before: Address,
+    stateStride: number,
+    gates: Address,
+    fromInput: Address,
+    fromState: Address,
+    gateStride: number,
+    rows: number,
+    size: number,
+  ): void;
   exponential(values: Address, count: number): void;
 }
 
@@ -76,6 +87,18 @@ export interface LearningKernels extends ActingKernels {
     parts: number,
     bonus: number,
   ): number;
+  gateBackward(
+    gradient: Address,
+    before: Address,
+    stateStride: number,
+    gates: Address,
+    fromState: Address,
+    toInput: Address,
+    toState: Address,
+    gateStride: number,
+    rows: number,
+    size: number,
+  ): void;
   logarithm(values: Address, count: number): void;
   tanhBackward(gradients: Address, outputs: Address, count: number): void;
   reluBackward(gradients: Address, outputs: Address, count: number): void;

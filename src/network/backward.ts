@@ -1,6 +1,7 @@
 import type { LearningArena } from "../kernels/backends.js";
 import { roundUp, ZEROS } from "../kernels/kernels.js";
 import type { Network } from "./network.js";
+import type { Recurrence } from "./recurrence.js";
 import { type LayerShape, layersOf, type NetworkShape } from "./shape.js";
 
 /** Each layer's weights, transposed for the backward pass. All threads read one copy. */
@@ -16,8 +17,8 @@ export class Transposes {
   ) {
     this.layers = layersOf(shape);
     this.addresses = this.layers.map(
-      ({ outputs }, index) =>
-        index && arena.allocate(Float32Array, roundUp(outputs) * this.layers[index - 1].stride).byteOffset,
+      ({ outputs, inputStride }, index) =>
+        index && arena.allocate(Float32Array, roundUp(outputs) * inputStride).byteOffset,
     );
   }
 
@@ -25,10 +26,10 @@ export class Transposes {
   refresh(): void {
     const { layers, addresses, parameters } = this;
     for (let index = 1; index < layers.length; index++) {
-      const { weightsAt, stride, inputs, outputs } = layers[index];
+      const { weightsAt, inputStride, stride, inputs, outputs } = layers[index];
       this.arena.kernels.transpose(
         addresses[index],
-        layers[index - 1].stride,
+        inputStride,
         parameters.byteOffset + 4 * weightsAt,
         stride,
         inputs,
@@ -44,6 +45,8 @@ export class Backward {
   readonly outputGradient: Float32Array;
   /** For each layer, the address of the gradient at its output. */
   private readonly deltas: readonly number[];
+  /** The address of the gradient at the state after each row, in a network with a GRU. */
+  private readonly stateDelta: number;
   private readonly one: number;
   private readonly throughActivation: (gradients: number, outputs: number, count: number) => void;
 
@@ -56,6 +59,7 @@ export class Backward {
     const deltas = layers.map((layer) => arena.allocate(Float32Array, capacity * layer.stride));
     this.outputGradient = deltas[layers.length - 1];
     this.deltas = deltas.map((delta) => delta.byteOffset);
+    this.stateDelta = arena.allocate(Float32Array, capacity * (network.recurrence?.next.inputStride ?? 0)).byteOffset;
     this.one = arena.allocate(Float32Array, 1).fill(1).byteOffset;
     this.throughActivation = shape.activation === "tanh" ? arena.kernels.tanhBackward : arena.kernels.reluBackward;
   }
@@ -67,7 +71,7 @@ export class Backward {
    */
   accumulate(rows: number, gradient: number): void {
     const { multiply, addHotRows } = this.arena.kernels;
-    const { layers, shape, hot } = this.network;
+    const { layers, shape, hot, recurrence } = this.network;
     for (let index = layers.length - 1; index >= 0; index--) {
       const { input, inputStride, stride, numbers, outputs, weightsAt, biasAt } = layers[index];
       const delta = this.deltas[index];
@@ -75,14 +79,50 @@ export class Backward {
       const bias = gradient + 4 * biasAt;
       multiply(weights, stride, weights, stride, input, 1, inputStride, delta, stride, numbers, rows, outputs);
       if (shape.bias) multiply(bias, 0, bias, 0, this.one, 0, 0, delta, stride, 1, rows, outputs);
-      if (index > 0) {
-        const earlier = this.deltas[index - 1];
+      if (index === 0) {
+        if (shape.choices > 0) addHotRows(delta, weights, stride, hot.byteOffset, shape.choices, rows, 1);
+      } else if (layers[index] !== recurrence?.recurrent) {
+        const fromState = layers[index] === recurrence?.next;
+        const earlier = fromState ? this.stateDelta : this.deltas[index - 1];
         const transposed = this.transposes.addresses[index];
         multiply(earlier, inputStride, ZEROS, 0, delta, stride, 1, transposed, inputStride, rows, outputs, numbers);
-        this.throughActivation(earlier, input, rows * inputStride);
-      } else if (shape.choices > 0) {
-        addHotRows(delta, weights, stride, hot.byteOffset, shape.choices, rows, 1);
+        if (fromState) this.throughTime(recurrence, index - 1, rows);
+        else this.throughActivation(earlier, input, rows * inputStride);
       }
+    }
+  }
+
+  /**
+   * From the last step back, turns the states' deltas into those of the GRU's two layers. `index` is the second's.
+   *
+   *   state delta[t − 1] += state delta[t] ⊙ keep[t] + recurrent delta[t] · weightsᵀ
+   */
+  private throughTime({ widths, gates, recurrent }: Recurrence, index: number, row: number): void {
+    const { multiply, gateBackward, ascend } = this.arena.kernels;
+    const { input, inputs, inputStride, output, outputs, stride } = recurrent;
+    const transposed = this.transposes.addresses[index];
+    for (let time = widths.length - 1; time >= 0; time--) {
+      const rows = widths[time];
+      row -= rows;
+      const [state, at] = [4 * row * inputStride, 4 * row * stride];
+      const [delta, toInput, toState] = [this.stateDelta + state, this.deltas[index - 1] + at, this.deltas[index] + at];
+      gateBackward(delta, input + state, inputStride, gates + at, output + at, toInput, toState, stride, rows, inputs);
+      if (time === 0) break;
+      multiply(
+        delta,
+        inputStride,
+        delta,
+        inputStride,
+        toState,
+        stride,
+        1,
+        transposed,
+        inputStride,
+        rows,
+        outputs,
+        inputs,
+      );
+      ascend(delta - 4 * widths[time - 1] * inputStride, delta, rows * inputStride, 1);
     }
   }
 }

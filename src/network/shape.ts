@@ -8,6 +8,8 @@ export interface NetworkShape {
   readonly categories: number;
   readonly choices: number;
   readonly hidden: readonly number[];
+  /** The size of the GRU that follows the hidden layers, or 0. */
+  readonly memory: number;
   readonly outputs: number;
   readonly activation: Activation;
   readonly bias: boolean;
@@ -17,6 +19,8 @@ export interface NetworkShape {
 export interface LayerShape {
   readonly inputs: number;
   readonly outputs: number;
+  /** The distance from one row to the next in the layer's input. */
+  readonly inputStride: number;
   /** The distance from one row to the next, in the weights and in the layer's output. */
   readonly stride: number;
   /** The weights have one row for each input. */
@@ -29,27 +33,31 @@ export function strideOf(width: number): number {
   return roundUp(width) + (roundUp(width) % 128 === 0 ? 16 : 0);
 }
 
-export function layersOf(shape: NetworkShape): LayerShape[] {
-  let inputs = shape.numbers + shape.categories;
+/** A GRU is two layers, which each give its three gates: one from the layer before, and one from its own state. */
+export function layersOf({ numbers, categories, hidden, memory, outputs: last }: NetworkShape): LayerShape[] {
+  let inputs = numbers + categories;
+  // The encoder may write a whole vector from the last input on, and so may a GRU from its last gate on.
+  let inputStride = strideOf(numbers + 3);
   let at = 0;
-  return [...shape.hidden, shape.outputs].map((outputs) => {
-    const stride = strideOf(outputs);
-    const layer = { inputs, outputs, stride, weightsAt: at, biasAt: at + roundUp(inputs) * stride };
+  return [...hidden, ...(memory ? [3 * memory, 3 * memory] : []), last].map((outputs, index, { length }) => {
+    const gates = index >= hidden.length && index < length - 1;
+    const stride = strideOf(gates ? outputs + 3 : outputs);
+    const layer = { inputs, outputs, inputStride, stride, weightsAt: at, biasAt: at + roundUp(inputs) * stride };
     at = layer.biasAt + stride;
-    inputs = outputs;
+    inputs = gates ? memory : outputs;
+    inputStride = strideOf(inputs);
     return layer;
   });
 }
 
 /** The length of the parameters in memory, padding included. */
 export function paddedSize(shape: NetworkShape): number {
-  const { biasAt, stride } = layersOf(shape)[shape.hidden.length];
-  return biasAt + stride;
+  return layersOf(shape).reduce((_, { biasAt, stride }) => biasAt + stride, 0);
 }
 
-/** The float32 values that a network works in for each row that it can take at once. */
+/** At least the float32 values that a network works in for each row that it can take at once. */
 export function rowSize(shape: NetworkShape): number {
-  return layersOf(shape).reduce((sum, layer) => sum + layer.stride, strideOf(shape.numbers + 3) + shape.choices);
+  return layersOf(shape).reduce((sum, { inputStride, stride }) => sum + inputStride + 2 * stride, shape.choices);
 }
 
 /** A matrix or vector of parameters, as users and files see it. */

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { EnvironmentError, isRecord, messageOf, PolicygradError, show, UsageError } from "../base/errors.js";
 import { didYouMean } from "../base/spelling.js";
 import * as catalog from "../catalog/index.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
 import { withHost } from "../environment/hosts.js";
 import { LocalCopies } from "../environment/local-copies.js";
 
@@ -50,7 +50,7 @@ async function loadDefinition({ env, envOptions }: EnvSource): Promise<EnvDefini
     );
   }
   const definition = typeof exported === "function" ? await blame(env, () => exported(envOptions)) : exported;
-  return defineEnv(definition as EnvDefinition);
+  return checkDefinition(definition as EnvDefinition);
 }
 
 async function importEnv(path: string): Promise<unknown> {
@@ -62,7 +62,7 @@ async function importEnv(path: string): Promise<unknown> {
     throw new UsageError(`There is no built-in environment "${path}".${hint}`);
   }
   if (/\.(json|ya?ml|txt)$/i.test(path)) return (await import("./mdp-file.js")).readMdpFile(path);
-  if (!/\.[cm]?[jt]s$/.test(path)) {
+  if (!isModule(path)) {
     throw new UsageError(
       `${path} is not an environment: it must be code (.ts, .js, .mjs), an MDP (.yaml, .json) or a maze (.txt).`,
     );
@@ -74,6 +74,17 @@ async function importEnv(path: string): Promise<unknown> {
     );
   }
 
+  const module = await importModule(path);
+  // A CommonJS module is its own export.
+  const exported = module?.default ?? (typeof module === "function" || "create" in module ? module : undefined);
+  if (isRecord(exported) || typeof exported === "function") return exported;
+  throw new EnvironmentError(
+    `${path} has no environment as its default export. Write: export default defineEnv({ … }).`,
+  );
+}
+
+/** Loads a user's JavaScript or TypeScript, with no build step. */
+export async function importModule(path: string): Promise<Record<string, unknown>> {
   const [{ createJiti }, library, runtime] = await Promise.all([
     import("jiti"),
     import("./index.js"),
@@ -86,13 +97,11 @@ async function importEnv(path: string): Promise<unknown> {
     // The interop wrapper is a proxy, which would slow every call from one of the user's modules to another.
     interopDefault: false,
   });
-  const module = await blame(path, () => loader.import<Record<string, unknown>>(resolve(path)));
-  // A CommonJS module is its own export.
-  const exported = module?.default ?? (typeof module === "function" || "create" in module ? module : undefined);
-  if (isRecord(exported) || typeof exported === "function") return exported;
-  throw new EnvironmentError(
-    `${path} has no environment as its default export. Write: export default defineEnv({ … }).`,
-  );
+  return blame(path, () => loader.import<Record<string, unknown>>(resolve(path)));
+}
+
+export function isModule(path: string): boolean {
+  return /\.[cm]?[jt]s$/.test(path);
 }
 
 /** Runs the user's code, and names its file if it fails. */

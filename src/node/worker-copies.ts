@@ -10,7 +10,6 @@ import {
   type MetricTotals,
 } from "../environment/copies.js";
 import { closeAfterFailure, settle } from "../environment/local-copies.js";
-import { layOut } from "../spaces/layout.js";
 import type { Assignment, Reply, Request } from "./env-worker.js";
 import { builtFile } from "./files.js";
 import type { EnvSource } from "./load-env.js";
@@ -29,7 +28,7 @@ export class WorkerCopies implements Copies {
   static async open(source: EnvSource, definition: EnvDefinition, settings: CopiesSettings): Promise<WorkerCopies> {
     const { name, observationSpace, actionSpace } = definition;
     const { count, workers } = settings;
-    const exchange = allocateExchange(layOut(definition), count, SharedArrayBuffer);
+    const exchange = allocateExchange(definition, count, SharedArrayBuffer);
     const all = Array.from({ length: count }, (_, index) => index);
     const started = Array.from({ length: workers }, (_, worker) => {
       const indices = all.filter((index) => Math.floor((index * workers) / count) === worker);

@@ -55,8 +55,15 @@ export class Actor {
     this.categorical = new Categorical(arena, action, logits, this.slots);
   }
 
-  /** Works out the distributions for the first `count` of `rows`, which take the slots from 0 on. */
-  evaluate({ observations, masks }: Decisions, rows: Int32Array, count: number, temperature = 1): void {
+  /** Works out the distributions for the first `count` of `rows`, which take the slots from 0 on. `widths` makes sequences of them. */
+  evaluate(
+    { observations, masks, memories, memorySize }: Decisions,
+    rows: Int32Array,
+    count: number,
+    temperature = 1,
+    widths?: readonly number[],
+  ): void {
+    if (memories) this.network.recurrence?.recall(memories, memorySize, rows, widths ?? [count]);
     this.encoder.encode(this.network, observations, rows, count, this.rowsPerSlot);
     this.network.forward(count * this.rowsPerSlot);
     if (this.layouts.action.numbers > 0) this.gaussian.prepare();
@@ -87,6 +94,7 @@ export class Actor {
       const block = Math.min(slots, count - done);
       for (let slot = 0; slot < block; slot++) rows[slot] = first + done + slot;
       this.evaluate(decisions, rows, block, temperature || 1);
+      this.network.recurrence?.remember(decisions.nextMemories, decisions.memorySize, rows);
       for (let slot = 0; slot < block; slot++) {
         const row = rows[slot];
         const at = row * size;

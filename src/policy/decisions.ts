@@ -12,12 +12,17 @@ export interface Decisions {
   /** What the environment is given: the samples, scaled and clipped to their bounds. */
   readonly actions: Float64Array;
   readonly logProbabilities: Float64Array;
+  /** With memory, the recurrent state before and after the decision: the actor's, then any critic's. */
+  readonly memories: Float32Array | undefined;
+  readonly nextMemories: Float32Array;
+  readonly memorySize: number;
 }
 
 export function allocateDecisions(
   arena: Arena,
   { observation, action }: Layouts,
   masked: boolean,
+  memorySize: number,
   rows: number,
 ): Decisions {
   return {
@@ -26,5 +31,8 @@ export function allocateDecisions(
     samples: arena.allocate(Float64Array, rows * action.size),
     actions: arena.allocate(Float64Array, rows * action.size),
     logProbabilities: arena.allocate(Float64Array, rows),
+    memories: memorySize ? arena.allocate(Float32Array, rows * memorySize) : undefined,
+    nextMemories: arena.allocate(Float32Array, rows * memorySize),
+    memorySize,
   };
 }

@@ -56,7 +56,8 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
 function readSpec(text: string): PolicySpec {
   try {
     const spec: PolicySpec = JSON.parse(text);
-    const known = ["tanh", "relu"].includes(spec.activation) && spec.hidden.every((width) => width >= 1);
+    const known =
+      ["tanh", "relu"].includes(spec.activation) && [...spec.hidden, spec.memory ?? 1].every((width) => width >= 1);
     if (!known || !spec.environment) throw new Error("its network is unknown");
     const observationSpace = checkSpace(spec.observationSpace, "observationSpace");
     return { ...spec, observationSpace, actionSpace: checkSpace(spec.actionSpace, "actionSpace") };

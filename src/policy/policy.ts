@@ -29,6 +29,7 @@ interface Workspace {
 /** A trained policy, ready to act. */
 export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly streams: [RandomStream];
+  private readonly memory: Float32Array;
 
   private constructor(
     private readonly workspace: Workspace,
@@ -36,13 +37,14 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   ) {
     if (!Number.isSafeInteger(seed)) throw new UsageError(mustBe("seed", seed, "a whole number"));
     this.streams = [new RandomStream(deriveSeed(seed, Purpose.actions))];
+    this.memory = new Float32Array(workspace.unmasked.memorySize);
   }
 
   /** @internal */
   static from<O extends Space = Unchecked, A extends Space = Unchecked>(data: PolicyData): Policy<O, A> {
     const arena = openActingArena(bytesToAct(data.spec));
     const actor = new Actor(arena, data.spec, 1).load(data);
-    const unmasked = allocateDecisions(arena, actor.layouts, false, 1);
+    const unmasked = allocateDecisions(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
     const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
     return new Policy({ actor, unmasked, masked: { ...unmasked, masks } });
   }
@@ -62,7 +64,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return this.toData().parameters;
   }
 
-  /** Chooses an action. Throws on an observation of the wrong shape or with a NaN. */
+  /** Chooses an action, and remembers the observation if it has memory. Throws on an observation of the wrong shape or with a NaN. */
   act(observation: Observation<O>, options?: ActOptions): Action<A> {
     return unflatten(
       this.workspace.actor.layouts.action,
@@ -71,7 +73,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     ) as Action<A>;
   }
 
-  /** The chance of each choice of a discrete action. It leaves the random stream as it was. */
+  /** The chance of each choice of a discrete action. It leaves the memory and the random stream as they were. */
   probabilities(observation: Observation<O>, options?: Omit<ActOptions, "greedy">): Categories<A> {
     const { categorical, layouts } = this.workspace.actor;
     if (layouts.action.categories === 0)
@@ -81,13 +83,15 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return unflattenCategories(layouts.action, categorical.probabilities, 0) as Categories<A>;
   }
 
-  /** Another player with the same weights and its own random stream. It costs almost nothing. */
+  /** Another player with the same weights and its own memory and random stream. It costs almost nothing. */
   spawn({ seed }: { seed?: number } = {}): Policy<O, A> {
     return new Policy(this.workspace, seed);
   }
 
   /** Call when an episode starts. It clears the policy's memory of the last one; a feed-forward network keeps none. */
-  reset(): void {}
+  reset(): void {
+    this.memory.fill(0);
+  }
 
   /** The policy as a safetensors file. */
   toBytes(): Uint8Array<ArrayBuffer> {
@@ -115,7 +119,9 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     else if (actor.spec.masked) throw new UsageError("This policy was trained with action masks: pass { mask }.");
     if (streams && temperature > 0) actor.draw(unmasked, 0, 1, streams);
     else unmasked.samples.fill(0);
+    unmasked.memories?.set(this.memory);
     actor.decide(mask === undefined ? unmasked : masked, 0, 1, temperature);
+    if (streams && unmasked.memories) this.memory.set(unmasked.nextMemories);
     return unmasked.actions;
   }
 }
@@ -140,7 +146,7 @@ function bytesToAct(spec: PolicySpec): number {
   const { observation, action } = layouts;
   const rows = observation.features?.actions ?? 1;
   const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + 3 * action.categories;
-  return 4 * floats + 32 * (observation.size + action.size) + 128 * (spec.hidden.length + 32);
+  return 4 * floats + 32 * (observation.size + action.size) + 128 * (spec.hidden.length + 40);
 }
 
 /** By its shape and not its class, since a program may hold two copies of this package. */

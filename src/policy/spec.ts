@@ -6,6 +6,8 @@ import type { Layouts, Spaces } from "../spaces/layout.js";
 /** Everything about a policy except its numbers. */
 export interface PolicySpec extends Spaces {
   readonly hidden: readonly number[];
+  /** The size of the recurrent state; absent if there is none. */
+  readonly memory?: number;
   readonly activation: Activation;
   readonly bias: boolean;
   readonly normalizeObservations: boolean;
@@ -43,6 +45,7 @@ export function networkShape(spec: PolicySpec, { observation }: Layouts, outputs
     choices: choices.length,
     outputs,
     hidden: spec.hidden,
+    memory: spec.memory ?? 0,
     activation: spec.activation,
     bias: spec.bias,
   };

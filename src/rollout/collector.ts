@@ -1,90 +1,76 @@
 import type { Pacer } from "../base/pacer.js";
-import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import { Command, type Copies, Ending } from "../environment/copies.js";
-import { ActionLog, type InFlight, replay } from "./in-flight.js";
-import { copyRow, type Rollout, type Segment, type Table } from "./rollout.js";
+import { deriveSeed, Purpose, type Random, type RandomStream } from "../base/random.js";
+import { Command, type Copies, Ending, Presence } from "../environment/copies.js";
+import { decideAtRandom } from "./chance.js";
+import { ActionLog, type InFlight, inFlightOf, replay } from "./in-flight.js";
+import { type FinishedEpisode, Lane, type Seat } from "./lane.js";
+import { copyRow, type Decide, type Rollout } from "./rollout.js";
 
 /** Where a whole episode is wanted and the environment has no `maxSteps`, it is cut after this many steps. */
 export const STEP_CAP = 10_000;
 
-/** Whoever chooses the actions: it fills in `count` rows from `first` on, each with its own random stream. */
-export type Decide = (table: Table, first: number, count: number, streams: readonly RandomStream[]) => void;
-
-export interface FinishedEpisode {
-  readonly number: number;
-  /** The plain sum of the environment's own rewards. */
-  readonly return: number;
-  readonly length: number;
-  readonly truncated: boolean;
-  /** Whether the step cap ended it, rather than the environment. */
-  readonly cut: boolean;
+/** Whoever chooses the actions of some seats, and the table in which it does so. */
+export interface Player {
+  readonly decide: Decide;
+  readonly rollout: Rollout;
 }
 
 export interface CollectorSettings {
-  readonly decide: Decide;
+  /** The first is the one who learns, or is judged. More may be added, if they have no larger memory. */
+  readonly players: readonly Player[];
+  /** Gives the player of each seat in an episode. By default the first has them all. */
+  readonly cast?: (episode: number, random: Random) => readonly number[] | undefined;
+  /** Each episode opens with up to this many random moves. */
+  readonly randomOpening?: number;
   readonly seed: number;
   readonly maxSteps: number | undefined;
-  readonly stepCap: number;
-  /** Whether to keep the rows and segments, or only to score the episodes. */
-  readonly record: boolean;
-}
-
-/** One copy of the environment, and the episode that it is playing. */
-class Lane {
-  readonly stream = new RandomStream(0);
-  playing = false;
-  episode = -1;
-  nextEpisode = 0;
-  length = 0;
-  return = 0;
-  /** The row of its latest decision, and the segment that this is in. */
-  row = 0;
-  segment: Segment | undefined;
-  decisionsLeft = 0;
-
-  constructor(readonly log: ActionLog) {}
+  readonly stepCap?: number;
+  /** Keep the first player's rows and segments: for a learner that has a critic to bootstrap from, or for one with none. */
+  readonly record?: "bootstrapped" | "plain";
 }
 
 /**
  * Plays the copies of an environment in rounds. In a round each copy either resets or takes one step, so a slow
- * reset holds up no other copy, and all the decisions of the round pass through the network together.
+ * reset holds up no other copy, and all of a player's decisions in the round pass through its network together.
  */
 export class Collector {
+  /** How many decisions the first player took in the latest batch. */
+  decisions = 0;
+  private readonly rollout: Rollout;
   private readonly lanes: Lane[];
-  private readonly streams: RandomStream[] = [];
+  private readonly logs: ActionLog[];
+  private readonly atRandom: Decide;
+  /** For each player, the seats that wait for it in this round. */
+  private readonly queues: { seats: Seat[]; streams: RandomStream[]; count: number }[] = [];
   private finished: FinishedEpisode[] = [];
   /** In a batch of whole episodes, the number of the first one beyond it. Infinite in a fixed-length rollout. */
   private episodeEnd = Infinity;
 
   constructor(
     private readonly copies: Copies,
-    readonly rollout: Rollout,
     private readonly settings: CollectorSettings,
   ) {
-    this.lanes = Array.from(
-      { length: copies.count },
-      () => new Lane(new ActionLog(rollout.layouts.action.size, copies.count)),
-    );
+    const { count, exchange } = copies;
+    const memorySize = Math.max(...settings.players.map(({ rollout }) => rollout.table.memorySize));
+    this.rollout = settings.players[0].rollout;
+    const { action } = this.rollout.layouts;
+    this.lanes = Array.from({ length: count }, (_, copy) => new Lane(copy, exchange.seats, memorySize));
+    this.logs = this.lanes.map(() => new ActionLog(exchange.seats * action.size, count));
+    this.atRandom = decideAtRandom(action);
   }
 
-  /** Takes `steps` decisions in each copy, going on from where the last rollout stopped. */
-  async collectSteps(steps: number, pacer: Pacer): Promise<FinishedEpisode[]> {
-    for (const lane of this.lanes) lane.decisionsLeft = steps;
+  /** Steps each copy `rounds` times, going on from where the last rollout stopped. */
+  async collectSteps(rounds: number, pacer: Pacer): Promise<FinishedEpisode[]> {
+    for (const lane of this.lanes) lane.roundsLeft = rounds;
     await this.play(pacer);
-    this.lanes.forEach((lane, copy) => {
-      if (!lane.segment?.firstStep) lane.log.restart();
-      lane.log.append(this.rollout.table.actions, lane.segment?.rows ?? []);
-      this.closeSegment(lane, copy, true);
-    });
     return this.finished;
   }
 
   /** Plays the run's episodes number `first` to `first + count − 1`. The copies take them in turn, long or short. */
   async collectEpisodes(first: number, count: number, pacer: Pacer): Promise<FinishedEpisode[]> {
     this.episodeEnd = first + count;
-    this.lanes.forEach((lane, copy) => {
-      Object.assign(lane, { nextEpisode: first + copy, decisionsLeft: Infinity, playing: false, segment: undefined });
-    });
+    for (const lane of this.lanes)
+      Object.assign(lane, { nextEpisode: first + lane.copy, roundsLeft: Infinity, playing: false });
     await this.play(pacer);
     this.rollout.segments.sort((one, other) => one.episode - other.episode);
     return this.finished.sort((one, other) => one.number - other.number);
@@ -92,112 +78,155 @@ export class Collector {
 
   /** Between two fixed-length rollouts every copy is in an episode. Between batches of whole episodes none is. */
   inFlight(): InFlight[] {
-    const { size } = this.rollout.layouts.observation;
     if (!this.lanes[0].playing) return [];
-    return this.lanes.map(({ episode, stream, length, return: paid, log }, copy) => {
-      const observation = this.copies.exchange.observations.slice(copy * size, (copy + 1) * size);
-      return { episode, stream: Array.from(stream.state), length, return: paid, observation, actions: log.read() };
-    });
+    return this.lanes.map((lane) => inFlightOf(lane, this.logs[lane.copy], this.copies.exchange, this.rollout.layouts));
   }
 
   /** Brings new copies to where others were. Returns how many did not get there, and go on with their next episodes. */
   async resume(episodes: readonly InFlight[], pacer: Pacer): Promise<number> {
-    episodes.forEach(({ episode }, copy) => {
+    episodes.forEach(({ episode, actions }, copy) => {
       this.lanes[copy].nextEpisode = episode;
-      this.beginEpisode(this.lanes[copy], copy);
+      this.beginEpisode(this.lanes[copy]);
+      this.logs[copy].restart(actions);
     });
-    const faithful = await replay(this.copies, this.rollout.layouts, episodes, pacer);
-    episodes.forEach(({ stream, length, return: paid, actions }, copy) => {
-      const lane = Object.assign(this.lanes[copy], { playing: faithful[copy], length, return: paid });
-      lane.stream.state.set(stream);
-      lane.log.restart(actions);
-    });
-    return faithful.filter((same) => !same).length;
+    await replay(this.copies, this.rollout.layouts, this.lanes, episodes, pacer);
+    return episodes.filter((_, copy) => !this.lanes[copy].playing).length;
   }
 
   private async play(pacer: Pacer): Promise<void> {
-    this.rollout.clear();
+    const { rollout } = this;
+    rollout.clear();
     this.finished = [];
+    this.decisions = 0;
     while (this.giveCommands()) {
       const pending = this.copies.advance();
       if (pending) await pacer.waitFor(pending);
       this.takeResults();
       if (pacer.due) await pacer.rest();
     }
+    for (const lane of this.lanes) this.closeSegments(lane, true);
+    rollout.segments = rollout.segments.filter(({ rows }) => rows.length > 0);
   }
 
   /** Decides what each copy does in this round. Returns whether any has something to do. */
   private giveCommands(): boolean {
-    const { lanes, rollout, streams, settings } = this;
-    const { exchange } = this.copies;
-    if (!settings.record) rollout.clear();
-    const first = rollout.size;
+    const { lanes, queues } = this;
+    const { commands, presence } = this.copies.exchange;
     let busy = false;
     for (let copy = 0; copy < lanes.length; copy++) {
       const lane = lanes[copy];
       let command: number = Command.idle;
-      if (lane.playing && lane.decisionsLeft > 0) {
-        lane.decisionsLeft--;
-        lane.row = rollout.add(exchange, copy);
-        streams[lane.row - first] = lane.stream;
+      if (lane.playing && lane.roundsLeft > 0) {
+        lane.roundsLeft--;
         command = Command.step;
+        for (let index = 0; index < lane.seats.length; index++) {
+          const seat = lane.seats[index];
+          if (presence[seat.slot] !== Presence.due) continue;
+          while (queues.length <= seat.player) queues.push({ seats: [], streams: [], count: 0 });
+          const queue = queues[seat.player];
+          queue.seats[queue.count] = seat;
+          queue.streams[queue.count++] = lane.stream;
+        }
       } else if (!lane.playing && lane.nextEpisode < this.episodeEnd) {
-        this.beginEpisode(lane, copy);
+        this.beginEpisode(lane);
         command = Command.reset;
       }
-      exchange.commands[copy] = command;
+      commands[copy] = command;
       busy ||= command !== Command.idle;
     }
-    settings.decide(rollout.table, first, rollout.size - first, streams);
-    for (let copy = 0; copy < lanes.length; copy++) {
-      if (exchange.commands[copy] !== Command.step) continue;
-      copyRow(rollout.table.actions, lanes[copy].row, exchange.actions, copy, rollout.layouts.action.size);
-    }
+    for (let player = 0; player < queues.length; player++) if (queues[player].count > 0) this.ask(player);
     return busy;
   }
 
-  /** The episode's seed depends on its identity alone: its number in the run, or in its copy. */
-  private beginEpisode(lane: Lane, copy: number): void {
+  /** Has a player choose for the seats in its queue. Only the first player's own choices enter a segment. */
+  private ask(player: number): void {
+    const { decide, rollout } = this.settings.players[player];
     const { exchange } = this.copies;
-    const whole = this.episodeEnd < Infinity;
-    const seed = deriveSeed(deriveSeed(this.settings.seed, whole ? -1 : copy), lane.nextEpisode);
-    lane.stream.reseed(deriveSeed(seed, Purpose.actions));
-    lane.episode = lane.nextEpisode;
-    lane.nextEpisode += whole ? this.lanes.length : 1;
-    lane.playing = true;
-    lane.length = 0;
-    lane.return = 0;
-    exchange.seeds[copy] = seed;
-    exchange.callsLeft[copy] = this.settings.maxSteps ?? this.settings.stepCap;
-  }
-
-  private takeResults(): void {
-    const { lanes, rollout, settings } = this;
-    const { commands, rewards, endings, callsLeft } = this.copies.exchange;
-    for (let copy = 0; copy < lanes.length; copy++) {
-      if (commands[copy] !== Command.step) continue;
-      const lane = lanes[copy];
-      if (settings.record) {
-        if (!lane.segment) {
-          lane.segment = { episode: lane.episode, firstStep: lane.length, rows: [], finalRow: undefined };
-          rollout.segments.push(lane.segment);
-        }
-        lane.segment.rows.push(lane.row);
-        rollout.table.rewards[lane.row] = rewards[copy];
-      }
-      lane.length++;
-      lane.return += rewards[copy];
-      if (endings[copy] === Ending.none) continue;
-      const truncated = endings[copy] === Ending.truncated;
-      const cut = truncated && callsLeft[copy] === 0 && settings.maxSteps === undefined;
-      this.finished.push({ number: lane.episode, return: lane.return, length: lane.length, truncated, cut });
-      this.closeSegment(lane, copy, truncated);
-      lane.playing = false;
+    const { seats, streams, count } = this.queues[player];
+    const recorded = player === 0 && this.settings.record !== undefined;
+    this.queues[player].count = 0;
+    if (!recorded) rollout.clear();
+    const first = rollout.size;
+    for (let index = 0; index < count; index++) rollout.add(exchange, seats[index].slot, seats[index].memory);
+    const { table } = rollout;
+    decide(table, first, count, streams);
+    for (let index = 0; index < count; index++) {
+      const seat = seats[index];
+      const { lane } = seat;
+      const row = first + index;
+      // In an opening the player still looks, so that its memory misses nothing.
+      if (lane.length < lane.opening) this.atRandom(table, row, 1, [lane.stream]);
+      else if (recorded) this.record(seat, row);
+      seat.decisions++;
+      copyRow(table.actions, row, exchange.actions, seat.slot, rollout.layouts.action.size);
+      if (table.memories)
+        seat.memory.set(table.nextMemories.subarray(row * table.memorySize, (row + 1) * table.memorySize));
     }
   }
 
-  private closeSegment(lane: Lane, copy: number, hasFuture: boolean): void {
-    if (lane.segment && hasFuture) lane.segment.finalRow = this.rollout.add(this.copies.exchange, copy);
-    lane.segment = undefined;
+  private record(seat: Seat, row: number): void {
+    if (!seat.segment) {
+      seat.segment = { episode: seat.lane.episode, firstStep: seat.decisions, rows: [], finalRow: undefined };
+      this.rollout.segments.push(seat.segment);
+    }
+    seat.segment.rows.push(row);
+    seat.row = row;
+    this.rollout.table.rewards[row] = 0;
+    this.decisions++;
+  }
+
+  /** The episode's seed depends on its identity alone: its number in the run, or in its copy. */
+  private beginEpisode(lane: Lane): void {
+    const { exchange } = this.copies;
+    const { cast, randomOpening, maxSteps, stepCap = STEP_CAP } = this.settings;
+    const { copy, stream, seats } = lane;
+    const whole = this.episodeEnd < Infinity;
+    const seed = deriveSeed(deriveSeed(this.settings.seed, whole ? -1 : copy), lane.nextEpisode);
+    stream.reseed(deriveSeed(seed, Purpose.actions));
+    lane.begin(lane.nextEpisode);
+    lane.nextEpisode += whole ? this.lanes.length : 1;
+    lane.opening = randomOpening ? stream.random.int(randomOpening + 1) : 0;
+    const players = cast?.(lane.episode, stream.random);
+    for (let seat = 0; seat < seats.length; seat++) seats[seat].player = players?.[seat] ?? 0;
+    this.logs[copy].restart();
+    exchange.seeds[copy] = seed;
+    exchange.callsLeft[copy] = maxSteps ?? stepCap;
+  }
+
+  /** A seat's latest decision is credited with all that the seat is paid until its next. */
+  private takeResults(): void {
+    const { lanes, settings } = this;
+    const { exchange } = this.copies;
+    const { commands, rewards, endings, callsLeft } = exchange;
+    for (let copy = 0; copy < lanes.length; copy++) {
+      if (commands[copy] !== Command.step) continue;
+      const lane = lanes[copy];
+      for (let index = 0; index < lane.seats.length; index++) {
+        const { segment, row, slot } = lane.seats[index];
+        if (segment) this.rollout.table.rewards[row] += rewards[slot];
+      }
+      lane.tally(exchange);
+      if (this.episodeEnd === Infinity) this.logs[copy].append(exchange.actions, copy);
+      if (endings[copy] === Ending.none) continue;
+      const truncated = endings[copy] === Ending.truncated;
+      const cut = truncated && callsLeft[copy] === 0 && settings.maxSteps === undefined;
+      this.finished.push(lane.finish(truncated, cut));
+      this.closeSegments(lane, truncated);
+    }
+  }
+
+  /**
+   * A segment that has a future ends with the seat's next observation. A player who is waiting for its turn has none,
+   * nor all of its last reward: it ends one decision earlier, and bootstraps from that decision's value.
+   */
+  private closeSegments({ seats }: Lane, hasFuture: boolean): void {
+    const { exchange } = this.copies;
+    for (const seat of seats) {
+      const { segment, slot, memory } = seat;
+      seat.segment = undefined;
+      if (!segment || !hasFuture) continue;
+      if (exchange.presence[slot] === Presence.due) segment.finalRow = this.rollout.add(exchange, slot, memory);
+      else segment.finalRow = this.settings.record === "bootstrapped" ? segment.rows.pop() : seat.row;
+    }
   }
 }

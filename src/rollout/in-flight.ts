@@ -1,21 +1,24 @@
 // Episodes that are under way between two rollouts. An episode is a function of its seed and its actions, so keeping
 // those is enough to bring any environment back to where it was.
 import type { Pacer } from "../base/pacer.js";
-import { Command, type Copies, Ending } from "../environment/copies.js";
+import { allLegal, Command, type Copies, Ending, type Exchange, Presence } from "../environment/copies.js";
 import type { Layouts } from "../spaces/layout.js";
-import { isLegal } from "../spaces/values.js";
+import type { Lane } from "./lane.js";
 
 export interface InFlight {
   /** Its number in its copy. */
   readonly episode: number;
   /** The state of the stream that its actions are drawn from. */
   readonly stream: readonly number[];
-  /** Where it stood. */
+  /** Where it stood: the sum of the seats' returns, and the observations of those that were due. */
   readonly length: number;
   readonly return: number;
   readonly observation: Float64Array;
-  /** Flat; absent if the episode was too long to log. */
+  /** Flat, for every seat at every step; absent if the episode was too long to log. */
   readonly actions: Float64Array | undefined;
+  /** With several seats, the player in each. */
+  readonly cast?: readonly number[];
+  readonly memories?: Float32Array;
 }
 
 /** The most numbers that are logged, over all copies, and the most decisions of one episode. */
@@ -26,6 +29,8 @@ const LOGGED_DECISIONS = 100_000;
 export class ActionLog {
   private values: Float64Array | undefined = new Float64Array();
   private used = 0;
+  /** Whether someone holds a view of the values. */
+  private lent = false;
   private readonly limit: number;
 
   constructor(
@@ -35,70 +40,100 @@ export class ActionLog {
     this.limit = Math.min(LOGGED_DECISIONS * size, LOGGED_NUMBERS / copies);
   }
 
-  restart(values: Float64Array = new Float64Array()): void {
-    this.values = values;
-    this.used = values.length;
+  restart(stored?: Float64Array): void {
+    if (stored || this.lent || !this.values) this.values = stored ?? new Float64Array();
+    this.lent = stored !== undefined;
+    this.used = stored?.length ?? 0;
   }
 
-  append(actions: Float64Array, rows: readonly number[]): void {
+  /** Appends one copy's share of the exchange's actions. */
+  append(actions: Float64Array, copy: number): void {
     const { size } = this;
-    const needed = this.used + rows.length * size;
+    const needed = this.used + size;
     if (needed > this.limit) this.values = undefined;
     if (!this.values) return;
     if (needed > this.values.length) {
       const earlier = this.values;
-      this.values = new Float64Array(2 * needed);
+      this.values = new Float64Array(2 * needed + 64);
       this.values.set(earlier);
     }
     const { values } = this;
-    for (const row of rows)
-      for (let index = 0; index < size; index++) values[this.used++] = actions[row * size + index];
+    for (let index = 0; index < size; index++) values[this.used++] = actions[copy * size + index];
   }
 
   read(): Float64Array | undefined {
+    this.lent = true;
     return this.values?.subarray(0, this.used);
   }
 }
 
+export function inFlightOf(lane: Lane, log: ActionLog, exchange: Exchange, layouts: Layouts): InFlight {
+  const { episode, stream, length, seats, memories } = lane;
+  return {
+    episode,
+    stream: Array.from(stream.state),
+    length,
+    return: lane.paid,
+    observation: observationsOf(lane, exchange, layouts),
+    actions: log.read(),
+    cast: seats.length > 1 ? seats.map(({ player }) => player) : undefined,
+    memories: memories.length > 0 ? memories.slice() : undefined,
+  };
+}
+
+function observationsOf({ seats }: Lane, { presence, observations }: Exchange, { observation }: Layouts): Float64Array {
+  const due = seats.filter(({ slot }) => presence[slot] === Presence.due);
+  const { size } = observation;
+  const joined = new Float64Array(due.length * size);
+  for (const [index, { slot }] of due.entries())
+    joined.set(observations.subarray(slot * size, (slot + 1) * size), index * size);
+  return joined;
+}
+
 /**
- * Replays each copy's episode, whose seed and time limit are in the exchange. Returns whether each came out the same:
+ * Replays each lane's episode, which has just been begun. A lane is still playing afterwards if it came out the same:
  * legal and unfinished all the way, with the same return, at the same observation.
  */
 export async function replay(
   copies: Copies,
-  { action, observation }: Layouts,
+  layouts: Layouts,
+  lanes: readonly Lane[],
   episodes: readonly InFlight[],
   pacer: Pacer,
-): Promise<boolean[]> {
-  const { commands, actions, observations, masks, rewards, endings } = copies.exchange;
-  const faithful = episodes.map((episode) => episode.actions !== undefined);
-  const returns = episodes.map(() => 0);
+): Promise<void> {
+  const { exchange } = copies;
+  const { commands, endings, presence } = exchange;
+  const size = exchange.seats * layouts.action.size;
   for (let step = -1; ; step++) {
-    episodes.forEach((episode, copy) => {
+    episodes.forEach(({ actions, length }, copy) => {
+      const lane = lanes[copy];
       commands[copy] = Command.idle;
-      if (!faithful[copy] || step >= episode.length) return;
+      if (!actions) lane.playing = false;
+      if (!actions || !lane.playing || step >= length) return;
       if (step >= 0) {
-        actions.set(episode.actions?.subarray(step * action.size, (step + 1) * action.size) ?? [], copy * action.size);
-        if (copies.masked) faithful[copy] = isLegal(action, actions, masks, copy);
+        exchange.actions.set(actions.subarray(step * size, (step + 1) * size), copy * size);
+        if (copies.masked) lane.playing = allLegal(layouts, exchange, copy);
+        for (const seat of lane.seats) if (presence[seat.slot] === Presence.due) seat.decisions++;
       }
-      if (faithful[copy]) commands[copy] = step < 0 ? Command.reset : Command.step;
+      if (lane.playing) commands[copy] = step < 0 ? Command.reset : Command.step;
     });
     if (commands.every((command) => command === Command.idle)) break;
     const pending = copies.advance();
     if (pending) await pacer.waitFor(pending);
-    for (const [copy, command] of commands.entries()) {
-      if (command !== Command.step) continue;
-      returns[copy] += rewards[copy];
-      faithful[copy] = endings[copy] === Ending.none;
+    for (const lane of lanes.filter(({ copy }) => commands[copy] === Command.step)) {
+      lane.tally(exchange);
+      lane.playing = endings[lane.copy] === Ending.none;
     }
     if (pacer.due) await pacer.rest();
   }
   // These steps have been reported once already.
   await copies.takeMetrics();
-  return episodes.map(
-    (episode, copy) =>
-      faithful[copy] &&
-      returns[copy] === episode.return &&
-      episode.observation.every((value, index) => value === observations[copy * observation.size + index]),
-  );
+  episodes.forEach((episode, copy) => {
+    const lane = lanes[copy];
+    lane.playing &&=
+      lane.paid === episode.return && `${observationsOf(lane, exchange, layouts)}` === `${episode.observation}`;
+    lane.stream.state.set(episode.stream);
+    lane.memories.set(episode.memories ?? []);
+    for (const [index, seat] of lane.seats.entries()) seat.player = episode.cast?.[index] ?? 0;
+  });
 }

@@ -1,10 +1,11 @@
+import type { RandomStream } from "../base/random.js";
 import type { Arena } from "../kernels/arena.js";
 import { allocateDecisions, type Decisions } from "../policy/decisions.js";
 import type { Layouts } from "../spaces/layout.js";
 
-/** A run of consecutive decisions in one episode. It ends in a termination, or with a state to bootstrap from. */
+/** A run of consecutive decisions by one player in one episode. It ends in a termination, or with a state to bootstrap from. */
 export interface Segment {
-  /** The number of its episode, and how many decisions of that episode came before it. */
+  /** The number of its episode, and how many of the player's decisions came before it. */
   readonly episode: number;
   readonly firstStep: number;
   readonly rows: number[];
@@ -20,17 +21,30 @@ export interface Table extends Decisions {
   readonly valueTargets: Float64Array;
   /** Not a column: the rows of the decisions, in the order in which they are learned from. */
   readonly order: Int32Array;
+  /** For each place in the order, how many decisions of its sequence come before it; 0 at the place after the last. */
+  readonly depths: Int32Array;
 }
 
-export function allocateTable(arena: Arena, layouts: Layouts, masked: boolean, capacity: number): Table {
+/** Chooses the actions of `count` rows from `first` on, each with its own random stream. */
+export type Decide = (table: Table, first: number, count: number, streams: readonly RandomStream[]) => void;
+
+/** What the columns' widths depend on. */
+export interface TableShape {
+  readonly layouts: Layouts;
+  readonly masked: boolean;
+  readonly memorySize?: number;
+}
+
+export function allocateTable(arena: Arena, { layouts, masked, memorySize = 0 }: TableShape, capacity: number): Table {
   const column = (): Float64Array => arena.allocate(Float64Array, capacity);
   return {
-    ...allocateDecisions(arena, layouts, masked, capacity),
+    ...allocateDecisions(arena, layouts, masked, memorySize, capacity),
     rewards: column(),
     values: column(),
     advantages: column(),
     valueTargets: column(),
     order: arena.allocate(Int32Array, capacity),
+    depths: arena.allocate(Int32Array, capacity + 1),
   };
 }
 
@@ -41,17 +55,19 @@ export class Rollout {
   /** The rows in use, among them the final observations of segments. */
   size = 0;
 
+  readonly layouts: Layouts;
+
   constructor(
     private readonly arena: Arena,
-    readonly layouts: Layouts,
-    private readonly masked: boolean,
+    private readonly shape: TableShape,
     private capacity: number,
   ) {
-    this.table = this.allocate();
+    this.layouts = shape.layouts;
+    this.table = allocateTable(arena, shape, capacity);
   }
 
-  static bytesPerRow({ observation, action }: Layouts): number {
-    return 8 * (observation.size + 2 * action.size + 5) + 4 + action.categories;
+  static bytesPerRow({ layouts: { observation, action }, memorySize = 0 }: TableShape): number {
+    return 8 * (observation.size + 2 * action.size + memorySize + 6) + action.categories;
   }
 
   clear(): void {
@@ -60,34 +76,42 @@ export class Rollout {
   }
 
   /** Appends a row that holds row `from` of the given observations and masks, and returns it. */
-  add(source: Pick<Decisions, "observations" | "masks">, from: number): number {
+  add(source: Pick<Decisions, "observations" | "masks">, from: number, memory?: Float32Array): number {
     if (this.size === this.capacity) this.grow();
-    const { observations, masks } = this.table;
+    const { observations, masks, memories, memorySize } = this.table;
+    if (memory)
+      memories?.set(memory.length > memorySize ? memory.subarray(0, memorySize) : memory, this.size * memorySize);
     copyRow(source.observations, from, observations, this.size, this.layouts.observation.size);
     if (masks && source.masks) {
       const { categories } = this.layouts.action;
-      masks.set(source.masks.subarray(from * categories, (from + 1) * categories), this.size * categories);
+      for (let index = 0; index < categories; index++)
+        masks[this.size * categories + index] = source.masks[from * categories + index];
     }
     return this.size++;
   }
 
-  /** Lists the row of every decision in the table's order, segment by segment: so who played an episode does not matter. */
-  decisionRows(): Int32Array {
-    const { order } = this.table;
+  /**
+   * Lists the row of every decision in the table's order, segment by segment: so who played an episode does not
+   * matter. Each segment is cut into sequences of at most `sequenceLength`.
+   */
+  decisionRows(sequenceLength = 1): Int32Array {
+    const { order, depths } = this.table;
     let next = 0;
-    for (const { rows } of this.segments) for (let step = 0; step < rows.length; step++) order[next++] = rows[step];
+    for (const { rows } of this.segments) {
+      for (let step = 0; step < rows.length; step++) {
+        if (sequenceLength > 1) depths[next] = step % sequenceLength;
+        order[next++] = rows[step];
+      }
+    }
+    depths[next] = 0;
     return order.subarray(0, next);
   }
 
   private grow(): void {
-    const old = this.table;
+    const { memorySize: _, ...columns } = this.table;
     this.capacity *= 2;
-    this.table = this.allocate();
-    for (const key of Object.keys(old) as (keyof Table)[]) this.table[key]?.set(old[key] ?? []);
-  }
-
-  private allocate(): Table {
-    return allocateTable(this.arena, this.layouts, this.masked, this.capacity);
+    this.table = allocateTable(this.arena, this.shape, this.capacity);
+    for (const key of Object.keys(columns) as (keyof typeof columns)[]) this.table[key]?.set(columns[key] ?? []);
   }
 }
 

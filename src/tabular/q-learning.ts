@@ -1,7 +1,7 @@
 import { UsageError } from "../base/errors.js";
 import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition, requireAlone } from "../environment/contract.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
@@ -55,7 +55,7 @@ export function suitsQLearning(env: EnvDefinition): env is EnvDefinition<Discret
  *   Q(s, a) ← Q(s, a) + learningRate · (r + γ · max Q(s′, ·) − Q(s, a))
  */
 export async function qLearning({ env: definition, ...given }: QLearningRequest): Promise<QTable> {
-  const env = defineEnv(definition) as EnvDefinition;
+  const env = checkDefinition(definition as EnvDefinition);
   if (!suitsQLearning(env)) {
     throw new UsageError(
       `Q-learning needs discrete observations and actions, with at most ${TABLE_LIMIT} pairs of them.`,
@@ -70,24 +70,25 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
     onReport: [undefined, undefined],
     signal: [undefined, undefined],
   });
+  requireAlone(env, "Q-learning");
   const result = createTable(env, epsilon);
   const { actionValues } = result;
   const arena = await openLearningArena("portable");
   const copies = await openCopies(env, { count: 1, seed });
   return thenClose(copies, async () => {
-    const rollout = new Rollout(arena, layOut(env), copies.masked, 2 * STEPS_AT_ONCE);
+    const rollout = new Rollout(arena, { layouts: layOut(env), masked: copies.masked }, 2 * STEPS_AT_ONCE);
     // An episode's last observation has no mask, so each observation's latest is remembered.
     const legal: (number[] | undefined)[] = [];
     const behave: Rule<Discrete, Discrete> = (observation, context) => {
       legal[observation - env.observationSpace.start] = context.mask;
       return result.policy(observation, context);
     };
-    const collector = new Collector(copies, rollout, {
-      decide: decideByRule(behave, rollout.layouts),
+    const collector = new Collector(copies, {
+      players: [{ decide: decideByRule(behave, rollout.layouts), rollout }],
       seed: deriveSeed(seed, Purpose.training),
       maxSteps: env.maxSteps,
       stepCap: Infinity,
-      record: true,
+      record: "bootstrapped",
     });
     const pacer = new Pacer(signal);
     for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {

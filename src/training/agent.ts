@@ -6,7 +6,7 @@ import { type Coefficients, coefficientsAt, type Options } from "../base/options
 import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition, requireAlone } from "../environment/contract.js";
 import { requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pack } from "../network/shape.js";
 import { Policy } from "../policy/policy.js";
@@ -42,7 +42,8 @@ export async function createAgent<O extends Space, A extends Space>(request: Age
     throw new UsageError(mustBe("The argument of createAgent", request, "{ env, …options }"));
   const { env: definition, signal, ...given } = request;
   refuseUnknownKeys(given, AGENT_OPTIONS, "agent option");
-  const env = defineEnv(definition) as EnvDefinition;
+  const env = checkDefinition(definition as EnvDefinition);
+  requireAlone(env, "An agent, which compare also uses,");
   const options = resolveOptions(
     { preset: "textbook", algorithm: "reinforce", baseline: "value", threads: 1, ...given },
     env,
@@ -100,12 +101,12 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
       throw new UsageError(mustBe("actions", actions, "a list of actions"));
     const { copies, rollout } = this.trainer;
     let taken = 0;
-    const collector = new Collector(copies, rollout, {
-      decide: decideByRule(() => actions[taken++], rollout.layouts),
+    const collector = new Collector(copies, {
+      players: [{ decide: decideByRule(() => actions[taken++], rollout.layouts), rollout }],
       seed: deriveSeed(parseValue("seed", seedKind, seed), Purpose.evaluation),
       maxSteps: Math.min(actions.length * this.trainer.options.actionRepeat, this.maxSteps),
       stepCap: Infinity,
-      record: true,
+      record: "plain",
     });
     await collector.collectEpisodes(0, 1, this.pacer);
     if (taken < actions.length)

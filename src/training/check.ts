@@ -1,11 +1,12 @@
 import { EnvironmentError, isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
 import { fieldOf } from "../spaces/values.js";
+import { Rivalry } from "./games/rivalry.js";
 import { positive, whole } from "./option-kinds.js";
 import { resolveOptions } from "./resolve.js";
 import { parseValue, seedKind } from "./schema.js";
@@ -28,6 +29,8 @@ export interface CheckResult {
   episodes: number;
   /** Of the environment alone, on one copy. */
   stepsPerSecond: number | null;
+  /** With several seats: whether their returns in random play are opposed; null if it could not tell. */
+  competitive?: boolean | null;
   /** Of random play; null if no episode ended. */
   meanReturn: number | null;
   standardError: number | null;
@@ -46,7 +49,7 @@ export interface CheckRequest<O extends Space = Space, A extends Space = Space> 
 export async function check<O extends Space, A extends Space>(request: CheckRequest<O, A>): Promise<CheckResult> {
   if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument of check", request, "{ env }"));
   refuseUnknownKeys(request, ["env", "episodes", "seconds", "seed"], "option");
-  const env = defineEnv(request.env) as EnvDefinition;
+  const env = checkDefinition(request.env as EnvDefinition);
   const episodes = parseValue<number>("episodes", whole(1), request.episodes ?? 200);
   const seconds = parseValue<number>("seconds", positive, request.seconds ?? 3);
   const seed = parseValue<number>("seed", seedKind, request.seed ?? 1);
@@ -79,6 +82,7 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
     steps: trial.steps,
     episodes: returns.length,
     stepsPerSecond: trial.steps > 0 ? trial.steps / trial.seconds : null,
+    ...(seatsOf(env) > 1 && { competitive: new Rivalry(env).observe(trial.episodes) ?? null }),
     meanReturn: ended ? mean(returns) : null,
     standardError: ended ? standardError(returns) : null,
     meanLength: ended ? mean(trial.episodes.map((episode) => episode.length)) : null,
@@ -152,8 +156,18 @@ function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: Trial): F
   ];
 }
 
-function checkSignals({ observationSpace }: EnvDefinition, { episodes, rewards, least, most }: Trial): Finding[] {
+function checkSignals(
+  { observationSpace, players = 0 }: EnvDefinition,
+  { episodes, rewards, least, most, acted }: Trial,
+): Finding[] {
   const findings: Finding[] = [];
+  if (acted.size < players) {
+    findings.push({
+      severity: "warning",
+      problem: `Only ${acted.size} of the ${players} players ever had a move.`,
+      fix: "Have step() pass the turn on, and currentPlayer() say to whom.",
+    });
+  }
   // A constant wage still teaches survival, if the lengths of episodes differ.
   if (rewards.least === rewards.most && episodes.every((episode) => episode.return === episodes[0].return)) {
     findings.push({

@@ -38,9 +38,10 @@ export function writeCheckpoint({ policy, options, backend, arrays, inFlight }: 
   const tensors: Tensors = policyTensors(policy);
   const add = (name: string, values: Arrays[string]): unknown => tensors.set(name, { shape: [values.length], values });
   for (const [name, values] of Object.entries(arrays)) add(`state.${name}`, values);
-  const episodes = inFlight.map(({ actions, observation, ...rest }, copy) => {
+  const episodes = inFlight.map(({ actions, observation, memories, ...rest }, copy) => {
     add(`copy.${copy}.observation`, observation);
     if (actions) add(`copy.${copy}.actions`, actions);
+    if (memories) add(`copy.${copy}.memories`, memories);
     return rest;
   });
   return seal(FORMAT, toJson({ policy: policy.spec, options, backend, episodes }), tensors);
@@ -56,6 +57,7 @@ export function readCheckpoint(bytes: Uint8Array): Checkpoint {
     ...episode,
     observation: Float64Array.from(tensors.get(`copy.${copy}.observation`)?.values ?? []),
     actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
+    memories: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,
   }));
   return { policy: policyFrom(toJson(policy), tensors), options, backend, arrays: Object.fromEntries(state), inFlight };
 }

@@ -2,28 +2,28 @@ import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import type { Options } from "../base/options.js";
 import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
-import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
+import { COPIES_DEFAULTS } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
-import type { Policy } from "../policy/policy.js";
-import { Collector, STEP_CAP } from "../rollout/collector.js";
-import { Rollout } from "../rollout/rollout.js";
-import { layOut } from "../spaces/layout.js";
+import { Collector } from "../rollout/collector.js";
 import type { Space } from "../spaces/spaces.js";
-import { flag, type Kind, whole } from "./option-kinds.js";
-import { playerOf, type Rule } from "./players.js";
+import { type Outcomes, outcomesOf, rotateSeats } from "./games/match.js";
+import { flag, whole } from "./option-kinds.js";
+import { type Contender, playerOf, requireContender, requireOpponent } from "./players.js";
 import { averageMetrics } from "./progress.js";
-import { envsKind, parseOptions, parseValue, seedKind } from "./schema.js";
+import { envsKind, optionEntries, parseSettings, seedKind } from "./schema.js";
 
 /** `actionRepeat` is the policy's own by default. */
-type CopiesOptions = Pick<Options, "actionRepeat" | "workers" | "stepTimeout">;
+type CopiesOptions = Pick<Options, "actionRepeat" | "workers" | "stepTimeout" | "randomOpening">;
 
 export interface EvaluateRequest<O extends Space = Space, A extends Space = Space> extends CopiesOptions {
   /** A trained policy, a plain function from an observation to an action, or "random". */
-  policy: Policy<NoInfer<O>, NoInfer<A>> | Rule<NoInfer<O>, NoInfer<A>> | "random";
+  policy: Contender<NoInfer<O>, NoInfer<A>>;
+  /** In a game, who takes the other seats while the policy has each in turn. By default the policy has them all. */
+  opponent?: Contender<NoInfer<O>, NoInfer<A>>;
   env: EnvDefinition<O, A>;
   /** Exactly this many are played: 100 by default. */
   episodes?: number;
@@ -39,7 +39,8 @@ export interface EvaluateRequest<O extends Space = Space, A extends Space = Spac
   signal?: AbortSignal;
 }
 
-export interface Evaluation {
+/** Against an opponent, the returns are those of the policy's seat, and there are outcomes too. */
+export interface Evaluation extends Partial<Outcomes> {
   episodes: number;
   /** Of the environment's own returns, undiscounted. */
   meanReturn: number;
@@ -53,19 +54,6 @@ export interface Evaluation {
   returns: number[];
 }
 
-const KEYS = [
-  "policy",
-  "env",
-  "episodes",
-  "seed",
-  "greedy",
-  "maxSteps",
-  "envs",
-  "actionRepeat",
-  "workers",
-  "stepTimeout",
-  "signal",
-];
 const EPISODE_LIMIT = 1_000_000;
 
 /**
@@ -75,35 +63,31 @@ const EPISODE_LIMIT = 1_000_000;
 export async function evaluate<O extends Space, A extends Space>(request: EvaluateRequest<O, A>): Promise<Evaluation> {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of evaluate", request, "{ policy, env }"));
-  refuseUnknownKeys(request, KEYS, "option");
-  const read = <Value>(name: keyof EvaluateRequest, kind: Kind, otherwise: Value): Value =>
-    request[name] === undefined ? otherwise : parseValue(name, kind, request[name]);
-  const env = defineEnv(request.env) as EnvDefinition;
-  const episodes = read("episodes", whole(1, EPISODE_LIMIT), 100);
-  const seed = deriveSeed(read("seed", seedKind, 1), Purpose.evaluation);
-  const temperature = read("greedy", flag, false) ? 0 : 1;
-  const maxSteps = read("maxSteps", whole(1), env.maxSteps);
-  const envs = Math.min(read("envs", envsKind, 16), episodes);
+  const { env: definition, policy, opponent, signal, ...given } = request as EvaluateRequest;
+  const env = checkDefinition(definition);
+  requireContender("policy", policy, env);
+  const { episodes, greedy, envs, maxSteps, randomOpening, ...settings } = parseSettings("option", given, {
+    episodes: [whole(1, EPISODE_LIMIT), 100],
+    seed: [seedKind, 1],
+    greedy: [flag, false],
+    maxSteps: [whole(1), env.maxSteps ?? 0],
+    envs: [envsKind, 16],
+    randomOpening: [optionEntries.randomOpening.kind, 0],
+    actionRepeat: [optionEntries.actionRepeat.kind, (typeof policy === "object" ? policy : env).actionRepeat ?? 1],
+    workers: [optionEntries.workers.kind, COPIES_DEFAULTS.workers],
+    stepTimeout: [optionEntries.stepTimeout.kind, COPIES_DEFAULTS.stepTimeout],
+  }) as Required<typeof given>;
+  if (opponent !== undefined) requireOpponent(opponent, env, settings.actionRepeat);
+  const seed = deriveSeed(settings.seed, Purpose.evaluation);
   // The portable kernels are the runtime's, so these are the very actions that a shipped policy takes.
   const arena = await openLearningArena("portable");
-  const player = playerOf(request.policy, env, arena, temperature);
-  const { actionRepeat = player.actionRepeat, workers, stepTimeout } = request;
-  const copies = await openCopies(env, { count: envs, seed, ...parseOptions({ actionRepeat, workers, stepTimeout }) });
+  const copies = await openCopies(env, { ...settings, count: Math.min(envs, episodes), seed });
   return thenClose(copies, async () => {
-    if (player.needsMask && !copies.masked) {
-      throw new UsageError(
-        `The policy was trained with action masks, but the environment "${env.name}" has no actionMask().`,
-      );
-    }
-    const rollout = new Rollout(arena, layOut(env), copies.masked, envs);
-    const collector = new Collector(copies, rollout, {
-      decide: player.decide,
-      seed,
-      maxSteps,
-      stepCap: STEP_CAP,
-      record: false,
-    });
-    const finished = await collector.collectEpisodes(0, episodes, new Pacer(request.signal));
+    const venue = { env, arena, masked: copies.masked };
+    const players = (opponent ? [policy, opponent] : [policy]).map((one) => playerOf(one, venue, greedy ? 0 : 1));
+    const cast = opponent && rotateSeats(env, 1);
+    const collector = new Collector(copies, { players, cast, randomOpening, seed, maxSteps: maxSteps || undefined });
+    const finished = await collector.collectEpisodes(0, episodes, new Pacer(signal));
     const metrics = averageMetrics(await copies.takeMetrics());
     const returns = finished.map((episode) => episode.return);
     return {
@@ -112,6 +96,7 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
       standardError: standardError(returns),
       meanLength: mean(finished.map((episode) => episode.length)),
       cutEpisodes: finished.filter((episode) => episode.cut).length,
+      ...(opponent && outcomesOf(finished)),
       metrics,
       returns,
     };

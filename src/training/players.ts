@@ -1,23 +1,21 @@
-// Those who can be evaluated: a trained policy, a user's own rule, or chance.
-import { BLOCK_ROWS } from "../algorithms/models.js";
-import { mustBe, SpaceError } from "../base/errors.js";
+// Those who can take a seat: a trained policy, a user's own rule, or chance.
+import { mustBe, SpaceError, UsageError } from "../base/errors.js";
 import type { Random } from "../base/random.js";
-import type { EnvDefinition } from "../environment/contract.js";
+import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import type { Arena } from "../kernels/arena.js";
 import { Actor } from "../policy/actor.js";
 import { type Policy, requirePolicy } from "../policy/policy.js";
-import type { Decide } from "../rollout/collector.js";
+import type { PolicySpec } from "../policy/spec.js";
+import { decideAtRandom } from "../rollout/chance.js";
+import type { Player } from "../rollout/collector.js";
+import { type Decide, Rollout } from "../rollout/rollout.js";
 import { requireSameSpaces } from "../spaces/describe.js";
-import { type Layout, type Layouts, layOut } from "../spaces/layout.js";
-import {
-  type Action,
-  type Categories,
-  type Observation,
-  type Space,
-  UNBOUNDED,
-  type Unchecked,
-} from "../spaces/spaces.js";
+import { type Layouts, layOut } from "../spaces/layout.js";
+import type { Action, Categories, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { flatten, isLegal, unflatten, unflattenCategories } from "../spaces/values.js";
+
+/** The decisions that a player takes at once, and has room for until it needs more. */
+const FIRST_ROWS = 32;
 
 /** A policy written as code. `mask` has a 1 for each legal choice, if the environment has masks. */
 export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
@@ -25,34 +23,63 @@ export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
   context: { mask: Categories<A> | undefined; random: Random },
 ) => Observation<A>;
 
-export interface Player {
-  readonly decide: Decide;
-  readonly needsMask: boolean;
-  readonly actionRepeat?: number;
+/** Anyone who can take a seat. */
+export type Contender<O extends Space = Unchecked, A extends Space = Unchecked> = Policy<O, A> | Rule<O, A> | "random";
+
+/** Where players are to play. */
+export interface Venue {
+  readonly env: EnvDefinition;
+  readonly arena: Arena;
+  readonly masked: boolean;
 }
 
-export function playerOf(
-  policy: Policy | Rule | "random",
-  env: EnvDefinition,
-  arena: Arena,
-  temperature: number,
-): Player {
-  if (policy === "random") return { decide: decideAtRandom(layOut(env).action), needsMask: false };
-  if (typeof policy === "function") return { decide: decideByRule(policy, layOut(env)), needsMask: false };
-  requirePolicy("policy", policy, 'a policy from train or loadPolicy, a function, or "random"');
-  requireSameSpaces(policy.spec, env);
-  const actor = new Actor(arena, policy.spec, BLOCK_ROWS).load(policy.toData());
+/** Refuses a contender that could not play this environment. `field` is what a complaint calls it. */
+export function requireContender(field: string, contender: Contender, env: EnvDefinition): void {
+  if (contender === "random" || typeof contender === "function") return;
+  requirePolicy(field, contender, 'a policy from train or loadPolicy, a function, or "random"');
+  requireSameSpaces(contender.spec, env);
+}
+
+export function requireOpponent(opponent: Contender, env: EnvDefinition, actionRepeat: number): void {
+  if (seatsOf(env) === 1)
+    throw new UsageError(`An opponent needs a seat, and "${env.name}" has no second: give it players or agents.`);
+  requireContender("opponent", opponent, env);
+  if (typeof opponent === "object" && opponent.actionRepeat !== actionRepeat)
+    throw new UsageError(
+      mustBe("The opponent's actionRepeat", opponent.actionRepeat, `${actionRepeat}, like the other's`),
+    );
+}
+
+export function playerOf(contender: Contender, venue: Venue, temperature = 1): Player {
+  if (typeof contender === "object") {
+    const player = networkPlayer(contender.spec, venue, temperature);
+    player.actor.load(contender.toData());
+    return player;
+  }
+  const layouts = layOut(venue.env);
+  const decide = contender === "random" ? decideAtRandom(layouts.action) : decideByRule(contender, layouts);
+  return { decide, rollout: new Rollout(venue.arena, { layouts, masked: venue.masked }, FIRST_ROWS) };
+}
+
+export interface NetworkPlayer extends Player {
+  /** Load a policy into it. */
+  readonly actor: Actor;
+}
+
+export function networkPlayer(spec: PolicySpec, { env, arena, masked }: Venue, temperature = 1): NetworkPlayer {
+  if (spec.masked && !masked) {
+    throw new UsageError(
+      `The policy was trained with action masks, but the environment "${env.name}" has no actionMask().`,
+    );
+  }
+  const actor = new Actor(arena, spec, FIRST_ROWS);
   return {
-    decide: decideByActor(actor, temperature),
-    needsMask: policy.spec.masked,
-    actionRepeat: policy.actionRepeat,
-  };
-}
-
-export function decideByActor(actor: Actor, temperature: number): Decide {
-  return (decisions, first, count, streams) => {
-    actor.draw(decisions, first, count, streams);
-    actor.decide(decisions, first, count, temperature);
+    actor,
+    rollout: new Rollout(arena, { layouts: actor.layouts, masked, memorySize: spec.memory }, FIRST_ROWS),
+    decide(decisions, first, count, streams) {
+      actor.draw(decisions, first, count, streams);
+      actor.decide(decisions, first, count, temperature);
+    },
   };
 }
 
@@ -72,30 +99,6 @@ export function decideByRule(rule: Rule, { observation, action }: Layouts): Deci
         actions[at + index] = Math.max(low[index], Math.min(high[index], actions[at + index]));
       if (masks && !isLegal(action, actions, masks, row))
         throw new SpaceError(mustBe("The action", chosen, "one that the mask allows"));
-    }
-  };
-}
-
-/** Uniform over the legal choices and between finite bounds; a clipped standard normal where a bound is missing. */
-export function decideAtRandom(action: Layout): Decide {
-  const [low, high] = [action.bounds("low"), action.bounds("high")];
-  return ({ masks, actions }, first, count, streams) => {
-    for (let row = first; row < first + count; row++) {
-      const { random } = streams[row - first];
-      let at = row * action.size;
-      for (let index = 0; index < action.numbers; index++) {
-        const bounded = high[index] - low[index] < UNBOUNDED;
-        actions[at++] = bounded
-          ? random.uniform(low[index], high[index])
-          : Math.max(low[index], Math.min(high[index], random.normal()));
-      }
-      let start = row * action.categories;
-      for (const choices of action.choices) {
-        do actions[at] = random.int(choices);
-        while (masks && !masks[start + actions[at]]);
-        at++;
-        start += choices;
-      }
     }
   };
 }

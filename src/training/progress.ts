@@ -2,7 +2,8 @@ import type { UpdateDiagnostics } from "../algorithms/update.js";
 import type { Arrays, Stateful, Take } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
 import type { MetricTotals } from "../environment/copies.js";
-import type { FinishedEpisode } from "../rollout/collector.js";
+import type { FinishedEpisode } from "../rollout/lane.js";
+import type { Strength } from "./games/league.js";
 
 /** How many episodes the reported means, and `stopAt`, look back over. */
 const WINDOW = 100;
@@ -22,7 +23,7 @@ export interface Standing {
 }
 
 /** What `onReport` gets after each update. */
-export interface Report extends Standing, UpdateDiagnostics {
+export interface Report extends Standing, UpdateDiagnostics, Partial<Strength> {
   /** The number of this update, from 1. */
   update: number;
   /** The `steps` option. */

@@ -2,11 +2,11 @@ import { algorithms } from "../algorithms/index.js";
 import { messageOf, show, UsageError } from "../base/errors.js";
 import type { AlgorithmName, Options, ResolvedOptions } from "../base/options.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
-import type { EnvDefinition } from "../environment/contract.js";
+import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { COPIES_DEFAULTS } from "../environment/copies.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { Layout } from "../spaces/layout.js";
-import { parseOptions } from "./schema.js";
+import { optionGroups, parseOptions } from "./schema.js";
 
 /** The defaults that all algorithms share. Each algorithm's file has the rest. */
 export const COMMON_DEFAULTS = {
@@ -23,6 +23,8 @@ export const COMMON_DEFAULTS = {
   valueCoefficient: 0.5,
   maxGradientNorm: 0.5,
   hidden: [64, 64],
+  memory: 0,
+  memorySteps: 64,
   activation: "tanh",
   bias: true,
   std: 0.6,
@@ -30,6 +32,10 @@ export const COMMON_DEFAULTS = {
   scaleActions: true,
   normalizeObservations: true,
   normalizeRewards: true,
+  poolSize: 16,
+  poolShare: 0.3,
+  opponentShare: 1,
+  randomOpening: 0,
   evalEvery: "auto",
   evalEpisodes: "auto",
   snapshots: 0,
@@ -53,7 +59,12 @@ const TEXTBOOK: Options = {
 };
 
 /** The user's options over the environment's tuned ones over the defaults. One that could have no effect is refused. */
-export function resolveOptions(given: unknown, env: EnvDefinition, start?: PolicySpec): ResolvedOptions {
+export function resolveOptions(
+  given: unknown,
+  env: EnvDefinition,
+  start?: PolicySpec,
+  opposed = false,
+): ResolvedOptions {
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
   const beneath = own.preset === "textbook" ? textbookOptions(algorithm) : tunedOptions(env, algorithm);
@@ -61,6 +72,8 @@ export function resolveOptions(given: unknown, env: EnvDefinition, start?: Polic
   const options = overlay(
     COMMON_DEFAULTS,
     algorithms[algorithm].defaults,
+    // A batch should hold about as many decisions, however many characters take them.
+    env.agents ? { envs: Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / env.agents)) } : {},
     task,
     beneath,
     start ? inheritedOptions(start, own) : {},
@@ -73,12 +86,17 @@ export function resolveOptions(given: unknown, env: EnvDefinition, start?: Polic
     }
     options.normalizeObservations = false;
   }
+  if (options.memory > 0 && new Layout(env.observationSpace).features) {
+    throw new UsageError(
+      "Option memory does not work with actionFeatures, whose network reads each action's row apart.",
+    );
+  }
   if (own.envs === undefined && typeof options.episodesPerUpdate === "number") {
     options.envs = Math.min(options.envs, options.episodesPerUpdate);
   }
 
   for (const name of Object.keys(options) as (keyof Options)[]) {
-    const reason = whyUnused(name, options, env);
+    const reason = whyUnused(name, options, env, opposed);
     if (reason && name in own) throw new UsageError(`Option ${name} would have no effect: ${reason}.`);
     if (reason) delete options[name];
   }
@@ -98,9 +116,10 @@ export function overlay(...layers: Options[]): Options {
 
 /** A run that starts from a policy has that policy's network. */
 function inheritedOptions(start: PolicySpec, own: Options): Options {
-  const { hidden, activation, bias, normalizeObservations, scaleActions, actionRepeat } = start;
+  const { hidden, memory = 0, activation, bias, normalizeObservations, scaleActions, actionRepeat } = start;
   const fixed = {
     hidden,
+    memory,
     activation,
     bias,
     normalizeObservations,
@@ -143,7 +162,21 @@ function whyForeign(name: keyof Options, algorithm: AlgorithmName): string | und
   return `it belongs to ${owners.map(([owner]) => owner).join(" and ")}, and the algorithm is ${algorithm}`;
 }
 
-function whyUnused(name: keyof Options, options: ResolvedOptions, env: EnvDefinition): string | undefined {
+function whyUnused(
+  name: keyof Options,
+  options: ResolvedOptions,
+  env: EnvDefinition,
+  opposed: boolean,
+): string | undefined {
+  if (name === "memorySteps" && options.memory === 0) return "there is no memory";
+  if (name in optionGroups.Games && seatsOf(env) === 1)
+    return `it is for several players or agents, and "${env.name}" has one`;
+  if (name === "opponentShare" && !opposed) return "no opponent is given";
+  if (name === "poolSize" || name === "poolShare") {
+    if (env.competitive === false) return `"${env.name}" is not competitive`;
+    if (opposed && options.opponentShare === 1) return "every episode is against the opponent. Lower opponentShare";
+    if (name === "poolShare" && options.poolSize === 0) return "poolSize is 0";
+  }
   if (name === "valueCoefficient" && !algorithms[options.algorithm].usesCritic(options)) {
     return `with baseline "${options.baseline}" there is no critic`;
   }

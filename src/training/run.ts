@@ -32,7 +32,7 @@ export class Run {
   /** Every algorithm is these four steps: collect, estimate, update, report. It goes on until the end, or an abort. */
   async loop(onReport: (report: Report, pacer: Pacer) => unknown, signal: AbortSignal | undefined): Promise<void> {
     const { trainer, progress } = this;
-    const { options, learner, rollout, copies } = trainer;
+    const { options, learner, rollout, copies, collector, league } = trainer;
     await withGrace(signal, async (pacer) => {
       while (!this.finished && !signal?.aborted) {
         this.settled = false;
@@ -42,11 +42,13 @@ export class Run {
         const explainedVariance = await trainer.estimate(coefficients, pacer);
         const diagnostics = await trainer.update(coefficients, pacer);
 
-        progress.add(trainer.rows.length, episodes);
+        progress.add(collector.decisions, episodes);
+        await league?.follow(episodes, progress.steps, this.finished, pacer);
         const report = {
           update: learner.update - 1,
           totalSteps: options.steps,
           ...progress.standing(),
+          ...league?.strength,
           meanReward: mean(pick(rollout.table.rewards, trainer.rows)),
           ...diagnostics,
           explainedVariance,

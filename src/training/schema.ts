@@ -39,7 +39,7 @@ export const optionGroups = {
   },
   Batch: {
     envs: { kind: envsKind, help: "Copies of the environment that play side by side" },
-    rolloutSteps: { kind: whole(1), help: "Decisions that each copy takes for a batch" },
+    rolloutSteps: { kind: whole(1), help: "Steps that each copy takes for a batch" },
     episodesPerUpdate: {
       kind: orWord("auto", whole(1)),
       help: "Make each batch this many whole episodes instead; auto is 16, or more if they are short",
@@ -75,6 +75,8 @@ export const optionGroups = {
       kind: listOf(whole(1), 64, 'a list of up to 64 layer widths, such as 64,64, or "none"', "n,n…|none"),
       help: "The widths of the hidden layers; none is a linear policy, or a table",
     },
+    memory: { kind: whole(0, 4096), help: "The size of a recurrent state, a GRU after the hidden layers; 0 is none" },
+    memorySteps: { kind: whole(1, 4096), help: "With memory, the most decisions that a gradient flows back through" },
     activation: { kind: oneOf("tanh", "relu"), help: "The function after each hidden layer" },
     bias: { kind: flag, help: "Give each layer a bias" },
     actionRepeat: { kind: whole(1), help: "Hold each action for this many calls of step, and add up their rewards" },
@@ -90,6 +92,15 @@ export const optionGroups = {
     scaleActions: { kind: flag, help: "Map the range -1 to 1 onto the bounds of continuous actions" },
     normalizeObservations: { kind: flag, help: "Standardise each number of an observation" },
     normalizeRewards: { kind: flag, help: "Learn values and advantages in units of the returns' spread" },
+  },
+  Games: {
+    poolSize: { kind: whole(0, 100), help: "The most past selves that are kept as opponents in a competitive game" },
+    poolShare: { kind: fraction, help: "The share of self-play episodes that are against a past self" },
+    opponentShare: { kind: fraction, help: "With an opponent of your own, the share of episodes against it" },
+    randomOpening: {
+      kind: whole(0),
+      help: "Open each episode with up to this many random moves, which are not learned from",
+    },
   },
   Folder: {
     evalEvery: {

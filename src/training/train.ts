@@ -1,12 +1,14 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import type { Backend, Options, ResolvedOptions } from "../base/options.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
 import { thenClose } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { writePolicy } from "../policy/file.js";
 import { Policy, requirePolicy } from "../policy/policy.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
+import type { Strength } from "./games/league.js";
+import { type Contender, requireOpponent } from "./players.js";
 import type { Report, Standing } from "./progress.js";
 import { resolveOptions } from "./resolve.js";
 import { Run } from "./run.js";
@@ -21,11 +23,15 @@ export interface TrainRequest<O extends Space = Unchecked, A extends Space = Unc
   estimator?: Estimator;
   /** A policy to fine-tune, with the same spaces. The run takes its network and its normaliser, and a new critic. */
   startFrom?: Policy;
+  /** In a game, a policy or a rule of your own, or "random", to take the other seats. */
+  opponent?: Contender<NoInfer<O>, NoInfer<A>>;
   /** Aborting ends the run within a moment. It still resolves, with the policy so far. */
   signal?: AbortSignal;
 }
 
-export interface TrainResult<O extends Space = Unchecked, A extends Space = Unchecked> extends Standing {
+export interface TrainResult<O extends Space = Unchecked, A extends Space = Unchecked>
+  extends Standing,
+    Partial<Strength> {
   policy: Policy<O, A>;
   /** What ended the run. */
   stoppedBy: "steps" | "stopAt" | "signal";
@@ -52,7 +58,7 @@ export async function train<O extends Space, A extends Space>(request: TrainRequ
 }
 
 /** A request that has been checked. */
-export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "signal"> {
+export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "opponent" | "signal"> {
   env: EnvDefinition;
   options: ResolvedOptions;
 }
@@ -60,16 +66,18 @@ export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "sta
 export function planRun(request: TrainRequest): Plan {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
-  const { env: definition, onReport, estimator, startFrom, signal, ...given } = request;
+  const { env: definition, onReport, estimator, startFrom, opponent, signal, ...given } = request;
   for (const [name, value] of Object.entries({ onReport, estimator })) {
     if (value !== undefined && typeof value !== "function") throw new UsageError(mustBe(name, value, "a function"));
   }
-  const env = defineEnv(definition) as EnvDefinition;
+  const env = checkDefinition(definition as EnvDefinition);
   if (startFrom !== undefined) {
     requirePolicy("startFrom", startFrom);
     requireSameSpaces(startFrom.spec, env);
   }
-  return { env, options: resolveOptions(given, env, startFrom?.spec), onReport, estimator, startFrom, signal };
+  const options = resolveOptions(given, env, startFrom?.spec, opponent !== undefined);
+  if (opponent !== undefined) requireOpponent(opponent, env, options.actionRepeat);
+  return { env, options, onReport, estimator, startFrom, opponent, signal };
 }
 
 export function snapshotOf({ trainer }: Run): () => Uint8Array {
@@ -83,6 +91,7 @@ export function describeRun({ trainer, progress, finished }: Run, policy = train
   return {
     policy: Policy.from(policy),
     ...standing,
+    ...trainer.league?.strength,
     stoppedBy,
     options,
     backend: engine.backend,

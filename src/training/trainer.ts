@@ -2,13 +2,14 @@ import { Estimation } from "../algorithms/estimation.js";
 import { Learner } from "../algorithms/learner.js";
 import { learnerState } from "../algorithms/learner-state.js";
 import { type Engine, openEngine } from "../algorithms/machine.js";
-import { BLOCK_ROWS, MOST_SHARDS, plansOf } from "../algorithms/models.js";
+import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
+import { PolicygradError } from "../base/errors.js";
 import type { Coefficients, ResolvedOptions } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import type { Stateful } from "../base/stateful.js";
-import type { EnvDefinition } from "../environment/contract.js";
+import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import type { Copies } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { closeAfterFailure, settle } from "../environment/local-copies.js";
@@ -18,9 +19,18 @@ import { rowSize } from "../network/shape.js";
 import { Normalizer } from "../policy/normalizer.js";
 import type { Policy } from "../policy/policy.js";
 import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
-import { Collector, type FinishedEpisode, STEP_CAP } from "../rollout/collector.js";
+import { Collector, type Player, STEP_CAP } from "../rollout/collector.js";
+import type { FinishedEpisode } from "../rollout/lane.js";
 import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
+import { League } from "./games/league.js";
+import type { Contender } from "./players.js";
+
+/** After this many batches in a row with nothing to learn from, there will be none. */
+const EMPTY_BATCHES = 1000;
+const NOTHING_TO_LEARN =
+  "There is no decision to learn from: every slot stays empty, or no player gets from one move to its next within a batch. " +
+  "Raise rolloutSteps or maxSteps, or lower randomOpening.";
 
 /** What a run may be given besides its options. */
 export interface Extras {
@@ -28,6 +38,7 @@ export interface Extras {
   readonly label?: EnvironmentRecord;
   readonly estimator?: Estimator;
   readonly startFrom?: Policy;
+  readonly opponent?: Contender;
 }
 
 /** The parts of a run, wired together: what the steps of the loop act on. */
@@ -37,6 +48,8 @@ export class Trainer {
   /** The rows of the latest batch's decisions. */
   rows: Int32Array = new Int32Array(0);
   readonly collector: Collector;
+  /** The opponents, where there are several seats. */
+  readonly league: League | undefined;
   private readonly estimation: Estimation;
   private readonly normalizer: Normalizer | undefined;
   private episodesEnded = 0;
@@ -49,8 +62,8 @@ export class Trainer {
     readonly copies: Copies,
     spec: PolicySpec,
     readonly options: ResolvedOptions,
-    maxSteps: number | undefined,
-    { estimator, startFrom }: Extras,
+    env: EnvDefinition,
+    { estimator, startFrom, opponent }: Extras,
   ) {
     this.learner = new Learner(engine, spec, options);
     const { actor } = this.learner;
@@ -64,13 +77,22 @@ export class Trainer {
     }
     this.estimation = new Estimation(this.learner, estimator);
     this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;
-    this.rollout = new Rollout(engine.arena, actor.layouts, spec.masked, expectedRows(options));
-    this.collector = new Collector(copies, this.rollout, {
+    const shape = { layouts: actor.layouts, masked: spec.masked, memorySize: memorySizeOf(options) };
+    this.rollout = new Rollout(engine.arena, shape, expectedRows(options, env));
+    const self: Player = {
+      rollout: this.rollout,
       decide: (table, first, count, streams) => this.learner.decide(table, first, count, streams),
+    };
+    const venue = { env, arena: engine.arena, masked: spec.masked };
+    this.league = seatsOf(env) > 1 ? new League(self, actor, venue, options, opponent) : undefined;
+    this.collector = new Collector(copies, {
+      players: this.league?.players ?? [self],
+      cast: this.league?.cast,
+      randomOpening: options.randomOpening,
       seed: deriveSeed(options.seed, Purpose.training),
-      maxSteps,
+      maxSteps: env.maxSteps,
       stepCap: options.episodesPerUpdate ? STEP_CAP : Infinity,
-      record: true,
+      record: this.learner.critic ? "bootstrapped" : "plain",
     });
   }
 
@@ -81,6 +103,7 @@ export class Trainer {
       observationSpace,
       actionSpace,
       hidden,
+      ...(options.memory > 0 && { memory: options.memory }),
       activation,
       bias,
       normalizeObservations,
@@ -89,11 +112,11 @@ export class Trainer {
       masked: false,
       environment: extras.label ?? { name: env.name },
     };
-    requireRoom(spec, options);
+    requireRoom(spec, options, env);
     const engine = await openEngine(options, actorShape(spec, layOut(spec)));
     const copies = await openCopies(env, { ...options, count: options.envs });
     try {
-      return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env.maxSteps, extras);
+      return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env, extras);
     } catch (error) {
       return closeAfterFailure(copies, error);
     }
@@ -107,18 +130,30 @@ export class Trainer {
         [this.episodesEnded, this.meanLength, this.publishedFor] = take("counts");
       },
     };
-    return { learner: learnerState(this.learner), estimation: this.estimation, normalizer: this.normalizer, batches };
+    return {
+      learner: learnerState(this.learner),
+      estimation: this.estimation,
+      normalizer: this.normalizer,
+      league: this.league,
+      batches,
+    };
   }
 
   /** Plays the next batch, or `count` whole episodes. The normaliser holds still from here to the end of an update. */
   async collect(pacer: Pacer, count = episodesInBatch(this.options, this.meanLength)): Promise<FinishedEpisode[]> {
-    const { rolloutSteps } = this.options;
+    const { rolloutSteps, memorySteps } = this.options;
     if (this.publishedFor < this.learner.update) this.normalizer?.publish();
-    const episodes = await (rolloutSteps
-      ? this.collector.collectSteps(rolloutSteps, pacer)
-      : this.collector.collectEpisodes(this.episodesEnded, count, pacer));
-    this.rows = this.rollout.decisionRows();
-    this.episodesEnded += episodes.length;
+    let episodes: FinishedEpisode[] = [];
+    let batches = 0;
+    do {
+      if (batches++ === EMPTY_BATCHES) throw new PolicygradError(NOTHING_TO_LEARN);
+      const ended = await (rolloutSteps
+        ? this.collector.collectSteps(rolloutSteps, pacer)
+        : this.collector.collectEpisodes(this.episodesEnded, count, pacer));
+      this.episodesEnded += ended.length;
+      episodes = episodes.concat(ended);
+    } while (this.rollout.segments.length === 0);
+    this.rows = this.rollout.decisionRows(memorySteps);
     this.meanLength = this.rows.length / this.rollout.segments.length;
     this.normalizer?.observe(this.rollout.table.observations, this.rows);
     // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
@@ -136,15 +171,15 @@ export class Trainer {
   }
 
   close(): Promise<void> {
-    return settle([this.copies.close(), this.learner.team.close()]);
+    return settle([this.copies.close(), this.learner.team.close(), this.league?.close() ?? Promise.resolve()]);
   }
 }
 
 /** The rows that a batch starts with: its decisions and some final observations. It grows if it needs more. */
-function expectedRows(options: ResolvedOptions): number {
+function expectedRows(options: ResolvedOptions, { agents = 1 }: EnvDefinition): number {
   const { envs, rolloutSteps } = options;
   return rolloutSteps
-    ? envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16))
+    ? agents * envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16))
     : 2 * episodesInBatch(options, Infinity);
 }
 
@@ -154,14 +189,14 @@ function episodesInBatch({ episodesPerUpdate }: ResolvedOptions, meanLength: num
 }
 
 /** Refuses sizes that cannot fit, before anything is made. */
-function requireRoom(spec: PolicySpec, options: ResolvedOptions): void {
-  const layouts = layOut(spec);
+function requireRoom(spec: PolicySpec, options: ResolvedOptions, env: EnvDefinition): void {
+  const table = { layouts: layOut(spec), masked: true, memorySize: memorySizeOf(options) };
   // The parameters, their transposes, Adam's two moments and the gradients; then each layer's outputs and their gradient.
   const floats = plansOf(spec, options).reduce(
-    (sum, { shape, size }) => sum + (4 + MOST_SHARDS) * size + 2 * BLOCK_ROWS * rowSize(shape),
+    (sum, { shape, size }) => sum + (4 + MOST_SHARDS) * size + blockRows(options) * rowSize(shape),
     0,
   );
-  const rows = expectedRows(options);
+  const rows = expectedRows(options, env);
   requireMemory(4 * floats, `networks with hidden layers [${options.hidden}]`);
-  requireMemory(4 * floats + rows * Rollout.bytesPerRow(layouts), "the networks and a batch of this size");
+  requireMemory(4 * floats + rows * Rollout.bytesPerRow(table), "the networks and a batch of this size");
 }

@@ -1,14 +1,14 @@
 // Random play, watched at every call, for the checker to draw its findings from.
 import { Pacer } from "../base/pacer.js";
 import type { EnvDefinition } from "../environment/contract.js";
-import { Command, type Copies } from "../environment/copies.js";
+import { Command, type Copies, Presence } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
-import { Collector, type FinishedEpisode, STEP_CAP } from "../rollout/collector.js";
-import { Rollout } from "../rollout/rollout.js";
-import { type Layouts, layOut } from "../spaces/layout.js";
-import { decideAtRandom } from "./players.js";
+import { Collector } from "../rollout/collector.js";
+import type { FinishedEpisode } from "../rollout/lane.js";
+import { layOut } from "../spaces/layout.js";
+import { playerOf } from "./players.js";
 
 /** How many numbers of an episode's start are kept, to tell whether it repeats. */
 const TRACE_LENGTH = 100_000;
@@ -22,20 +22,21 @@ export class Trial {
   readonly least: Float64Array;
   readonly most: Float64Array;
   readonly rewards = { least: Infinity, most: -Infinity };
+  /** The seats that have had a decision to take. */
+  readonly acted = new Set<number>();
   steps = 0;
   /** Spent inside the environment. */
   seconds = 0;
-  private readonly layouts: Layouts;
 
   constructor(private readonly env: EnvDefinition) {
-    this.layouts = layOut(env);
-    this.least = new Float64Array(this.layouts.observation.size).fill(Infinity);
-    this.most = new Float64Array(this.layouts.observation.size).fill(-Infinity);
+    const { size } = layOut(env).observation;
+    this.least = new Float64Array(size).fill(Infinity);
+    this.most = new Float64Array(size).fill(-Infinity);
   }
 
   /** Plays episodes from number `first` on, `count` at a time, until there have been enough or the seconds are up. */
   async play({ count = 1, first = 0, episodes = 1, seconds = 1, seed = 1 }): Promise<this> {
-    const { env, layouts } = this;
+    const { env } = this;
     const arena = await openLearningArena("portable");
     const copies = await openCopies(env, { count, seed });
     const timeUp = new Error("The time is up");
@@ -50,14 +51,8 @@ export class Trial {
         this.note(copies, episode);
       },
     });
-    const settings = {
-      decide: decideAtRandom(layouts.action),
-      seed,
-      maxSteps: env.maxSteps,
-      stepCap: STEP_CAP,
-      record: false,
-    };
-    const collector = new Collector(watched, new Rollout(arena, layouts, copies.masked, count), settings);
+    const players = [playerOf("random", { env, arena, masked: copies.masked })];
+    const collector = new Collector(watched, { players, seed, maxSteps: env.maxSteps });
     const pacer = new Pacer();
     return thenClose(copies, async () => {
       try {
@@ -82,19 +77,23 @@ export class Trial {
   private note({ exchange }: Copies, episode: number): void {
     const { least, most, rewards, traces } = this;
     if (exchange.commands[0] === Command.idle) return;
-    const observation = exchange.observations.subarray(0, least.length);
-    observation.forEach((value, index) => {
-      least[index] = Math.min(least[index], value);
-      most[index] = Math.max(most[index], value);
-    });
-    if (exchange.commands[0] === Command.step) {
-      this.steps++;
-      rewards.least = Math.min(rewards.least, exchange.rewards[0]);
-      rewards.most = Math.max(rewards.most, exchange.rewards[0]);
-    } else if (episode < TRACED_EPISODES) traces.set(episode, []);
+    const stepped = exchange.commands[0] === Command.step;
+    if (stepped) this.steps++;
+    else if (episode < TRACED_EPISODES) traces.set(episode, []);
     const trace = traces.get(episode);
-    if (!trace || trace.length > TRACE_LENGTH) return;
-    trace.push(exchange.rewards[0], exchange.endings[0]);
-    for (const value of observation) trace.push(value);
+    const traced = trace && trace.length <= TRACE_LENGTH ? trace : undefined;
+    for (let seat = 0; seat < exchange.seats; seat++) {
+      const reward = exchange.rewards[seat];
+      traced?.push(reward, exchange.endings[0], exchange.presence[seat]);
+      if (stepped)
+        Object.assign(rewards, { least: Math.min(rewards.least, reward), most: Math.max(rewards.most, reward) });
+      if (exchange.presence[seat] !== Presence.due) continue;
+      this.acted.add(seat);
+      exchange.observations.subarray(seat * least.length, (seat + 1) * least.length).forEach((value, index) => {
+        least[index] = Math.min(least[index], value);
+        most[index] = Math.max(most[index], value);
+        traced?.push(value);
+      });
+    }
   }
 }

@@ -11,6 +11,7 @@ export const Files = {
   policy: "policy.safetensors",
   best: "best.safetensors",
   start: "start.safetensors",
+  opponent: "opponent.safetensors",
   checkpoint: "checkpoint.safetensors",
   progress: "progress.csv",
   snapshots: "snapshots",
@@ -68,7 +69,8 @@ export class RunFolder {
   abandon(): void {
     this.release();
     if (existsSync(this.file("policy"))) return;
-    for (const path of [join(this.path, RUN_FILE), this.file("start")]) rmSync(path, { force: true });
+    for (const path of [join(this.path, RUN_FILE), this.file("start"), this.file("opponent")])
+      rmSync(path, { force: true });
     if (this.made && readdirSync(this.path).length === 0) rmdirSync(this.path);
   }
 }

@@ -18,9 +18,11 @@ export interface RunRecord {
   readonly estimator: boolean;
   /** Whether it started from the policy in `start.safetensors`. */
   readonly started: boolean;
+  /** The user's opponent: "random", the path of a file, or true for a function, which no file can hold. */
+  readonly opponent?: string | true;
 }
 
-export function writeRunRecord(folder: string, { source, options, estimator, started }: RunRecord): void {
+export function writeRunRecord(folder: string, { source, options, estimator, started, opponent }: RunRecord): void {
   // Paths from the folder keep working when the project is moved.
   const fromFolder = (path: string): string =>
     `./${relative(realpathSync(folder), join(realpathSync(dirname(path)), basename(path))).replaceAll(sep, "/")}`;
@@ -36,6 +38,7 @@ export function writeRunRecord(folder: string, { source, options, estimator, sta
     module,
     estimator,
     started,
+    opponent: typeof opponent === "string" && opponent !== "random" ? fromFolder(opponent) : opponent,
     options,
   };
   writeAtomically(join(folder, RUN_FILE), `${toJson(fields, 2)}\n`);
@@ -50,7 +53,7 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   } catch (error) {
     throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
   }
-  const { version, env, envOptions, python, module, estimator, started, options } = isRecord(record)
+  const { version, env, envOptions, python, module, estimator, started, opponent, options } = isRecord(record)
     ? record
     : ({} as Record<string, unknown>);
   if (Number(version) > VERSION)
@@ -68,5 +71,6 @@ export function readRunRecord(folder: string): RunRecord | undefined {
     options: options as unknown as ResolvedOptions,
     estimator: estimator === true,
     started: started === true,
+    opponent: typeof opponent === "string" ? locate(opponent) : opponent === true || undefined,
   };
 }

@@ -22,6 +22,7 @@ import { Trainer } from "../../training/trainer.js";
 import { writeAtomically } from "../files.js";
 import { builtIns, type EnvSource, isGymnasium, loadEnv } from "../load-env.js";
 import { RunFolder } from "./folder.js";
+import { loadOpponent } from "./opponent.js";
 import { RUN_FILE, type RunRecord, readRunRecord, writeRunRecord } from "./record.js";
 import { Recorder } from "./recorder.js";
 import { openSavedPolicy } from "./saved-policy.js";
@@ -30,14 +31,14 @@ export interface RecordedResult extends TrainResult {
   /** The run folder. */
   out: string;
   /** The evaluation that `best.safetensors` won; null if there was none, and it is the latest policy. */
-  best: { steps: number; meanReturn: number } | null;
+  best: { steps: number; meanReturn?: number; rating?: number } | null;
 }
 
 /** The options that a resumed run may change. Only `steps` and `backend` change its result. */
 export const RESUME_OPTIONS = ["steps", "backend", "threads", "workers", "stepTimeout", "checkpointEvery"] as const;
 
 export interface ResumeRequest
-  extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "signal"> {
+  extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "opponent" | "signal"> {
   /** The environment, or where it now is. By default, where the run found it. */
   env?: EnvDefinition | string;
   python?: string;
@@ -49,8 +50,9 @@ export async function trainInFolder(
   request: TrainRequest,
   source: EnvSource | undefined,
   out: string | undefined,
+  opponentPath?: string,
 ): Promise<RecordedResult> {
-  const plan = planRun(request);
+  const plan = planRun(opponentPath ? { ...request, opponent: await loadOpponent(opponentPath) } : request);
   const folder = await RunFolder.claim(out, plan.env.name);
   try {
     if (plan.startFrom) writeAtomically(folder.file("start"), plan.startFrom.toBytes());
@@ -59,6 +61,7 @@ export async function trainInFolder(
       options: plan.options,
       estimator: plan.estimator !== undefined,
       started: plan.startFrom !== undefined,
+      opponent: keepOpponent(folder, plan.opponent, opponentPath),
     });
     return await record(folder, plan, await openTrainer(plan, source));
   } catch (error) {
@@ -72,7 +75,7 @@ export async function trainInFolder(
 }
 
 export async function resumeInFolder(path: string, request: ResumeRequest): Promise<RecordedResult> {
-  const { env: given, python, onNotice = console.warn, onReport, estimator, signal, ...rest } = request;
+  const { env: given, python, onNotice = console.warn, onReport, estimator, opponent, signal, ...rest } = request;
   refuseUnknownKeys(rest, RESUME_OPTIONS, "option to resume with");
   const changes = parseOptions(rest);
   const folder = await RunFolder.reopen(path);
@@ -96,6 +99,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       startFrom,
       onReport,
       estimator,
+      opponent: typeof stored.opponent === "string" ? await loadOpponent(stored.opponent) : opponent,
       signal,
     });
     if (changes.steps !== undefined) plan.options.stopAt = "none";
@@ -144,14 +148,26 @@ function record(
     if (run.settled) recorder.capture();
     recorder.save();
     const result = describeRun(run, recorder.good?.checkpoint.policy);
-    const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, meanReturn: selection.bestReturn } : null;
+    const measure = result.rating === undefined ? "meanReturn" : "rating";
+    const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, [measure]: selection.bestScore } : null;
     return { ...result, out: folder.path, best };
   });
 }
 
-function openTrainer({ env, options, estimator, startFrom }: Plan, source: EnvSource | undefined): Promise<Trainer> {
+/** A policy is copied into the folder, since its own file may change. */
+function keepOpponent(folder: RunFolder, opponent: Plan["opponent"], path: string | undefined): RunRecord["opponent"] {
+  if (typeof opponent === "function") return path ?? true;
+  if (typeof opponent !== "object") return opponent;
+  writeAtomically(folder.file("opponent"), opponent.toBytes());
+  return folder.file("opponent");
+}
+
+function openTrainer(
+  { env, options, estimator, startFrom, opponent }: Plan,
+  source: EnvSource | undefined,
+): Promise<Trainer> {
   const label = { name: env.name, builtIn: source && builtIns.has(source.env), options: source?.envOptions };
-  return Trainer.open(env, options, { label, estimator, startFrom });
+  return Trainer.open(env, options, { label, estimator, startFrom, opponent });
 }
 
 /** The same bits need the same backend, whatever `auto` would choose today. */
@@ -183,8 +199,15 @@ function requireResumable(
   folder: RunFolder,
   stored: RunRecord,
   checkpoint: Checkpoint | undefined,
-  { estimator }: ResumeRequest,
+  { estimator, opponent }: ResumeRequest,
 ): void {
+  if ((stored.opponent === true) !== (opponent !== undefined)) {
+    throw new UsageError(
+      stored.opponent === true
+        ? "The run was trained against a function of your own: resume it from the library, and pass that again as opponent."
+        : "Option opponent is only for a run that was trained against a function.",
+    );
+  }
   if (stored.estimator !== (estimator !== undefined)) {
     throw new UsageError(
       `The run was trained ${stored.estimator ? "with an estimator of your own: resume it from the library, and pass that again" : "with no estimator of your own"}.`,

@@ -1,0 +1,91 @@
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
+import { whole } from "../training/option-kinds.js";
+import { parseSettings } from "../training/schema.js";
+import { clamp } from "./numbers.js";
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** The field runs from −1 to 1 each way. */
+const HUNTER_SPEED = 0.05;
+const PREY_SPEED = 0.07;
+const REACH = 0.15;
+/** East, then round through north. */
+const HEADINGS = [1, Math.SQRT1_2, 0, -Math.SQRT1_2, -1, -Math.SQRT1_2, 0, Math.SQRT1_2].map((x, index, cosines) => ({
+  x,
+  y: cosines[(index + 6) % 8],
+}));
+
+/**
+ * A pack after a prey that is 40% faster, and flees from hunters and walls. A catch pays every hunter 1, and a new
+ * prey appears. A hunter sees its own x and y, then how far off the prey is, then the others, the nearest first.
+ * Action k is a step at k · 45° from east.
+ */
+export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Discrete, "agents"> {
+  const { hunters } = parseSettings("chase option", options, { hunters: [whole(1, 16), 3] });
+  const shared = { activation: "relu" } as const;
+  return defineEnv({
+    name: "chase",
+    description: "A pack learns to corner a faster prey",
+    agents: hunters,
+    observationSpace: box({ low: -2, high: 2, shape: [2 + 2 * hunters] }),
+    actionSpace: discrete(HEADINGS.length),
+    maxSteps: 200,
+    tuned: { ppo: { ...shared, steps: 5e6, envs: 32, minibatchSize: 512, epochs: 2 }, a2c: shared, reinforce: shared },
+    create({ random }) {
+      const anywhere = (): Point => ({ x: random.uniform(-1, 1), y: random.uniform(-1, 1) });
+      let pack: Point[] = [];
+      let prey = anywhere();
+      const isCaught = (reach: number): boolean => pack.some((hunter) => squareDistance(hunter, prey) < reach * reach);
+      const release = (): void => {
+        do prey = anywhere();
+        while (isCaught(1.5 * REACH));
+      };
+      const observe = (): number[][] =>
+        pack.map((hunter) => {
+          const others = pack.filter((other) => other !== hunter);
+          others.sort((one, other) => squareDistance(one, hunter) - squareDistance(other, hunter));
+          const seen = [hunter.x, hunter.y, prey.x - hunter.x, prey.y - hunter.y];
+          for (const other of others) seen.push(other.x - hunter.x, other.y - hunter.y);
+          return seen;
+        });
+      return {
+        reset() {
+          pack = Array.from({ length: hunters }, anywhere);
+          release();
+          return observe();
+        },
+        step(actions) {
+          prey = flee(prey, pack);
+          pack = pack.map((hunter, index) => moved(hunter, HEADINGS[actions[index] as number], HUNTER_SPEED));
+          const caught = isCaught(REACH);
+          if (caught) release();
+          return { observation: observe(), reward: pack.map(() => Number(caught)), terminated: false };
+        },
+      };
+    },
+  });
+}
+
+/** It takes the step after which the hunters and the walls press on it least. */
+function flee(prey: Point, pack: readonly Point[]): Point {
+  let [best, least] = [prey, Infinity];
+  for (const heading of HEADINGS) {
+    const next = moved(prey, heading, PREY_SPEED);
+    let pressure = 0.3 / (1.02 - Math.abs(next.x)) + 0.3 / (1.02 - Math.abs(next.y));
+    for (const hunter of pack) pressure += 1 / Math.sqrt(squareDistance(hunter, next));
+    if (pressure < least) [best, least] = [next, pressure];
+  }
+  return best;
+}
+
+function moved({ x, y }: Point, heading: Point, speed: number): Point {
+  return { x: clamp(x + speed * heading.x, -1, 1), y: clamp(y + speed * heading.y, -1, 1) };
+}
+
+function squareDistance(one: Point, other: Point): number {
+  return (one.x - other.x) * (one.x - other.x) + (one.y - other.y) * (one.y - other.y);
+}

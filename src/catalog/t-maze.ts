@@ -1,0 +1,44 @@
+import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { type Discrete, discrete } from "../spaces/spaces.js";
+import { whole } from "../training/option-kinds.js";
+import { parseSettings } from "../training/schema.js";
+
+const Sight = { cueUp: 0, cueDown: 1, corridor: 2, junction: 3 } as const;
+const Move = { up: 0, down: 1, left: 2, right: 3 } as const;
+
+/**
+ * After Bakker (2001). The first observation says which arm pays, and a corridor of `length` cells leads to the
+ * junction. The right arm pays 1 and the wrong one nothing, so the return is the share of episodes that are solved.
+ */
+export function tMaze(options: { length?: number } = {}): EnvDefinition<Discrete, Discrete, "alone"> {
+  const { length } = parseSettings("t-maze option", options, { length: [whole(1, 1000), 10] });
+  const tuned = { memory: 32, hidden: [32] };
+  return defineEnv({
+    name: "t-maze",
+    description: "Carry a cue down a corridor and turn by it, which takes memory",
+    observationSpace: discrete(4),
+    actionSpace: discrete(4),
+    maxSteps: 10 * (length + 2),
+    tuned: { ppo: tuned, a2c: tuned, reinforce: tuned },
+    create({ random }) {
+      let position = 0;
+      let goal: number = Move.up;
+      return {
+        reset() {
+          position = 0;
+          goal = random.int(2);
+          return goal === Move.up ? Sight.cueUp : Sight.cueDown;
+        },
+        step(action) {
+          if (position > length && (action === Move.up || action === Move.down)) {
+            const solved = Number(action === goal);
+            return { observation: Sight.junction, reward: solved, terminated: true };
+          }
+          if (action === Move.right && position <= length) position++;
+          if (action === Move.left && position > 0) position--;
+          return { observation: position > length ? Sight.junction : Sight.corridor, reward: 0, terminated: false };
+        },
+      };
+    },
+  });
+}

@@ -1,0 +1,27 @@
+import type { Layout } from "../spaces/layout.js";
+import { UNBOUNDED } from "../spaces/spaces.js";
+import type { Decide } from "./rollout.js";
+
+/** Uniform over the legal choices and between finite bounds; a clipped standard normal where a bound is missing. */
+export function decideAtRandom(action: Layout): Decide {
+  const [low, high] = [action.bounds("low"), action.bounds("high")];
+  return ({ masks, actions }, first, count, streams) => {
+    for (let row = first; row < first + count; row++) {
+      const { random } = streams[row - first];
+      let at = row * action.size;
+      for (let index = 0; index < action.numbers; index++) {
+        const bounded = high[index] - low[index] < UNBOUNDED;
+        actions[at++] = bounded
+          ? random.uniform(low[index], high[index])
+          : Math.max(low[index], Math.min(high[index], random.normal()));
+      }
+      let start = row * action.categories;
+      for (const choices of action.choices) {
+        do actions[at] = random.int(choices);
+        while (masks && !masks[start + actions[at]]);
+        at++;
+        start += choices;
+      }
+    }
+  };
+}

@@ -1,0 +1,105 @@
+import { RandomStream } from "../base/random.js";
+import { type Exchange, Presence } from "../environment/copies.js";
+import type { Segment } from "./rollout.js";
+
+export interface FinishedEpisode {
+  readonly number: number;
+  /** The plain sum of the environment's own rewards; with several seats, the mean over those that player 0 took. */
+  readonly return: number;
+  /** With several seats: each one's return and player. An agent's slot that stayed empty is left out. */
+  readonly seats?: readonly { readonly return: number; readonly player: number }[];
+  /** In calls of `step`, or in held actions. */
+  readonly length: number;
+  readonly truncated: boolean;
+  /** Whether the step cap ended it, rather than the environment. */
+  readonly cut: boolean;
+}
+
+/** A turn-based player's place, a character's slot, or the only seat that an ordinary environment has. */
+export class Seat {
+  /** Who sits here in this episode, as an index among the collector's players. */
+  player = 0;
+  return = 0;
+  /** Whether anyone has lived here in this episode, and how many decisions whoever does now has taken. */
+  used = false;
+  decisions = 0;
+  /** The row of its latest decision, and the segment that this is in. */
+  row = 0;
+  segment: Segment | undefined;
+
+  constructor(
+    readonly lane: Lane,
+    /** Its row in the exchange. */
+    readonly slot: number,
+    readonly memory: Float32Array,
+  ) {}
+}
+
+/** One copy of the environment, and the episode that it is playing. */
+export class Lane {
+  readonly stream = new RandomStream(0);
+  readonly seats: readonly Seat[];
+  /** Those of all the seats, end to end. */
+  readonly memories: Float32Array;
+  playing = false;
+  episode = -1;
+  nextEpisode = 0;
+  length = 0;
+  /** How many of the episode's first moves are random. */
+  opening = 0;
+  roundsLeft = 0;
+
+  constructor(
+    readonly copy: number,
+    seats: number,
+    memorySize: number,
+  ) {
+    this.memories = new Float32Array(seats * memorySize);
+    this.seats = Array.from({ length: seats }, (_, seat) => {
+      const memory = this.memories.subarray(seat * memorySize, (seat + 1) * memorySize);
+      return new Seat(this, copy * seats + seat, memory);
+    });
+  }
+
+  begin(episode: number): void {
+    this.episode = episode;
+    this.playing = true;
+    this.length = 0;
+    if (this.memories.length > 0) this.memories.fill(0);
+    for (const seat of this.seats) {
+      seat.return = seat.decisions = 0;
+      seat.used = false;
+      seat.segment = undefined;
+    }
+  }
+
+  /** Counts a step that has just been taken. A character that has died takes its memory with it. */
+  tally({ rewards, presence }: Exchange): void {
+    const { seats } = this;
+    this.length++;
+    for (let index = 0; index < seats.length; index++) {
+      const seat = seats[index];
+      seat.return += rewards[seat.slot];
+      seat.used ||= presence[seat.slot] === Presence.waiting || seat.decisions > 0;
+      if (presence[seat.slot] !== Presence.absent || seat.decisions === 0) continue;
+      seat.decisions = 0;
+      seat.segment = undefined;
+      seat.memory.fill(0);
+    }
+  }
+
+  /** The sum of the seats' returns. */
+  get paid(): number {
+    return this.seats.reduce((sum, seat) => sum + seat.return, 0);
+  }
+
+  finish(truncated: boolean, cut: boolean): FinishedEpisode {
+    const { episode: number, length } = this;
+    this.playing = false;
+    if (this.seats.length === 1) return { number, return: this.seats[0].return, length, truncated, cut };
+    const seats = this.seats.filter(({ used }) => used).map((seat) => ({ return: seat.return, player: seat.player }));
+    const own = seats.filter(({ player }) => player === 0);
+    const sum = own.reduce((sum, seat) => sum + seat.return, 0);
+    return { number, return: sum / (own.length || 1), seats, length, truncated, cut };
+  }
+}

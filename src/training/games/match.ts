@@ -1,0 +1,63 @@
+// Games of one player against others: who sits where, who won, and what rating that earns.
+import { mean } from "../../base/statistics.js";
+import { type EnvDefinition, seatsOf } from "../../environment/contract.js";
+import type { FinishedEpisode } from "../../rollout/lane.js";
+
+/** Shares of the games. A loss is a game in which another seat's return was higher, and a draw one in which all were equal. */
+export interface Outcomes {
+  winRate: number;
+  drawRate: number;
+  lossRate: number;
+}
+
+/** A cast in which player 0 has one seat, and `opponent` all the others. */
+export function against(env: EnvDefinition, seat: number, opponent: number): number[] {
+  return new Array(seatsOf(env)).fill(opponent).fill(0, seat, seat + 1);
+}
+
+/** Player 0 takes each seat in turn against player 1, then against player 2, and so on. */
+export function rotateSeats(env: EnvDefinition, opponents: number): (episode: number) => number[] {
+  const seats = seatsOf(env);
+  return (episode) => against(env, episode % seats, 1 + (Math.floor(episode / seats) % opponents));
+}
+
+export function outcomesOf(episodes: readonly FinishedEpisode[]): Outcomes {
+  const signs = episodes.map(marginsOf).map((margins) => (margins.includes(-1) ? -1 : Number(margins.includes(1))));
+  const share = (sign: number): number => signs.filter((found) => found === sign).length / signs.length;
+  return { winRate: share(1), drawRate: share(0), lossRate: share(-1) };
+}
+
+/** Against each of the opponent's seats: 1 if player 0 earned more, −1 if less, and 0 if the same. */
+function marginsOf({ seats = [], return: own }: FinishedEpisode): number[] {
+  return seats.filter(({ player }) => player > 0).map((seat) => Math.sign(own - seat.return));
+}
+
+/**
+ * The Elo rating at which the expected score of these games is the score that was got, a draw counting ½:
+ *
+ *   Σ 1 / (1 + 10^((opponent's rating − rating) / 400)) = Σ score
+ *
+ * `ratings` are those of players 1, 2, …. One more game, a draw with the last of them, keeps a clean sweep finite.
+ */
+export function ratingOf(
+  episodes: readonly FinishedEpisode[],
+  ratings: readonly number[],
+): { rating: number; standardError: number } {
+  const games = ratings.map((_, index): number => (index === ratings.length - 1 ? 1 : 0));
+  let score = 0.5;
+  for (const episode of episodes) {
+    const opponent = episode.seats?.find(({ player }) => player > 0);
+    if (!opponent) continue;
+    games[opponent.player - 1]++;
+    score += (1 + mean(marginsOf(episode))) / 2;
+  }
+  const sum = (rating: number, term: (chance: number) => number): number =>
+    ratings.reduce((total, other, index) => total + games[index] * term(1 / (1 + 10 ** ((other - rating) / 400))), 0);
+  let [low, high] = [Math.min(...ratings) - 4000, Math.max(...ratings) + 4000];
+  while (high - low > 0.01) {
+    if (sum((low + high) / 2, (chance) => chance) < score) low = (low + high) / 2;
+    else high = (low + high) / 2;
+  }
+  const information = sum(low, (chance) => chance * (1 - chance));
+  return { rating: Math.round(low), standardError: 400 / Math.LN10 / Math.sqrt(information) };
+}

@@ -1,0 +1,64 @@
+import type { Arrays, Stateful, Take } from "../../base/stateful.js";
+import type { PolicyData } from "../../policy/spec.js";
+import type { Player } from "../../rollout/collector.js";
+import { type NetworkPlayer, networkPlayer, type Venue } from "../players.js";
+
+interface Member {
+  readonly player: NetworkPlayer;
+  /** With its own normaliser. */
+  policy: PolicyData;
+  steps: number;
+  rating: number;
+}
+
+/** Past selves, spread over the whole run. A member keeps its place, which episodes in flight refer to it by. */
+export class Pool implements Stateful {
+  readonly members: Member[] = [];
+
+  /** `template` is any policy of the run, and each member's player is appended to `players`. */
+  constructor(
+    private readonly size: number,
+    private readonly venue: Venue,
+    private readonly template: PolicyData,
+    private readonly players: Player[],
+  ) {}
+
+  /** Once it is full, the newcomer replaces the member whose absence leaves the least gap, for its age. */
+  admit(policy: PolicyData, steps: number, rating: number): void {
+    const { members } = this;
+    if (this.size === 0) return;
+    if (members.length < this.size) {
+      members.push({ player: networkPlayer(policy.spec, this.venue), policy, steps, rating });
+      this.players.push(members[members.length - 1].player);
+    } else {
+      const byAge = members.toSorted((one, other) => one.steps - other.steps);
+      const gaps = byAge.map((_, index) => {
+        const earlier = byAge[index - 1]?.steps ?? 0;
+        return ((byAge[index + 1]?.steps ?? steps) - earlier) / Math.sqrt(steps - earlier);
+      });
+      Object.assign(byAge[gaps.indexOf(Math.min(...gaps))], { policy, steps, rating });
+    }
+    members.find((member) => member.policy === policy)?.player.actor.load(policy);
+  }
+
+  /** A place that is not yet taken is stored with 0 steps, so that the arrays always have the same sizes. */
+  save(): Arrays {
+    const arrays: Arrays = {};
+    for (let place = 0; place < this.size; place++) {
+      const { policy = this.template, steps = 0, rating = 0 } = this.members[place] ?? {};
+      for (const name of NUMBERS) arrays[`${place}.${name}`] = policy[name];
+      arrays[`${place}.standing`] = Float64Array.of(steps, rating);
+    }
+    return arrays;
+  }
+
+  load(take: Take): void {
+    for (let place = 0; place < this.size; place++) {
+      const [steps, rating] = take(`${place}.standing`);
+      const numbers = Object.fromEntries(NUMBERS.map((name) => [name, take(`${place}.${name}`).slice()]));
+      if (steps > 0) this.admit({ ...this.template, ...numbers }, steps, rating);
+    }
+  }
+}
+
+const NUMBERS = ["parameters", "mean", "scale"] as const;

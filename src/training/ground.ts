@@ -1,0 +1,52 @@
+import type { ResolvedOptions } from "../base/options.js";
+import type { Pacer } from "../base/pacer.js";
+import type { Copies } from "../environment/copies.js";
+import { openCopies } from "../environment/hosts.js";
+import type { PolicyData } from "../policy/spec.js";
+import { Collector, type Player } from "../rollout/collector.js";
+import type { FinishedEpisode } from "../rollout/lane.js";
+import { rotateSeats } from "./games/match.js";
+import { type NetworkPlayer, networkPlayer, type Venue } from "./players.js";
+
+const MOST_COPIES = 10;
+
+/** Where a run tries out its policy: copies and streams of its own, so that training never notices. */
+export class Ground {
+  private open: { copies: Copies; player: NetworkPlayer } | undefined;
+
+  constructor(
+    private readonly venue: Venue,
+    private readonly options: ResolvedOptions,
+  ) {}
+
+  /** The policy takes each seat in turn against each opponent in turn, or all the seats if there is none. */
+  async play(
+    policy: PolicyData,
+    opponents: readonly Player[],
+    episodes: number,
+    seed: number,
+    pacer: Pacer,
+  ): Promise<FinishedEpisode[]> {
+    const { venue, options } = this;
+    this.open ??= {
+      player: networkPlayer(policy.spec, venue),
+      copies: await openCopies(venue.env, { ...options, count: Math.min(options.envs, MOST_COPIES), seed }),
+    };
+    const { copies, player } = this.open;
+    player.actor.load(policy);
+    const cast = opponents.length > 0 ? rotateSeats(venue.env, opponents.length) : undefined;
+    const collector = new Collector(copies, {
+      players: [player, ...opponents],
+      cast,
+      seed,
+      maxSteps: venue.env.maxSteps,
+    });
+    const finished = await collector.collectEpisodes(0, episodes, pacer);
+    await copies.takeMetrics();
+    return finished;
+  }
+
+  async close(): Promise<void> {
+    await this.open?.copies.close();
+  }
+}
