@@ -19,7 +19,7 @@ const { values, positionals } = parseArgs({
   },
 });
 const [rounds, seconds] = [Number(values.rounds), Number(values.seconds)];
-const { lunar, ...classics } = workloads;
+const { lunar, memory: recurrent, ...classics } = workloads;
 const folder = mkdtempSync(join(tmpdir(), "policygrad-"));
 const synthetic = (envOptions) => ({ env: "bench/synthetic.js", envOptions });
 const thousands = (speed) => figure(speed / 1000);
@@ -212,6 +212,19 @@ const sections = {
       ]);
     }
     printTable("Pairs", ["", "Thousands of steps per second", "Ratio"], rows);
+  },
+
+  async recurrent() {
+    const contenders = {};
+    for (const cores of [1, 2]) {
+      for (const backend of ["blas", "fma"])
+        contenders[`${backend}, ${cores}`] = () => ours({ ...recurrent, backend, threads: cores }, seconds, cores);
+      contenders[`PyTorch, ${cores}`] = () => peer("ppo_gru_torch", "--seconds", seconds, "--cores", cores);
+    }
+    const result = await speeds(contenders);
+    const best = Math.max(result["PyTorch, 1"], result["PyTorch, 2"]);
+    const rows = Object.entries(result).map(([name, speed]) => [name, thousands(speed), ratio(speed, best)]);
+    printTable("PPO with memory", ["With cores", "Thousands of steps per second", "Against PyTorch's best"], rows);
   },
 
   async memory() {

@@ -125,6 +125,25 @@ describe.skipIf(!python)("outside readers", () => {
     },
   );
 
+  test.each([[[]], [[6]]])(
+    "F36: ONNX Runtime carries our memory from step to step, after hidden layers %j",
+    async (hidden) => {
+      const trained = (await train({ env: drift({ continuous: true }), steps: 1, hidden, memory: 5 })).policy.toData();
+      const { random } = new RandomStream(1);
+      const policy = Policy.from({ ...trained, parameters: trained.parameters.map(() => random.normal(0, 0.4)) });
+      const path = join(scratch(), "policy.onnx");
+      writeFileSync(path, await exportOnnx(policy));
+      let memory = [[0, 0, 0, 0, 0]];
+      for (let step = 0; step < 3; step++) {
+        const observation = [random.normal(), random.normal()];
+        writeFileSync(`${path}.json`, JSON.stringify({ observation: [observation], memory }));
+        const { batch } = await outsideReader("onnx", path);
+        expectClose(batch.action, policy.act(observation, { greedy: true }));
+        memory = batch.nextMemory;
+      }
+    },
+  );
+
   test("safetensors opens the policy and the checkpoint", async () => {
     const out = join(scratch(), "run");
     const { policy } = await train({ env: drift(), steps: 3000, hidden: [3], out });

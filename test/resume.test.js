@@ -92,7 +92,7 @@ test("an episode that lasts many rollouts is replayed, and one that never ends i
   expect((await resume(out, { env })).policy.parameters).toEqual((await train({ env, ...SMALL })).policy.parameters);
 
   const log = new ActionLog(1, 1);
-  log.append(new Float64Array(1), new Array(100_001).fill(0));
+  for (let step = 0; step <= 100_000; step++) log.append(Float64Array.of(0), 0);
   expect(log.read()).toBeUndefined();
 });
 

@@ -21,20 +21,24 @@ const HEADINGS = [1, Math.SQRT1_2, 0, -Math.SQRT1_2, -1, -Math.SQRT1_2, 0, Math.
 
 /**
  * A pack after a prey that is 40% faster, and flees from hunters and walls. A catch pays every hunter 1, and a new
- * prey appears. A hunter sees its own x and y, then how far off the prey is, then the others, the nearest first.
- * Action k is a step at k · 45° from east.
+ * prey appears. A hunter sees the prey's direction (x, y), its distance and its place, then where each other hunter is
+ * from the prey, the nearest to itself first. Action k is a step at k · 45° from east.
  */
 export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Discrete, "agents"> {
   const { hunters } = parseSettings("chase option", options, { hunters: [whole(1, 16), 3] });
-  const shared = { activation: "relu" } as const;
+  const shared = { activation: "relu", gamma: 0.97 } as const;
   return defineEnv({
     name: "chase",
     description: "A pack learns to corner a faster prey",
     agents: hunters,
-    observationSpace: box({ low: -2, high: 2, shape: [2 + 2 * hunters] }),
+    observationSpace: box({ low: -3, high: 3, shape: [3 + 2 * hunters] }),
     actionSpace: discrete(HEADINGS.length),
     maxSteps: 200,
-    tuned: { ppo: { ...shared, steps: 5e6, envs: 32, minibatchSize: 512, epochs: 2 }, a2c: shared, reinforce: shared },
+    tuned: {
+      ppo: { ...shared, steps: 6e6, envs: 16, minibatchSize: 256, epochs: 3, lambda: 0.9 },
+      a2c: shared,
+      reinforce: shared,
+    },
     create({ random }) {
       const anywhere = (): Point => ({ x: random.uniform(-1, 1), y: random.uniform(-1, 1) });
       let pack: Point[] = [];
@@ -48,8 +52,9 @@ export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Di
         pack.map((hunter) => {
           const others = pack.filter((other) => other !== hunter);
           others.sort((one, other) => squareDistance(one, hunter) - squareDistance(other, hunter));
-          const seen = [hunter.x, hunter.y, prey.x - hunter.x, prey.y - hunter.y];
-          for (const other of others) seen.push(other.x - hunter.x, other.y - hunter.y);
+          const distance = Math.sqrt(squareDistance(hunter, prey));
+          const seen = [(prey.x - hunter.x) / distance, (prey.y - hunter.y) / distance, distance, prey.x, prey.y];
+          for (const other of others) seen.push(other.x - prey.x, other.y - prey.y);
           return seen;
         });
       return {

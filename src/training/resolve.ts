@@ -72,8 +72,7 @@ export function resolveOptions(
   const options = overlay(
     COMMON_DEFAULTS,
     algorithms[algorithm].defaults,
-    // A batch should hold about as many decisions, however many characters take them.
-    env.agents ? { envs: Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / env.agents)) } : {},
+    fittedDefaults(env, algorithm, own.memory ?? beneath.memory ?? start?.memory),
     task,
     beneath,
     start ? inheritedOptions(start, own) : {},
@@ -100,6 +99,23 @@ export function resolveOptions(
     if (reason && name in own) throw new UsageError(`Option ${name} would have no effect: ${reason}.`);
     if (reason) delete options[name];
   }
+  return options;
+}
+
+/** The defaults that depend on the kind of environment and of network. */
+function fittedDefaults(
+  { players, agents, actionSpace }: EnvDefinition,
+  algorithm: AlgorithmName,
+  memory = 0,
+): Options {
+  const options: Options = {};
+  // A batch should hold about as many decisions, however many characters take them.
+  if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / agents));
+  if (players) options.steps = 1_000_000;
+  // Self-play that settles early never meets the moves that would beat it.
+  if (players && new Layout(actionSpace).numbers === 0) options.entropyCoefficient = { from: 0.1, to: 0 };
+  // The decisions of a sequence are much alike, so a minibatch needs several sequences.
+  if (memory > 0 && algorithm === "ppo") options.minibatchSize = 512;
   return options;
 }
 

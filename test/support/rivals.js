@@ -61,4 +61,4 @@ export function headForFood(seen) {
 }
 
 /** Chase: straight at the prey. */
-export const runAtPrey = ([, , x, y]) => (Math.round(Math.atan2(y, x) / (Math.PI / 4)) + 8) % 8;
+export const runAtPrey = ([x, y]) => (Math.round(Math.atan2(y, x) / (Math.PI / 4)) + 8) % 8;

@@ -81,16 +81,22 @@ export class League implements Stateful {
     const policy = this.actor.save();
     // A live environment may allow no more copies.
     if (!this.venue.env.live) {
-      const rivals = pool.members.toSorted((one, other) => one.steps - other.steps).slice(-4);
+      const rivals = pool.members.toSorted((one, other) => one.steps - other.steps);
       const seats = seatsOf(this.venue.env);
       const wanted = Math.max(LEAST_GAMES, Math.min(this.played * SHARE_OF_STEPS, MOST_GAMES));
       const seed = deriveSeed(deriveSeed(options.seed, Purpose.rating), steps);
-      // Chance has two of every six games, once there are four past selves.
-      const opponents = [this.chance, this.chance, ...rivals.map(({ player }) => player)];
+      // All the pool is played, or a policy that went round in circles would seem to rise for ever. Chance has a third of the games.
+      const chances = new Array<Player>(Math.ceil(rivals.length / 2) || 1).fill(this.chance);
+      const opponents = [...chances, ...rivals.map(({ player }) => player)];
       const round = seats * opponents.length;
       const finished = await ground.play(policy, opponents, round * Math.ceil(wanted / round), seed, pacer);
-      const { rating, standardError } = ratingOf(finished, [0, 0, ...rivals.map((rival) => rival.rating)]);
-      const { winRate } = outcomesOf(finished.filter((game) => game.seats?.every(({ player }) => player <= 2)));
+      const { rating, standardError } = ratingOf(finished, [
+        ...chances.map(() => 0),
+        ...rivals.map((rival) => rival.rating),
+      ]);
+      const { winRate } = outcomesOf(
+        finished.filter((game) => game.seats?.every(({ player }) => player <= chances.length)),
+      );
       this.strength = { winRate, rating };
       this.leads = rating + 2 * standardError >= this.peak;
       this.peak = Math.max(this.peak, rating - standardError);

@@ -1,0 +1,137 @@
+import { check, createAgent, defineEnv, discrete, evaluate, rewardToGo, train } from "policygrad";
+import { expect, test } from "vitest";
+import { counter, numbers, wrap } from "../../test/support/envs.js";
+import { nim, nursery, scripted } from "../../test/support/games.js";
+import { openTrainer } from "../../test/support/internals.js";
+import { expectClose } from "../../test/support/numbers.js";
+import { pick } from "./rollout.js";
+
+/** Each segment of a first batch: what it saw, what it was paid, and what it bootstraps from. */
+async function segmentsOf(env, options) {
+  const { trainer, pacer } = await openTrainer(env, { envs: 1, ...options });
+  await trainer.collect(pacer);
+  const { table, segments } = trainer.rollout;
+  return segments.map(({ rows, finalRow }) => ({
+    seen: [...pick(table.observations, rows)],
+    paid: [...pick(table.rewards, rows)],
+    next: table.observations[finalRow],
+  }));
+}
+
+/** These players move in this order, and the last move pays `rewards`. */
+const ending = (order, rewards) =>
+  order.map((player, move) => [player, move === order.length - 1 ? rewards : rewards.map(() => 0)]);
+
+test.each([
+  ["A, B, A, B, A", [0, 1, 0, 1, 0], [1, -1], [0.81, 0.9, 1, -0.9, -1]],
+  ["the seats swapped", [1, 0, 1, 0, 1], [-1, 1], [0.81, 0.9, 1, -0.9, -1]],
+  ["two moves in a row", [0, 0, 1, 1, 0], [1, -1], [0.81, 0.9, 1, -0.9, -1]],
+  ["three players, who all gain", [0, 1, 2, 0], [3, 1, 2], [2.7, 3, 1, 2]],
+])("F44: each side is credited with its own result: %s", async (_, order, rewards, expected) => {
+  const segments = await segmentsOf(scripted(ending(order, rewards)), { episodesPerUpdate: 1 });
+  expectClose(
+    segments.map(({ paid }) => rewardToGo(paid, { gamma: 0.9 })),
+    expected,
+  );
+});
+
+const PAYING = [0, 1, 0, 1, 0, 1].map((player, move) => [player, [2 ** move, 100 * 2 ** move]]);
+
+test("a move is credited with all that is paid until the player's next", async () => {
+  expect(await segmentsOf(scripted(PAYING), { episodesPerUpdate: 1 })).toEqual([
+    { seen: [0, 2, 4], paid: [1 + 2, 4 + 8, 16 + 32] },
+    { seen: [1, 3, 5], paid: [200 + 400, 800 + 1600, 3200] },
+  ]);
+  // The return also has what was paid before a player's first move.
+  expect((await evaluate({ policy: "random", env: scripted(PAYING) })).meanReturn).toBe((63 + 6300) / 2);
+});
+
+test.each([
+  ["a rollout's end", {}, { rolloutSteps: 4 }],
+  ["a time limit", { maxSteps: 4 }, { episodesPerUpdate: 1 }],
+])("at %s, the player who waits ends one decision earlier", async (_, fields, options) => {
+  expect(await segmentsOf(scripted(PAYING, fields), options)).toEqual([
+    { seen: [0, 2], paid: [3, 12], next: 4 },
+    { seen: [1], paid: [600], next: 3 },
+  ]);
+});
+
+test("with no critic to bootstrap from, that decision is kept", async () => {
+  const options = { algorithm: "reinforce", baseline: "none", episodesPerUpdate: 1 };
+  expect((await segmentsOf(scripted(PAYING, { maxSteps: 4 }), options))[1].paid).toEqual([600, 800]);
+});
+
+test("each life in a slot is a segment of its own, which its death terminates", async () => {
+  const alive = [
+    [1, 0],
+    [1, 1],
+    [0, 1],
+    [1, 1],
+    [1, 0],
+  ];
+  const env = defineEnv({
+    name: "lives",
+    agents: 2,
+    observationSpace: numbers(1),
+    actionSpace: discrete(2),
+    maxSteps: 4,
+    create() {
+      let time = 0;
+      const observe = () => alive[time].map((lives, seat) => (lives ? [10 * seat + time] : null));
+      return { reset: observe, step: () => ({ reward: [++time, -time], observation: observe(), terminated: false }) };
+    },
+  });
+  expect(await segmentsOf(env, { episodesPerUpdate: 1 })).toEqual([
+    { seen: [0, 1], paid: [1, 2] },
+    { seen: [11, 12, 13], paid: [-2, -3, -4] },
+    { seen: [3], paid: [4], next: 4 },
+  ]);
+});
+
+test("`steps` counts decisions, and `maxSteps` calls", async () => {
+  let decisions = 0;
+  const env = wrap(nursery, ({ step }) => ({
+    step(actions) {
+      decisions += actions.filter((action) => action !== null).length;
+      return step(actions);
+    },
+  }));
+  const { steps, meanLength } = await train({ env, steps: 5000 });
+  expect([steps, meanLength]).toEqual([decisions, 30]);
+});
+
+const atMove2 = (fields) =>
+  scripted(PAYING, { change: (result, move) => (move === 2 ? { ...result, ...fields } : result) });
+const world = (fields) => wrap(nursery, ({ step }) => ({ step: (actions) => ({ ...step(actions), ...fields }) }));
+
+test.each([
+  [
+    scripted(PAYING.with(2, [2, [0, 0]])),
+    "step 2: from step(), currentPlayer() is 2, but it must be a whole number from 0 to 1",
+  ],
+  [atMove2({ reward: [1] }), "step 2: from step(), reward is [1], but it must be an array of 2, one for each player"],
+  [atMove2({ reward: 1 }), "step 2: from step(), reward is 1, but it must be an array of 2"],
+  [atMove2({ reward: [1, NaN] }), "step 2: from step(), reward[1] is NaN"],
+  [wrap(nim, () => ({ actionMask: () => [0, 0, 0] })), "from actionMask(), mask allows none"],
+  [wrap(nim, () => ({ currentPlayer: undefined })), "no method currentPlayer()"],
+  [{ ...nim, players: undefined }, "Add players: 2"],
+  [{ ...nim, agents: 2 }, "both players"],
+  [{ ...nim, actionRepeat: 2 }, "cannot hold a move"],
+  [counter({ change: (result) => ({ ...result, reward: [1, 2] }) }), "add players or agents"],
+  [
+    world({ reward: [0, 0] }),
+    "step 1: from step(), reward is [0, 0], but it must be an array of 3, one for each agent",
+  ],
+  [world({ observation: [null, undefined, null] }), "step 1: from step(), observation[1] is undefined"],
+  [scripted(PAYING, { maxSteps: 1 }), "no decision to learn from"],
+])("a broken game is refused, with its step: %#", async (env, message) => {
+  await expect(train({ env, envs: 1, rolloutSteps: 8 })).rejects.toThrow(message);
+});
+
+test("check knows games and worlds, and tools for one decider refuse them", async () => {
+  expect(await check({ env: nim })).toMatchObject({ findings: [], competitive: true });
+  expect(await check({ env: nursery })).toMatchObject({ findings: [], competitive: false });
+  const { findings } = await check({ env: wrap(nim, () => ({ currentPlayer: () => 0 })) });
+  expect(findings[0].problem).toBe("Only 1 of the 2 players ever had a move.");
+  await expect(createAgent({ env: nim })).rejects.toThrow("no players or agents");
+});
