@@ -55,7 +55,26 @@ await build({
   outExtension: { ".js": ".cjs" },
   define: { PACKAGE_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
 });
+// The pages hold all that they need, so that any plain host can serve them.
+const page = { bundle: true, minify: true, format: "esm", target: "es2022", lineLimit: 400 };
+await build({
+  ...page,
+  outdir: "dist/playground",
+  entryPoints: ["src/web/playground/main.tsx", "src/web/playground/worker.ts", "src/web/playground/index.html"],
+  loader: { ".html": "copy" },
+});
+writeFileSync("dist/playground/session.json", "{}\n");
+await build({
+  ...page,
+  outdir: "dist/report",
+  banner: { js: "/* With Preact (Jason Miller) and uPlot (Leon Sorokin), both under the MIT licence. */" },
+  entryPoints: ["src/web/report/main.tsx"],
+});
+const licences = ["zod", "preact", "uplot", "js-yaml"].map(
+  (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
+);
+writeFileSync("dist/playground/licences.txt", licences.join("\n\n"));
+
 chmodSync("dist/cli.cjs", 0o755);
 copyFileSync("src/node/gymnasium_host.py", "dist/gymnasium_host.py");
-copyFileSync("node_modules/zod/LICENSE", "dist/zod.LICENSE");
 execSync("npx tsc", { stdio: "inherit" });

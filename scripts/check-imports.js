@@ -19,6 +19,7 @@ const ORDER = [
   "catalog",
   "export",
   ".",
+  "web",
   "node",
   "cli",
 ];
@@ -27,7 +28,7 @@ const rank = (file) => ORDER.indexOf(file.includes("/") ? file.split("/")[0] : "
 const problems = [];
 for (const found of readdirSync("src", { recursive: true })) {
   const file = found.replaceAll("\\", "/");
-  if (!file.endsWith(".ts") || file.endsWith(".test.ts") || file.includes("/built/")) continue;
+  if (!/\.tsx?$/.test(file) || file.endsWith(".test.ts") || file.includes("/built/")) continue;
   if (rank(file) < 0) problems.push(`${file} is in a folder that has no place in the order`);
   for (const [, target] of readFileSync(`src/${file}`, "utf8").matchAll(/(?:from |import |import\()"([^"]+)"/g)) {
     const own = target.startsWith(".");

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { describeDefault, flagOf } from "../src/cli/flags.js";
+import { kebabCase } from "../src/base/format.js";
+import { describeDefault } from "../src/cli/flags.js";
 import { optionGroups } from "../src/training/schema.js";
 import { ROOT } from "./support/command.js";
 
@@ -11,8 +12,8 @@ test("the options reference is that of the schema", async () => {
   const tables = Object.entries(optionGroups).map(([group, entries]) => {
     const rows = Object.entries(entries).map(([name, { kind, help }]) => {
       const flag = kind.placeholder
-        ? `--${flagOf(name)} ${kind.placeholder.replaceAll("|", "\\|")}`
-        : `--[no-]${flagOf(name)}`;
+        ? `--${kebabCase(name)} ${kind.placeholder.replaceAll("|", "\\|")}`
+        : `--[no-]${kebabCase(name)}`;
       return `| \`${name}\` | \`${flag}\` | ${describeDefault(name)} | ${help} |\n`;
     });
     return `### ${group}\n\n| Option | Flag | Default | Meaning |\n| --- | --- | --- | --- |\n${rows.join("")}`;

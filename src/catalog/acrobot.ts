@@ -1,6 +1,7 @@
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { clamp, wrapAngle } from "./numbers.js";
+import { drawAcrobot } from "./pictures/classics.js";
 import { readStart, type StartOptions } from "./settings.js";
 
 const GRAVITY = 9.8;
@@ -47,6 +48,7 @@ export function acrobot(options: StartOptions = {}): EnvDefinition<Box, Discrete
           const terminated = -Math.cos(first) - Math.cos(first + second) > 1;
           return { observation: observe(), reward: terminated ? 0 : -1, terminated };
         },
+        render: (context) => drawAcrobot(context, state[0], state[1]),
       };
     },
   });

@@ -2,6 +2,7 @@ import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { Board, type BoardSize } from "./board.js";
+import { drawBoard } from "./pictures/games.js";
 
 interface Rules extends BoardSize {
   /** Whether a move names a column, down which the piece falls, rather than a cell. */
@@ -93,6 +94,7 @@ function lineGame(
         },
         currentPlayer: () => board.player,
         actionMask: () => legal,
+        render: (context) => drawBoard(context, board, falls),
         step(action) {
           const mover = board.player;
           const cell = falls ? board.landing(action) : action;

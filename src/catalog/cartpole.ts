@@ -1,5 +1,6 @@
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
+import { drawCartpole } from "./pictures/classics.js";
 import { readStart, type StartOptions } from "./settings.js";
 
 const GRAVITY = 9.8;
@@ -45,6 +46,7 @@ export function cartpole(options: StartOptions = {}): EnvDefinition<Box, Discret
           const terminated = Math.abs(state[0]) > TRACK_LIMIT || Math.abs(state[2]) > ANGLE_LIMIT;
           return { observation: state, reward: 1, terminated };
         },
+        render: (context) => drawCartpole(context, state[0], state[2], TRACK_LIMIT),
       };
     },
   });

@@ -3,6 +3,7 @@ import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { whole } from "../training/option-kinds.js";
 import { parseSettings } from "../training/schema.js";
 import { clamp } from "./numbers.js";
+import { drawChase } from "./pictures/games.js";
 
 interface Point {
   x: number;
@@ -70,6 +71,13 @@ export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Di
           if (caught) release();
           return { observation: observe(), reward: pack.map(() => Number(caught)), terminated: false };
         },
+        render: (context) =>
+          drawChase(
+            context,
+            pack.map(({ x, y }) => [x, y]),
+            [prey.x, prey.y],
+            REACH,
+          ),
       };
     },
   });

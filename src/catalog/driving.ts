@@ -3,6 +3,7 @@ import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { flag } from "../training/option-kinds.js";
 import { parseSettings } from "../training/schema.js";
 import { clamp } from "./numbers.js";
+import { drawDriving } from "./pictures/driving.js";
 import { type Pose, ROAD_LENGTH, Road, SENSOR_RANGE } from "./road.js";
 
 /** A step is a tenth of a second: the car goes at 15 m/s, and turns at up to 1 radian a second. */
@@ -83,6 +84,10 @@ export function driving(options: { continuous?: boolean } = {}): EnvDefinition<B
           const terminated = finished || road.collides(car, distance, CAR_RADIUS);
           const metrics = terminated ? { finished: Number(finished) } : undefined;
           return { observation: sense(), reward: (100 * (distance - before)) / ROAD_LENGTH, terminated, metrics };
+        },
+        render(context) {
+          const rays = SENSORS.map(({ cos, sin }, index) => [ranges[index] * cos, ranges[index] * sin] as const);
+          drawDriving(context, road, car, distance, rays);
         },
       };
     },

@@ -3,6 +3,7 @@ import { defineMdp, horizon, type Mdp } from "../tabular/mdp.js";
 import { requireWithin, STATE_LIMIT, type Transition } from "../tabular/model.js";
 import { anyNumber, fraction, whole } from "../training/option-kinds.js";
 import { parseSettings } from "../training/schema.js";
+import { drawMaze } from "./pictures/tabular.js";
 
 interface Settings {
   /** Rows from the top, as a list or as text with a line or a slash to each: S start, G goal, X pit, # wall, . floor. */
@@ -74,6 +75,7 @@ export function maze(options: MazeOptions = {}): Mdp {
     transitions,
     // A far goal is worth little, but it is all that there is to find.
     maxSteps: maxSteps ?? Math.max(horizon(gamma), 4 * cells.length),
+    render: (context, state) => drawMaze(context, { states: grid, marks: rows }, state),
   });
   return { ...mdp, grid: { states: grid, marks: rows } };
 }

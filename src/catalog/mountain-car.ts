@@ -1,8 +1,10 @@
 // Moore's (1990) car in a valley, too weak to climb out without rocking, as Gymnasium has it.
+
 import type { Random } from "../base/random.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { clamp } from "./numbers.js";
+import { drawMountainCar } from "./pictures/classics.js";
 import { readStart, type StartOptions } from "./settings.js";
 
 const [LEFT_WALL, RIGHT_WALL] = [-1.2, 0.6];
@@ -23,9 +25,9 @@ export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Disc
     maxSteps: 200,
     tuned: { ppo: { ...HELD, steps: 200_000, lambda: 0.98 }, a2c: HELD, reinforce: HELD },
     create({ random }) {
-      const { reset, drive } = createCar(random, start, 0.5);
+      const { drive, ...car } = createCar(random, start, 0.5);
       return {
-        reset,
+        ...car,
         step(action) {
           const { observation, terminated } = drive(0.001 * (action - 1));
           return { observation, reward: -1, terminated };
@@ -58,9 +60,9 @@ export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition
       reinforce: { ...LONG_HELD, steps: 200_000 },
     },
     create({ random }) {
-      const { reset, drive } = createCar(random, start, 0.45);
+      const { drive, ...car } = createCar(random, start, 0.45);
       return {
-        reset,
+        ...car,
         step([force]) {
           const { observation, terminated } = drive(0.0015 * clamp(force, -1, 1));
           return { observation, reward: (terminated ? 100 : 0) - 0.1 * force * force, terminated };
@@ -76,6 +78,7 @@ function observationSpace(): Box {
 
 interface Car {
   reset(): number[];
+  render(context: CanvasRenderingContext2D): void;
   drive(push: number): { observation: number[]; terminated: boolean };
 }
 
@@ -86,6 +89,7 @@ function createCar(random: Random, start: number[] | undefined, goal: number): C
       [position, speed] = start ?? [random.uniform(-0.6, -0.4), 0];
       return [position, speed];
     },
+    render: (context) => drawMountainCar(context, position, goal),
     drive(push) {
       speed = clamp(speed + (push - GRAVITY * Math.cos(3 * position)), -MAX_SPEED, MAX_SPEED);
       position = clamp(position + speed, LEFT_WALL, RIGHT_WALL);

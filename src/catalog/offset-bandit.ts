@@ -1,6 +1,7 @@
 import { defineMdp, type Mdp } from "../tabular/mdp.js";
 import { anyNumber } from "../training/option-kinds.js";
 import { parseSettings } from "../training/schema.js";
+import { drawBandit } from "./pictures/tabular.js";
 
 /** One step, in which action 0 pays `offset` + 1 and action 1 pays `offset`. Without a baseline, the offset drowns the 1. */
 export function offsetBandit(options: { offset?: number } = {}): Mdp {
@@ -15,5 +16,6 @@ export function offsetBandit(options: { offset?: number } = {}): Mdp {
       { state: "start", action: "worse", next: "end", reward: offset },
     ],
     maxSteps: 1,
+    render: (context, _state, action) => drawBandit(context, [offset + 1, offset], action),
   });
 }

@@ -1,6 +1,7 @@
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box } from "../spaces/spaces.js";
 import { clamp, wrapAngle } from "./numbers.js";
+import { drawPendulum } from "./pictures/classics.js";
 import { readStart, type StartOptions } from "./settings.js";
 
 const GRAVITY = 10;
@@ -17,11 +18,11 @@ export function pendulum(options: StartOptions = {}): EnvDefinition<Box, Box, "a
     observationSpace: box({ low: [-1, -1, -MAX_SPEED], high: [1, 1, MAX_SPEED] }),
     actionSpace: box({ low: [-MAX_TORQUE], high: [MAX_TORQUE] }),
     maxSteps: 200,
-    // With a longer horizon, a run now and then settles on a poor policy.
     tuned: { ppo: { envs: 8, gamma: 0.97, epochs: 6 } },
     create({ random }) {
       let angle = 0;
       let speed = 0;
+      let torque = 0;
       const observe = (): number[] => [Math.cos(angle), Math.sin(angle), speed];
       return {
         reset() {
@@ -29,7 +30,7 @@ export function pendulum(options: StartOptions = {}): EnvDefinition<Box, Box, "a
           return observe();
         },
         step(action) {
-          const torque = clamp(action[0], -MAX_TORQUE, MAX_TORQUE);
+          torque = clamp(action[0], -MAX_TORQUE, MAX_TORQUE);
           const lean = wrapAngle(angle);
           const cost = lean * lean + 0.1 * speed * speed + 0.001 * torque * torque;
           speed = clamp(
@@ -40,6 +41,7 @@ export function pendulum(options: StartOptions = {}): EnvDefinition<Box, Box, "a
           angle += speed * SECONDS_PER_STEP;
           return { observation: observe(), reward: -cost, terminated: false };
         },
+        render: (context) => drawPendulum(context, angle, torque),
       };
     },
   });

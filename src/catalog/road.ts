@@ -1,9 +1,9 @@
 import type { Random } from "../base/random.js";
 
 /** In metres. */
-const HALF_WIDTH = 6;
+export const HALF_WIDTH = 6;
 export const SENSOR_RANGE = 40;
-const STRETCH = 6;
+export const STRETCH = 6;
 const STRETCHES = 80;
 export const ROAD_LENGTH = STRETCH * STRETCHES;
 /** The stretches that a sensor can reach. The road runs on for as many past the finish. */
@@ -27,7 +27,7 @@ export interface Pose {
 
 /** A winding road of straight stretches, with round obstacles that always leave a way past. */
 export class Road {
-  private readonly posts: Post[] = [];
+  readonly posts: Post[] = [];
 
   constructor(random: Random) {
     let [x, y, heading, curvature, nextBend, nextObstacle] = [0, 0, 0, 0, 2, 6];

@@ -1,5 +1,6 @@
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineMdp, type Mdp } from "../tabular/mdp.js";
+import { drawShortCorridor } from "./pictures/tabular.js";
 
 /**
  * Example 13.1 of Sutton and Barto (2018). Three states look alike, the middle one swaps left (0) and right (1), and
@@ -18,6 +19,7 @@ export function shortCorridor(options: object = {}): Mdp {
       Object.entries(nexts).map(([action, next]) => ({ state, action, next, reward: -1 })),
     ),
     maxSteps: 1000,
+    render: drawShortCorridor,
   });
   // Standardising would move the answer, and so would bootstrapping from a critic that cannot tell the states apart.
   const unbiased = {

@@ -2,6 +2,7 @@ import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { whole } from "../training/option-kinds.js";
 import { parseSettings } from "../training/schema.js";
+import { drawSnake } from "./pictures/games.js";
 
 /** It sees this many cells each way. */
 const SIGHT = 3;
@@ -29,6 +30,7 @@ export function snake(options: { size?: number } = {}): EnvDefinition<Box, Discr
     (_, at) => (Math.floor(at / size) + SIGHT) * width + (at % size) + SIGHT,
   );
   const stepOf = (heading: number): number => DOWN[heading % 4] * width + RIGHT[heading % 4];
+  const placeOf = (cell: number): [number, number] => [(cell % width) - SIGHT, Math.floor(cell / width) - SIGHT];
   const shared = { activation: "relu" } as const;
   return defineEnv({
     name: "snake",
@@ -85,6 +87,7 @@ export function snake(options: { size?: number } = {}): EnvDefinition<Box, Discr
           if (ate && !full) placeFood();
           return { observation: observe(), reward: Number(ate), terminated: full || ++fasted > 2 * floor.length };
         },
+        render: (context) => drawSnake(context, size, body.map(placeOf), placeOf(food)),
       };
     },
   });

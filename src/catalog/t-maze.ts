@@ -2,6 +2,7 @@ import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Discrete, discrete } from "../spaces/spaces.js";
 import { whole } from "../training/option-kinds.js";
 import { parseSettings } from "../training/schema.js";
+import { drawTMaze } from "./pictures/games.js";
 
 const Sight = { cueUp: 0, cueDown: 1, corridor: 2, junction: 3 } as const;
 const Move = { up: 0, down: 1, left: 2, right: 3 } as const;
@@ -22,22 +23,24 @@ export function tMaze(options: { length?: number } = {}): EnvDefinition<Discrete
     tuned: { ppo: tuned, a2c: tuned, reinforce: tuned },
     create({ random }) {
       let position = 0;
+      let turned = 0;
       let goal: number = Move.up;
       return {
         reset() {
-          position = 0;
+          position = turned = 0;
           goal = random.int(2);
           return goal === Move.up ? Sight.cueUp : Sight.cueDown;
         },
         step(action) {
           if (position > length && (action === Move.up || action === Move.down)) {
-            const solved = Number(action === goal);
-            return { observation: Sight.junction, reward: solved, terminated: true };
+            turned = 2 * action - 1;
+            return { observation: Sight.junction, reward: Number(action === goal), terminated: true };
           }
           if (action === Move.right && position <= length) position++;
           if (action === Move.left && position > 0) position--;
           return { observation: position > length ? Sight.junction : Sight.corridor, reward: 0, terminated: false };
         },
+        render: (context) => drawTMaze(context, length, position, 2 * goal - 1, turned),
       };
     },
   });

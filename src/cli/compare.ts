@@ -1,15 +1,20 @@
 import type { Command } from "commander";
+import { formatCount } from "../base/format.js";
 import { COMPARE_DEFAULTS, COMPARE_OPTIONS, type Comparison, compare } from "../comparison/compare.js";
-import type { Measurement } from "../comparison/spread.js";
+import { writeOutput } from "../node/files.js";
 import { loadEnv } from "../node/load-env.js";
+import { reportComparison } from "../node/pages/report.js";
+import { describeEstimators, withError } from "../web/report/comparison.js";
 import { drawSparkline } from "./curve.js";
 import { addEnvFlags, addOptionFlags, type EnvFlags, readEnvFlags, readOptionFlags } from "./flags.js";
-import { formatCount, formatNumber, formatTable, formatWithError } from "./format.js";
+import { formatTable } from "./format.js";
 import { print, printJson } from "./output.js";
+import { requireReportPath } from "./report.js";
 
 interface Flags extends EnvFlags {
   batches?: number;
   seeds?: number;
+  out?: string;
   config?: string;
 }
 
@@ -19,7 +24,8 @@ export function addCompare(program: Command): void {
     .description("Set the gradient estimators side by side: variance, bias and learning curves")
     .argument("<env>", "A built-in's name, a file such as ./reach.ts, or an MDP")
     .option("--batches <n>", "Batches that each estimator is measured on (default: 200)")
-    .option("--seeds <n>", "Runs behind each curve; 0 for no curves (default: 5)");
+    .option("--seeds <n>", "Runs behind each curve; 0 for no curves (default: 5)")
+    .option("--out <file>", "Also write the findings as one HTML page");
   const defaults = {
     ...Object.fromEntries(COMPARE_OPTIONS.map((name) => [name, undefined])),
     ...Object.fromEntries(Object.entries(COMPARE_DEFAULTS).map(([name, value]) => [name, `${value}`])),
@@ -32,35 +38,20 @@ export function addCompare(program: Command): void {
   addOptionFlags(addEnvFlags(command), defaults).action(run);
 }
 
-async function run(name: string, { batches, seeds, ...flags }: Flags): Promise<void> {
+async function run(name: string, { batches, seeds, out, ...flags }: Flags): Promise<void> {
+  if (out !== undefined) requireReportPath(out);
   const { source, json, rest } = await readEnvFlags(name, flags);
   const options = await readOptionFlags(rest);
   const env = await loadEnv(source);
   const onProgress = (comparison: Comparison): void => {
-    if (!json && comparison.curves.length === 0) print(describeEstimators(comparison));
+    const { heading, table, note } = describeEstimators(comparison);
+    if (!json && comparison.curves.length === 0) print(`${heading}\n\n${formatTable(table)}\n\n${note}`);
   };
   const comparison = await compare({ ...options, env, batches, seeds, onProgress });
-  if (json) printJson("result", comparison);
-  else if (comparison.curves.length > 0) print(`\n${describeCurves(comparison)}`);
-}
-
-function withError(measurement: Measurement | null): string {
-  return measurement ? formatWithError(measurement.value, measurement.standardError) : "";
-}
-
-function describeEstimators({ estimators, batches, episodesPerBatch, gamma, gradientNorm }: Comparison): string {
-  const known = gradientNorm !== null;
-  const table = formatTable([
-    ["estimator", "variance", ...(known ? ["bias", "angle (degrees)"] : [])],
-    ...estimators.map(({ name, variance, bias, angle }) => [
-      name,
-      ...(known ? [variance, bias, angle] : [variance]).map(withError),
-    ]),
-  ]);
-  const notes = known
-    ? `The true gradient has length ${formatNumber(gradientNorm)}. A bias within two or three standard errors is only noise.\nThe angle is that of one batch's estimate: 90 is no better than a guess.`
-    : "Bias and angle need the true gradient, which only a finite MDP has.";
-  return `At the starting policy: ${formatCount(batches)} batches of ${episodesPerBatch} episodes, gamma ${gamma}, ± one standard error\n\n${table}\n\n${notes}`;
+  if (out !== undefined) writeOutput(out, reportComparison(comparison, env.name));
+  if (json) return printJson("result", comparison);
+  if (comparison.curves.length > 0) print(`\n${describeCurves(comparison)}`);
+  if (out !== undefined) print(`\nWrote ${out}.`);
 }
 
 function describeCurves({ curves, seeds, score }: Comparison): string {

@@ -1,4 +1,4 @@
-import { formatNumber } from "./format.js";
+import { formatNumber } from "../base/format.js";
 
 const EIGHTHS = " ▁▂▃▄▅▆▇█";
 

@@ -1,5 +1,6 @@
 // How a run shows its progress: live on a terminal, as plain lines in a pipe, or as JSON.
-import { describeReturn, formatCount, formatMetrics, formatNumber, formatSeconds } from "./format.js";
+import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
+import { describeReturn, formatMetrics } from "./format.js";
 import { type Display, print, printJson } from "./output.js";
 
 export async function openDisplay(json: boolean | undefined): Promise<Display> {

@@ -1,14 +1,17 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../base/errors.js";
+import { formatCount, formatNumber, formatShare, formatWithError } from "../base/format.js";
+import { builtIns } from "../catalog/names.js";
 import { seatsOf } from "../environment/contract.js";
-import { builtIns, isGymnasium, loadEnv } from "../node/load-env.js";
+import { isGymnasium } from "../node/env-source.js";
+import { loadEnv } from "../node/load-env.js";
 import { loadOpponent } from "../node/runs/opponent.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type EvaluateRequest, evaluate } from "../training/evaluate.js";
 import { addEnvFlags, type EnvFlags, OPPONENTS, readEnvFlags } from "./flags.js";
-import { formatCount, formatMetrics, formatNumber, formatShare, formatWithError, plain } from "./format.js";
+import { formatMetrics, plain } from "./format.js";
 import { print, printJson } from "./output.js";
 
 interface Flags extends EnvFlags, Omit<EvaluateRequest, "policy" | "env" | "opponent"> {

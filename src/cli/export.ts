@@ -1,9 +1,7 @@
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { exportModule, exportOnnx } from "../export/index.js";
-import { writeAtomically } from "../node/files.js";
+import { requireReplaceable, writeOutput } from "../node/files.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import type { Policy } from "../policy/policy.js";
 import { print, printJson } from "./output.js";
@@ -27,17 +25,9 @@ export function addExport(program: Command): void {
 
 async function run(path: string, { out, format = /\.onnx$/i.test(out) ? "onnx" : "js", json }: Flags): Promise<void> {
   const files = await filesOf(openSavedPolicy(path).policy, format, out);
-  for (const [file] of files) {
-    // An earlier export may be replaced, but not a file that only happens to have the name.
-    if (
-      existsSync(file) &&
-      !/^(.{4}policygrad|\/\/ A policy, exported by policygrad|$)/s.test(readFileSync(file, "latin1").slice(0, 100))
-    ) {
-      throw new UsageError(`${file} already exists, and is not an earlier export. Choose another --out.`);
-    }
-  }
-  mkdirSync(dirname(out), { recursive: true });
-  for (const [file, content] of files) writeAtomically(file, content);
+  const isExport = (start: string): boolean => /^(.{4}policygrad|\/\/ A policy, exported by policygrad)/s.test(start);
+  for (const [file] of files) requireReplaceable(file, "export", isExport);
+  for (const [file, content] of files) writeOutput(file, content);
   if (json) printJson("result", { format, out, files: files.map(([file]) => file) });
   else print(`Wrote ${files.map(([file]) => file).join(" and ")}.`);
 }

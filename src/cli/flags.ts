@@ -1,27 +1,21 @@
 import { type Command, Option } from "commander";
 import { algorithms } from "../algorithms/index.js";
-import { messageOf, UsageError } from "../base/errors.js";
+import { formatOption, kebabCase } from "../base/format.js";
 import type { Options } from "../base/options.js";
-import type { EnvSource } from "../node/load-env.js";
-import { readNumber } from "../training/option-kinds.js";
+import type { EnvSource } from "../node/env-source.js";
+import { readEnvOptions } from "../training/env-options.js";
 import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
 import { optionGroups, parseOptions } from "../training/schema.js";
 import { reserveOutput } from "./output.js";
 
 export const OPPONENTS = "random, a run folder, a policy file, or a module that exports a rule";
 
-export function flagOf(name: string): string {
-  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-}
-
 /** An option's default as a flag would give it, by algorithm where they differ. */
 export function describeDefault(name: string): string {
-  const typed = (value: unknown): string =>
-    typeof value === "object" && value && "from" in value && "to" in value ? `${value.from}..${value.to}` : `${value}`;
   const owners = new Map<string, string[]>();
   for (const [algorithm, { defaults }] of Object.entries(algorithms)) {
     const value = { ...COMMON_DEFAULTS, ...defaults }[name as keyof Options];
-    if (value !== undefined) owners.set(typed(value), [...(owners.get(typed(value)) ?? []), algorithm]);
+    if (value !== undefined) owners.set(formatOption(value), [...(owners.get(formatOption(value)) ?? []), algorithm]);
   }
   const everyone = Object.keys(algorithms).length;
   const parts = [...owners].map(([value, names]) =>
@@ -44,7 +38,7 @@ export function addSchemaFlags(command: Command, only?: Record<string, string | 
   for (const [group, entries] of Object.entries(optionGroups)) {
     for (const [name, { kind, help }] of Object.entries(entries)) {
       if (only && !(name in only)) continue;
-      const flag = flagOf(name);
+      const flag = kebabCase(name);
       const text = `${help} (default: ${only?.[name] ?? describeDefault(name)})`;
       const option = new Option(kind.placeholder ? `--${flag} <${kind.placeholder}>` : `--${flag}`, text);
       command.addOption(option.helpGroup(`${group}:`));
@@ -75,32 +69,19 @@ export async function readEnvFlags<Flags extends EnvFlags>(
   return { source: { env, envOptions: await readEnvOptions(envOption), python }, json: json === true, rest };
 }
 
+export function addEnvOptionFlag(command: Command): Command {
+  return command.option(
+    "--env-option <key=value>",
+    "An option for the environment, read as YAML; repeatable",
+    (item: string, earlier: string[] = []) => [...earlier, item],
+  );
+}
+
 export function addEnvFlags(command: Command): Command {
-  return command
-    .option(
-      "--env-option <key=value>",
-      "An option for the environment, read as YAML; repeatable",
-      (item: string, earlier: string[] = []) => [...earlier, item],
-    )
+  return addEnvOptionFlag(command)
     .option(
       "--python <path>",
       "For a gym: environment, the Python that has Gymnasium (default: $POLICYGRAD_PYTHON, or python3)",
     )
     .option("--json", "Print one JSON object to a line, and nothing else");
-}
-
-async function readEnvOptions(items: readonly string[] = []): Promise<Record<string, unknown>> {
-  if (items.length === 0) return {};
-  const { CORE_SCHEMA, load } = await import("js-yaml");
-  const entries = items.map((item) => {
-    const [, key, text] = /^([^=]+)=(.*)$/s.exec(item) ?? [];
-    if (!key) throw new UsageError(`--env-option ${item} must have the form key=value, as in size=5.`);
-    try {
-      const number = readNumber(text);
-      return [key.trim(), typeof number === "number" ? number : (load(text, { schema: CORE_SCHEMA }) ?? null)];
-    } catch (error) {
-      throw new UsageError(`The value of --env-option ${key} is not valid YAML: ${messageOf(error)}`);
-    }
-  });
-  return Object.fromEntries(entries);
 }

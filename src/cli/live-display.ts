@@ -1,7 +1,8 @@
 import { createLogUpdate } from "log-update";
+import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
 import type { Report } from "../training/progress.js";
 import { drawCurve } from "./curve.js";
-import { describeReturn, formatCount, formatMetrics, formatNumber, formatSeconds } from "./format.js";
+import { describeReturn, formatMetrics } from "./format.js";
 import type { Display } from "./output.js";
 
 const FRAME_MILLISECONDS = 100;

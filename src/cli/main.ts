@@ -8,6 +8,8 @@ import { addEnvs } from "./envs.js";
 import { addEval } from "./eval.js";
 import { addExport } from "./export.js";
 import { finish } from "./output.js";
+import { addPlay } from "./play.js";
+import { addReport } from "./report.js";
 import { addResume } from "./resume.js";
 import { addSolve } from "./solve.js";
 import { addTrain } from "./train.js";
@@ -17,9 +19,24 @@ declare const PACKAGE_VERSION: string;
 const program = new Command("policygrad")
   .description("Policy-gradient reinforcement learning: REINFORCE, A2C and PPO.")
   .version(PACKAGE_VERSION)
-  .addHelpText("after", "\nStart with:\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts")
+  .addHelpText(
+    "after",
+    "\nStart with:\n  policygrad play\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts",
+  )
   .exitOverride();
-for (const add of [addTrain, addEval, addResume, addExport, addCheck, addEnvs, addSolve, addCompare]) add(program);
+for (const add of [
+  addTrain,
+  addEval,
+  addResume,
+  addExport,
+  addCheck,
+  addEnvs,
+  addSolve,
+  addCompare,
+  addPlay,
+  addReport,
+])
+  add(program);
 
 /** Prints a failure, and returns its exit status. Only the user's own errors, and our bugs, show a stack. */
 function complain(error: unknown): number {

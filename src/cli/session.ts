@@ -2,12 +2,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { EnvironmentError, messageOf } from "../base/errors.js";
+import { formatCount, formatNumber, formatSeconds, formatShare } from "../base/format.js";
 import { Files } from "../node/runs/folder.js";
 import type { RecordedResult } from "../node/runs/recorded.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import type { TrainRequest } from "../training/train.js";
 import { openDisplay } from "./display.js";
-import { formatCount, formatNumber, formatSeconds, formatShare, plain, shellWord } from "./format.js";
+import { plain, shellWord } from "./format.js";
 import { print, printJson } from "./output.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM"];

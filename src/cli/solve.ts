@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { formatCount } from "../base/format.js";
 import { loadEnv } from "../node/load-env.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { type PolicySolution, solvePolicy, type Values } from "../tabular/bellman.js";
@@ -6,7 +7,7 @@ import { type Mdp, requireMdp } from "../tabular/mdp.js";
 import type { Model } from "../tabular/model.js";
 import { type OptimalSolution, solveOptimal } from "../tabular/optimal.js";
 import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
-import { formatCount, formatTable, plain } from "./format.js";
+import { formatTable, plain } from "./format.js";
 import { print, printJson } from "./output.js";
 
 interface Flags extends EnvFlags {

@@ -1,4 +1,4 @@
-import { EnvironmentError, isRecord, messageOf, mustBe, UsageError } from "../base/errors.js";
+import { EnvironmentError, isRecord, messageOf, mustBe, show, UsageError } from "../base/errors.js";
 import type { AlgorithmName, Options } from "../base/options.js";
 import type { Random } from "../base/random.js";
 import { closestName } from "../base/spelling.js";
@@ -141,6 +141,15 @@ export function checkDefinition(definition: EnvDefinition): EnvDefinition {
   } catch (error) {
     throw new EnvironmentError(`Environment "${name}": ${messageOf(error)}`);
   }
+}
+
+/** The definition that a module's export stands for: itself, or what it makes of the options. */
+export async function instantiate(exported: unknown, options: object, source: string): Promise<EnvDefinition> {
+  if (typeof exported === "function") return checkDefinition(await exported(options));
+  if (Object.keys(options).length === 0) return checkDefinition(exported as EnvDefinition);
+  throw new UsageError(
+    `${source} takes no options. For it to take ${show(options)}, export a function from options to a definition.`,
+  );
 }
 
 function checkSeats({ players, agents, competitive }: EnvDefinition): void {

@@ -5,7 +5,8 @@ import type { EnvDefinition } from "../environment/contract.js";
 import type { CopiesSettings, Exchange } from "../environment/copies.js";
 import { LocalCopies } from "../environment/local-copies.js";
 import type { Spaces } from "../spaces/layout.js";
-import { type EnvSource, loadEnv } from "./load-env.js";
+import type { EnvSource } from "./env-source.js";
+import { loadEnv } from "./load-env.js";
 
 export interface Assignment {
   readonly source: EnvSource;

@@ -1,6 +1,6 @@
-import { lstatSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../base/errors.js";
 
 /** Reads a file that the user named, unless it is past `limit` bytes. */
@@ -49,4 +49,16 @@ export function writeDraft(path: string, content: Uint8Array | string): () => vo
 
 export function writeAtomically(path: string, content: Uint8Array | string): void {
   writeDraft(path, content)();
+}
+
+/** An earlier output of the same kind may be replaced, but not a file that only happens to have the name. */
+export function requireReplaceable(path: string, what: string, isOurs: (start: string) => boolean): void {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found || (found.isFile() && (found.size === 0 || isOurs(readFileSync(path, "latin1").slice(0, 200))))) return;
+  throw new UsageError(`${path} already exists, and is not an earlier ${what}. Choose another --out.`);
+}
+
+export function writeOutput(path: string, content: Uint8Array | string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeAtomically(path, content);
 }

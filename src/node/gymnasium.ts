@@ -7,7 +7,7 @@ import { LocalCopies, thenClose } from "../environment/local-copies.js";
 import { type Layout, type Layouts, layOut, type Spaces } from "../spaces/layout.js";
 import type { Mask } from "../spaces/spaces.js";
 import { flatten, unflatten, unflattenCategories } from "../spaces/values.js";
-import type { EnvSource } from "./load-env.js";
+import type { EnvSource } from "./env-source.js";
 import { PythonProcess } from "./python-process.js";
 
 const Call = { create: 0, reset: 1, step: 2, close: 3 } as const;

@@ -5,4 +5,6 @@ installNode();
 
 export * from "../index.js";
 export { type EnvLocation, evaluate, loadEnv, resume, train } from "./library.js";
+export { reportComparison, reportRuns } from "./pages/report.js";
+export { play } from "./pages/server.js";
 export type { RecordedResult, ResumeRequest } from "./runs/recorded.js";

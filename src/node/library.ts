@@ -6,7 +6,8 @@ import type { EnvDefinition } from "../environment/contract.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import { type EvaluateRequest, type Evaluation, evaluate as evaluateDefinition } from "../training/evaluate.js";
 import { type TrainRequest, type TrainResult, train as trainDefinition } from "../training/train.js";
-import { type EnvSource, loadEnv as loadSource } from "./load-env.js";
+import type { EnvSource } from "./env-source.js";
+import { loadEnv as loadSource } from "./load-env.js";
 import type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
 
 /** An environment as the command takes it. */

@@ -1,34 +1,12 @@
-import { realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import { EnvironmentError, isRecord, messageOf, PolicygradError, show, UsageError } from "../base/errors.js";
-import { didYouMean } from "../base/spelling.js";
+import { EnvironmentError, isRecord, messageOf, PolicygradError, UsageError } from "../base/errors.js";
 import * as catalog from "../catalog/index.js";
-import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
+import { builtIns } from "../catalog/names.js";
+import { type EnvDefinition, instantiate } from "../environment/contract.js";
 import { withHost } from "../environment/hosts.js";
 import { LocalCopies } from "../environment/local-copies.js";
-
-/** Where an environment comes from: a built-in's name, a file's path or `gym:` and an id, and the options to make it with. */
-export interface EnvSource {
-  readonly env: string;
-  readonly envOptions: Readonly<Record<string, unknown>>;
-  /** For Gymnasium, the interpreter. */
-  readonly python?: string;
-  /** For Gymnasium, where a user's module is looked for first: by default, the working directory. */
-  readonly folder?: string;
-}
-
-type Factory = (options: object) => unknown;
-
-export const builtIns: ReadonlyMap<string, Factory> = new Map(
-  Object.entries(catalog).map(([name, factory]) => [
-    name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`),
-    factory,
-  ]),
-);
-
-export function isGymnasium(env: string): boolean {
-  return env.startsWith("gym:");
-}
+import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-source.js";
 
 /** A definition whose copies can also run on workers. */
 export async function loadEnv(source: EnvSource): Promise<EnvDefinition> {
@@ -44,30 +22,13 @@ export async function loadEnv(source: EnvSource): Promise<EnvDefinition> {
 
 async function loadDefinition({ env, envOptions }: EnvSource): Promise<EnvDefinition> {
   const exported = builtIns.get(env) ?? (await importEnv(env));
-  if (typeof exported !== "function" && Object.keys(envOptions).length > 0) {
-    throw new UsageError(
-      `${env} takes no options. For it to take ${show(envOptions)}, export a function from options to a definition.`,
-    );
-  }
-  const definition = typeof exported === "function" ? await blame(env, () => exported(envOptions)) : exported;
-  return checkDefinition(definition as EnvDefinition);
+  if (typeof exported !== "function") return instantiate(exported, envOptions, env);
+  return instantiate((options: object) => blame(env, () => exported(options)), envOptions, env);
 }
 
 async function importEnv(path: string): Promise<unknown> {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
-    if (/[./\\]/.test(path)) throw new UsageError(`There is no environment file ${path}.`);
-    if (/-v\d+$/.test(path))
-      throw new UsageError(`There is no built-in environment "${path}". For Gymnasium's, write gym:${path}.`);
-    const hint = didYouMean(path, [...builtIns.keys()]) || " Name a file such as ./reach.ts, or see policygrad envs.";
-    throw new UsageError(`There is no built-in environment "${path}".${hint}`);
-  }
-  if (/\.(json|ya?ml|txt)$/i.test(path)) return (await import("./mdp-file.js")).readMdpFile(path);
-  if (!isModule(path)) {
-    throw new UsageError(
-      `${path} is not an environment: it must be code (.ts, .js, .mjs), an MDP (.yaml, .json) or a maze (.txt).`,
-    );
-  }
-
+  requireEnvFile(path);
+  if (!isModule(path)) return (await import("./mdp-file.js")).readMdpFile(path);
   if (realpathSync(path) === process.argv[1]) {
     throw new UsageError(
       `${path} is the running program, and loading it would start it again. Give the environment a module of its own.`,
@@ -98,10 +59,6 @@ export async function importModule(path: string): Promise<Record<string, unknown
     interopDefault: false,
   });
   return blame(path, () => loader.import<Record<string, unknown>>(resolve(path)));
-}
-
-export function isModule(path: string): boolean {
-  return /\.[cm]?[jt]s$/.test(path);
 }
 
 /** Runs the user's code, and names its file if it fails. */

@@ -10,9 +10,9 @@ import {
   type MetricTotals,
 } from "../environment/copies.js";
 import { closeAfterFailure, settle } from "../environment/local-copies.js";
+import type { EnvSource } from "./env-source.js";
 import type { Assignment, Reply, Request } from "./env-worker.js";
 import { builtFile } from "./files.js";
-import type { EnvSource } from "./load-env.js";
 import { watchTurns } from "./watchdog.js";
 
 /** Copies that run on worker threads, a run of them to each. */

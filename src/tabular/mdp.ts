@@ -8,14 +8,14 @@ import { parseValue } from "../training/schema.js";
 import { buildModel, type MdpDefinition, type Model } from "./model.js";
 
 /** An environment whose dynamics are known, so that it can be solved exactly as well as trained on. */
-export interface Mdp extends EnvDefinition<Discrete, Discrete> {
+export interface Mdp extends EnvDefinition<Discrete, Discrete, "alone"> {
   gamma: number;
   model: Model;
   /** For a maze, row by row from the top: each cell's state, or −1 for a wall, and its mark in the layout. */
   grid?: { states: readonly (readonly number[])[]; marks: readonly string[] };
 }
 
-const FIELDS = ["name", "description", "gamma", "start", "transitions", "states", "observations", "maxSteps"];
+const FIELDS = ["name", "description", "gamma", "start", "transitions", "states", "observations", "maxSteps", "render"];
 const LONGEST_DEFAULT = 100_000;
 
 /**
@@ -26,7 +26,9 @@ export function defineMdp(definition: MdpDefinition): Mdp {
   if (!isRecord(definition as unknown))
     throw new UsageError(mustBe("The MDP", definition, "{ gamma, start, transitions }"));
   refuseUnknownKeys(definition, FIELDS, "MDP field");
-  const { name = "mdp", description, maxSteps } = definition;
+  const { name = "mdp", description, maxSteps, render } = definition;
+  if (render !== undefined && typeof render !== "function")
+    throw new UsageError(mustBe("render", render, "a function"));
   const gamma = parseValue<number>("gamma", fraction, definition.gamma);
   const model = buildModel(definition);
   const { observations, outcomes } = model;
@@ -42,17 +44,21 @@ export function defineMdp(definition: MdpDefinition): Mdp {
     maxSteps: maxSteps === undefined ? horizon(gamma) : parseValue("maxSteps", whole(1), maxSteps),
     create({ random }) {
       let state = 0;
+      let latest: number | undefined;
       return {
         reset() {
           state = draw(starts, random()).next;
+          latest = undefined;
           return observations[state];
         },
         step(action) {
           const { next, reward } = draw(outcomes[state][action], random());
           state = next;
+          latest = action;
           return { observation: observations[state], reward, terminated: outcomes[state].length === 0 };
         },
         actionMask: masks && (() => masks[state]),
+        render: render && ((context) => render(context, state, latest)),
       };
     },
   });

@@ -29,6 +29,8 @@ export interface MdpDefinition {
   observations?: Record<string, Name>;
   /** Sampled episodes are cut here: by default, where γᵗ falls below 1e-6. Exact answers are for uncut episodes. */
   maxSteps?: number;
+  /** Draws a state, and the action that led to it. Both are given by their numbers. */
+  render?(context: CanvasRenderingContext2D, state: number, action: number | undefined): void;
 }
 
 export interface Outcome {

@@ -5,7 +5,7 @@ import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
 import { DRAFT, isDraft, readUserFile } from "../files.js";
 import { isLock, lockFolder } from "./lock.js";
-import { RUN_FILE } from "./record.js";
+import { RUN_FILE, requireRunRecord } from "./record.js";
 
 export const Files = {
   policy: "policy.safetensors",
@@ -47,7 +47,7 @@ export class RunFolder {
   }
 
   static async reopen(path: string): Promise<RunFolder> {
-    if (!existsSync(join(path, RUN_FILE))) throw new UsageError(`${path} is not a run folder: it has no ${RUN_FILE}.`);
+    requireRunRecord(path);
     return new RunFolder(path, await lockFolder(path));
   }
 

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../../base/errors.js";
 import type { Contender, Rule } from "../../training/players.js";
-import { importModule, isModule } from "../load-env.js";
+import { isModule } from "../env-source.js";
+import { importModule } from "../load-env.js";
 import { openSavedPolicy } from "./saved-policy.js";
 
 /** `random`, a run folder, a policy file, or a module whose default export is a rule. */

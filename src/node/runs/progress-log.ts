@@ -17,13 +17,9 @@ export class ProgressLog {
     private readonly path: string,
     steps: number,
   ) {
-    const [header, ...rows] = this.readLines();
-    if (header === undefined) return;
-    if (!header.startsWith("steps,"))
-      throw new PolicygradError(`${path} was saved in another form. Move it away, and the log goes on in a new one.`);
-    this.columns = [...header.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(
-      ([plain, quoted]) => quoted?.replaceAll('""', '"') ?? plain,
-    );
+    const { names, rows } = readLines(path);
+    if (names.length === 0) return;
+    this.columns = names;
     this.rewrite(rows.filter((row) => Number.parseFloat(row) <= steps));
   }
 
@@ -36,16 +32,8 @@ export class ProgressLog {
   flush(): void {
     const { pending } = this;
     this.pending = [];
-    if (this.columns.length > this.width) this.rewrite([...this.readLines().slice(1), ...pending]);
+    if (this.columns.length > this.width) this.rewrite([...readLines(this.path).rows, ...pending]);
     else if (pending.length > 0) appendFileSync(this.path, `${pending.join("\n")}\n`);
-  }
-
-  private readLines(): string[] {
-    return existsSync(this.path)
-      ? readUserText(this.path, "log", 2 ** 28)
-          .split(/\r?\n/)
-          .slice(0, -1)
-      : [];
   }
 
   private rewrite(rows: readonly string[]): void {
@@ -56,4 +44,29 @@ export class ProgressLog {
     writeAtomically(this.path, `${[header.join(","), ...padded].join("\n")}\n`);
     this.width = columns.length;
   }
+}
+
+/** Each column of a log. A run that has not logged yet has none. */
+export function readProgress(path: string): Record<string, (number | null)[]> {
+  const { names, rows } = readLines(path);
+  const cells = rows.map((row) => row.split(",").map((cell) => Number.parseFloat(cell)));
+  return Object.fromEntries(
+    names.map((name, column) => [name, cells.map((row) => (Number.isFinite(row[column]) ? row[column] : null))]),
+  );
+}
+
+/** Without a last line that is unfinished. */
+function readLines(path: string): { names: string[]; rows: string[] } {
+  const [header, ...rows] = existsSync(path)
+    ? readUserText(path, "log", 2 ** 28)
+        .split(/\r?\n/)
+        .slice(0, -1)
+    : [];
+  if (header === undefined) return { names: [], rows };
+  if (!header.startsWith("steps,"))
+    throw new PolicygradError(`${path} was saved in another form. Move it away, and the log goes on in a new one.`);
+  const names = [...header.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(
+    ([plain, quoted]) => quoted?.replaceAll('""', '"') ?? plain,
+  );
+  return { names, rows };
 }

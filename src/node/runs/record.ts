@@ -1,11 +1,12 @@
 // `run.json`: what a run is trained on, and with which options.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { isRecord, messageOf, PolicygradError } from "../../base/errors.js";
+import { isRecord, messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { toJson } from "../../base/json.js";
 import type { ResolvedOptions } from "../../base/options.js";
+import { builtIns } from "../../catalog/names.js";
+import { type EnvSource, isGymnasium } from "../env-source.js";
 import { readUserText, writeAtomically } from "../files.js";
-import { builtIns, type EnvSource, isGymnasium } from "../load-env.js";
 
 export const RUN_FILE = "run.json";
 const VERSION = 1;
@@ -42,6 +43,12 @@ export function writeRunRecord(folder: string, { source, options, estimator, sta
     options,
   };
   writeAtomically(join(folder, RUN_FILE), `${toJson(fields, 2)}\n`);
+}
+
+export function requireRunRecord(folder: string): RunRecord {
+  const record = readRunRecord(folder);
+  if (record) return record;
+  throw new UsageError(`${folder} is not a run folder: it has no ${RUN_FILE}.`);
 }
 
 export function readRunRecord(folder: string): RunRecord | undefined {

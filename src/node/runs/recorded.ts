@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import type { Options } from "../../base/options.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
+import { builtIns } from "../../catalog/names.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { settle, thenClose } from "../../environment/local-copies.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
@@ -19,11 +20,12 @@ import {
   type TrainResult,
 } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
+import { type EnvSource, isGymnasium } from "../env-source.js";
 import { writeAtomically } from "../files.js";
-import { builtIns, type EnvSource, isGymnasium, loadEnv } from "../load-env.js";
+import { loadEnv } from "../load-env.js";
 import { RunFolder } from "./folder.js";
 import { loadOpponent } from "./opponent.js";
-import { RUN_FILE, type RunRecord, readRunRecord, writeRunRecord } from "./record.js";
+import { RUN_FILE, type RunRecord, requireRunRecord, writeRunRecord } from "./record.js";
 import { Recorder } from "./recorder.js";
 import { openSavedPolicy } from "./saved-policy.js";
 
@@ -80,7 +82,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
   const changes = parseOptions(rest);
   const folder = await RunFolder.reopen(path);
   try {
-    const stored = readRunRecord(path) as RunRecord;
+    const stored = requireRunRecord(path);
     const checkpoint = folder.readCheckpoint();
     requireResumable(folder, stored, checkpoint, request);
     const moved = typeof given === "string" ? { envOptions: {}, ...stored.source, env: given } : stored.source;

@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { builtIns } from "../../catalog/names.js";
 import { readPolicy } from "../../policy/file.js";
 import { Policy } from "../../policy/policy.js";
-import { builtIns, type EnvSource } from "../load-env.js";
+import type { EnvSource } from "../env-source.js";
 import { Files, readStored } from "./folder.js";
 import { readRunRecord } from "./record.js";
 

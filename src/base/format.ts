@@ -1,0 +1,50 @@
+// Numbers as people read them, in a terminal or a page.
+
+/** Four significant digits, whatever the units; more where a large offset would otherwise hide all change. */
+export function formatNumber(value: number | null): string {
+  if (value === null) return "-";
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size < 1e-3 && size > 0)) return value.toExponential(2);
+  return `${Number(size >= 1000 ? value.toFixed(2) : value.toPrecision(4))}`;
+}
+
+/** Both to the error's second digit, but to no more than seven of the value. */
+export function formatWithError(value: number, error: number): string {
+  const size = Math.max(Math.abs(value), error);
+  if (error === 0) return `${formatNumber(value)} ± 0`;
+  if (size < 1e-4 || size >= 1e15) return `${value.toExponential(2)} ± ${error.toExponential(1)}`;
+  const decimals = Math.max(
+    0,
+    Math.min(1 - Math.floor(Math.log10(error)), Math.max(2, 6 - Math.floor(Math.log10(size)))),
+  );
+  return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)}`;
+}
+
+/** With thousands separators. `toLocaleString` would take longer to start than a short run does to finish. */
+export function formatCount(count: number): string {
+  return `${Math.round(count)}`.replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function formatShare(share: number): string {
+  return `${Number((100 * share).toFixed(1))}%`;
+}
+
+export function formatSeconds(seconds: number): string {
+  if (seconds < 60) return `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** An option's value, as a flag would give it. */
+export function formatOption(value: unknown): string {
+  if (Array.isArray(value)) return value.length > 0 ? `${value}` : "none";
+  if (typeof value !== "object" || value === null) return `${value}`;
+  return "from" in value && "to" in value ? `${value.from}..${value.to}` : JSON.stringify(value);
+}
+
+/** `learningRate` is `learning-rate`. */
+export function kebabCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}

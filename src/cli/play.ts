@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { readEnvOptions } from "../training/env-options.js";
+import { addEnvOptionFlag } from "./flags.js";
+import { print, printJson } from "./output.js";
+
+interface Flags {
+  port?: number;
+  out?: string;
+  envOption?: string[];
+  json?: boolean;
+}
+
+export function addPlay(program: Command): void {
+  const command = program
+    .command("play")
+    .description("Serve the playground, where a policy learns in your browser as you watch")
+    .argument("[env or run]", "A built-in's name, a file such as ./reach.ts, a run folder or a policy file")
+    .option("--port <n>", "The port to try first (default: 7470)")
+    .option("--out <folder>", "Write it as a static site for any host, instead of serving it");
+  addEnvOptionFlag(command).option("--json", "Print one JSON object").action(run);
+}
+
+async function run(target: string | undefined, { port, out, envOption, json }: Flags): Promise<void> {
+  const envOptions = await readEnvOptions(envOption);
+  if (out !== undefined) {
+    const { siteOf, writeSite } = await import("../node/pages/site.js");
+    await writeSite(siteOf(target, envOptions), out);
+    return json ? printJson("result", { out }) : print(`Wrote the playground to ${out}. Any static host can serve it.`);
+  }
+  const { url, close } = await (await import("../node/pages/server.js")).play({ target, envOptions, port });
+  if (json) printJson("result", { url });
+  else print(`The playground is at ${url}\nPress Ctrl+C to stop.`);
+  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  await close();
+}

@@ -1,0 +1,36 @@
+import { statSync } from "node:fs";
+import { UsageError } from "../base/errors.js";
+import { didYouMean } from "../base/spelling.js";
+import { builtIns } from "../catalog/names.js";
+
+/** Where an environment comes from: a built-in's name, a file's path or `gym:` and an id, and the options to make it with. */
+export interface EnvSource {
+  readonly env: string;
+  readonly envOptions: Readonly<Record<string, unknown>>;
+  /** For Gymnasium, the interpreter. */
+  readonly python?: string;
+  /** For Gymnasium, where a user's module is looked for first: by default, the working directory. */
+  readonly folder?: string;
+}
+
+export function isGymnasium(env: string): boolean {
+  return env.startsWith("gym:");
+}
+
+export function isModule(path: string): boolean {
+  return /\.[cm]?[jt]s$/.test(path);
+}
+
+export function requireEnvFile(path: string): void {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    if (/[./\\]/.test(path)) throw new UsageError(`There is no environment file ${path}.`);
+    if (/-v\d+$/.test(path))
+      throw new UsageError(`There is no built-in environment "${path}". For Gymnasium's, write gym:${path}.`);
+    const hint = didYouMean(path, [...builtIns.keys()]) || " Name a file such as ./reach.ts, or see policygrad envs.";
+    throw new UsageError(`There is no built-in environment "${path}".${hint}`);
+  }
+  if (isModule(path) || /\.(json|ya?ml|txt)$/i.test(path)) return;
+  throw new UsageError(
+    `${path} is not an environment: it must be code (.ts, .js, .mjs), an MDP (.yaml, .json) or a maze (.txt).`,
+  );
+}

@@ -1,0 +1,73 @@
+// The playground's files: its own, and those of what it was pointed at. A server serves them, or a folder holds them.
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { UsageError } from "../../base/errors.js";
+import { builtIns } from "../../catalog/names.js";
+import type { FollowedRun, Session } from "../../web/playground/session.js";
+import { condense } from "../../web/report/curves.js";
+import { type EnvSource, isGymnasium, requireEnvFile } from "../env-source.js";
+import { builtFile } from "../files.js";
+import { Files } from "../runs/folder.js";
+import { readProgress } from "../runs/progress-log.js";
+import { requireRunRecord } from "../runs/record.js";
+import { openSavedPolicy } from "../runs/saved-policy.js";
+import { bundleEnv } from "./bundle.js";
+
+/** Each file is made when it is asked for, so that a reload shows an edit. */
+export type Site = ReadonlyMap<string, () => Promise<string | Uint8Array> | string | Uint8Array>;
+
+const MOST_POINTS = 500;
+
+/** `target` is a built-in's name, an environment's file, a run folder or a policy file. */
+export function siteOf(target: string | undefined, envOptions: EnvSource["envOptions"] = {}): Site {
+  const site = new Map<string, () => Promise<string> | string | Uint8Array>();
+  for (const name of readdirSync(builtFile("playground")))
+    site.set(name, () => readFileSync(builtFile(`playground/${name}`)));
+
+  const isFolder = target && !builtIns.has(target) && statSync(target, { throwIfNoEntry: false })?.isDirectory();
+  const run = isFolder || target?.endsWith(".safetensors") ? target : undefined;
+  const source = run
+    ? (isFolder ? requireRunRecord(run) : openSavedPolicy(run)).source
+    : target
+      ? { env: target, envOptions: {} }
+      : undefined;
+  if (!run && target && isGymnasium(target))
+    throw new UsageError(
+      "A Gymnasium environment cannot run in a browser. Train it, and give play its run folder to follow the curves.",
+    );
+  const own = source !== undefined && !builtIns.has(source.env) && !isGymnasium(source.env);
+  if (own) {
+    if (!run) requireEnvFile(source.env);
+    site.set("env.js", () => bundleEnv(source.env));
+  }
+  if (run) {
+    const policy = isFolder ? join(run, Files.policy) : run;
+    site.set("run.json", () => {
+      const version = statSync(policy, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+      const { steps, meanReturn, rating, entropy, valueLoss } = isFolder
+        ? readProgress(join(run, Files.progress))
+        : ({} as FollowedRun["columns"]);
+      const charted = Object.entries({ steps, meanReturn, rating, entropy, valueLoss }).filter(([, column]) => column);
+      return JSON.stringify({
+        version,
+        columns: condense(Object.fromEntries(charted), MOST_POINTS),
+      } satisfies FollowedRun);
+    });
+    site.set(Files.policy, () => readFileSync(policy));
+  }
+  const session: Session = {
+    env: source ? basename(source.env) : run && "This run's environment",
+    envOptions: { ...source?.envOptions, ...envOptions },
+    own,
+    run: run && basename(resolve(run)),
+  };
+  return site.set("session.json", () => JSON.stringify(session));
+}
+
+export async function writeSite(site: Site, folder: string): Promise<void> {
+  if (existsSync(folder) && !(statSync(folder).isDirectory() && readdirSync(folder).length === 0))
+    throw new UsageError(`${folder} already exists, and nothing is overwritten. Choose another --out.`);
+  const files = await Promise.all([...site].map(async ([name, make]) => [name, await make()] as const));
+  mkdirSync(folder, { recursive: true });
+  for (const [name, content] of files) writeFileSync(join(folder, name), content);
+}

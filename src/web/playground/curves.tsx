@@ -1,0 +1,52 @@
+import type { VNode } from "preact";
+import { Chart, Legend } from "../common/chart.js";
+import { type Columns, differences, FIELDS, type Plot } from "../common/plot.js";
+import type { ChartedRun } from "./use-training.js";
+
+interface Props {
+  runs: readonly ChartedRun[];
+  /** A run from a folder. */
+  followed: { label: string; columns: Columns } | undefined;
+  onForget(): void;
+}
+
+export function Curves({ runs, followed, onForget }: Props): VNode {
+  const varied = differences(runs.map(({ settings }) => settings));
+  const labelled = runs.map(({ number, settings, columns }) => {
+    const own = varied.filter((name) => settings[name]).map((name) => `${name} ${settings[name]}`);
+    return { label: [`Run ${number}`, ...own].join(", "), colour: number - (followed ? 0 : 1), columns };
+  });
+  const all = followed ? [{ ...followed, colour: 0 }, ...labelled] : labelled;
+  const plotOf = (field: string): Plot => ({
+    title: FIELDS[field][0],
+    yLabel: FIELDS[field][1],
+    xLabel: "Steps",
+    lines: all.map(({ label, colour, columns: { steps = [], [field]: y = steps.map(() => null) } }) => ({
+      label,
+      colour,
+      x: steps as number[],
+      y,
+    })),
+  });
+  // In competitive self-play the return stays near zero.
+  const rated = all.some(({ columns }) => columns.rating?.some((rating) => rating !== null));
+  return (
+    <section class="stack" aria-label="Learning curves">
+      <Chart plot={plotOf(rated ? "rating" : "meanReturn")} height={280} />
+      <div class="charts" style={{ "--least": "250px" }}>
+        <Chart plot={plotOf("entropy")} height={190} />
+        <Chart plot={plotOf("valueLoss")} height={190} />
+      </div>
+      <div class="row">
+        <div class="grow">
+          <Legend lines={all} />
+        </div>
+        {runs.length > 1 && (
+          <button type="button" onClick={onForget}>
+            Clear earlier runs
+          </button>
+        )}
+      </div>
+    </section>
+  );
+}

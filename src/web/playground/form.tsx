@@ -1,0 +1,78 @@
+import type { VNode } from "preact";
+import { algorithms } from "../../algorithms/index.js";
+import { formatOption } from "../../base/format.js";
+import type { Options } from "../../base/options.js";
+import { builtIns } from "../../catalog/names.js";
+import { optionEntries } from "../../training/schema.js";
+import type { Session } from "./session.js";
+import { type Settings, settingsFor } from "./settings.js";
+
+const LABELS: Record<string, string> = {
+  steps: "Steps",
+  learningRate: "Learning rate",
+  gamma: "Discount γ",
+  entropyCoefficient: "Entropy bonus",
+  hidden: "Hidden layers",
+  memory: "Memory",
+  seed: "Seed",
+};
+
+interface Props {
+  session: Session;
+  settings: Settings;
+  /** What a run has where a field is left empty. */
+  defaults: Options | undefined;
+  onChange(settings: Settings): void;
+}
+
+/** The main options, and any other that the address has. */
+export function Form({ session, settings, defaults, onChange }: Props): VNode {
+  const { env, envOptions, algorithm = "ppo", ...options } = settings;
+  const set =
+    (name: string) =>
+    ({ currentTarget }: { currentTarget: { value: string } }) => {
+      const { [name]: _, ...others } = settings;
+      const value = currentTarget.value.trim();
+      onChange({ ...others, ...((value || name === "envOptions") && { [name]: value }) } as Settings);
+    };
+  return (
+    <div class="fields">
+      <label class="wide">
+        Environment
+        <select
+          value={env}
+          onChange={({ currentTarget }) => onChange({ ...settingsFor(session, currentTarget.value), algorithm })}
+        >
+          {[...new Set([session.env ?? "driving", ...builtIns.keys(), env])].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      </label>
+      <label>
+        Algorithm
+        <select value={algorithm} onChange={set("algorithm")}>
+          {Object.keys(algorithms).map((name) => (
+            <option key={name} value={name}>
+              {name.toUpperCase()}
+            </option>
+          ))}
+        </select>
+      </label>
+      {Object.keys({ ...LABELS, ...options }).map((name) => (
+        <label key={name} title={optionEntries[name as keyof Options]?.help}>
+          {Object.hasOwn(LABELS, name) ? LABELS[name] : name}
+          <input
+            key={env}
+            defaultValue={settings[name]}
+            placeholder={formatOption(defaults?.[name as keyof Options] ?? "")}
+            onChange={set(name)}
+          />
+        </label>
+      ))}
+      <label class="wide" title="Such as: size=8; hunters=4">
+        Environment's options
+        <input key={env} defaultValue={envOptions} placeholder="name=value" onChange={set("envOptions")} />
+      </label>
+    </div>
+  );
+}

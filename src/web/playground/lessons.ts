@@ -1,0 +1,122 @@
+// The figures of the Lesson view, all from the library itself.
+import type { Coefficients } from "../../base/options.js";
+import { maze } from "../../catalog/maze.js";
+import { ESTIMATORS, weightsOf } from "../../comparison/estimators.js";
+import { Spread } from "../../comparison/spread.js";
+import { thenClose } from "../../environment/local-copies.js";
+import { rewardToGo } from "../../estimators/returns.js";
+import { type PolicySolution, solvePolicy } from "../../tabular/bellman.js";
+import { exactGradient } from "../../tabular/gradient.js";
+import { defineMdp, type Mdp } from "../../tabular/mdp.js";
+import { softmaxTable } from "../../tabular/policies.js";
+import { createAgent } from "../../training/agent.js";
+
+const TABLE = { hidden: [], bias: false };
+
+export interface MazeLesson {
+  readonly mdp: Mdp;
+  /** Each step, with the loss and −∇loss of the steps so far. */
+  readonly steps: readonly {
+    state: number;
+    action: number;
+    reward: number;
+    return: number;
+    loss: number;
+    gradient: number[];
+  }[];
+  /** The uniform policy, and the one after a step of size 1 along the episode's gradient. */
+  readonly before: PolicySolution;
+  readonly after: PolicySolution;
+}
+
+/** The episode 1 ↑ 3 ↓ 1 ← 1 → 2 ↑ 4. */
+export async function studyMaze(): Promise<MazeLesson> {
+  const mdp = maze();
+  const agent = await createAgent({ env: mdp, ...TABLE });
+  return thenClose(agent, async () => {
+    const episode = await agent.replay([0, 1, 2, 3, 0]);
+    const returns = rewardToGo(episode.rewards, agent);
+    const steps = episode.actions.map((action, step) => {
+      const { loss, gradient } = agent.surrogate([episode], [returns.map((value, at) => (at <= step ? value : 0))]);
+      return {
+        state: episode.observations[step],
+        action,
+        reward: episode.rewards[step],
+        return: returns[step],
+        loss,
+        gradient: [...gradient],
+      };
+    });
+    return {
+      mdp,
+      steps,
+      before: solvePolicy(mdp),
+      after: solvePolicy(mdp, softmaxTable(mdp, steps[steps.length - 1].gradient)),
+    };
+  });
+}
+
+export const DAYS = 6;
+export const BATCHES = 300;
+/** What each way to work pays, in each weather. */
+export const PAY = { sun: { cycle: 3, bus: 2 }, rain: { cycle: 1, bus: 2 } };
+
+export interface Scatter {
+  readonly name: string;
+  /** For each batch, its estimate of the gradient for cycling in the sun, and in the rain. */
+  readonly samples: readonly (readonly [number, number])[];
+  readonly variance: number;
+}
+
+export async function studyEstimators(
+  episodes: number,
+  seed: number,
+): Promise<{ truth: [number, number]; scatters: Scatter[] }> {
+  const mdp = commute();
+  const agent = await createAgent({ env: mdp, ...TABLE, seed });
+  // θ has a row for each observation, and cycling is the first action.
+  const slopes = (gradient: Float32Array): [number, number] => [gradient[0], gradient[2]];
+  return thenClose(agent, async () => {
+    const found = ["whole return", "reward-to-go", "mean baseline"].map((name) => ({
+      name,
+      samples: [] as [number, number][],
+      spread: new Spread(2, undefined),
+    }));
+    for (let batch = 0; batch < BATCHES; batch++) {
+      const sampled = await agent.sample(episodes);
+      const trajectories = agent.trajectories(sampled);
+      for (const { name, samples, spread } of found) {
+        const weights = weightsOf(ESTIMATORS[name], trajectories, { gamma: 1 } as Coefficients);
+        samples.push(slopes(agent.surrogate(sampled, weights).gradient));
+        spread.add(Float32Array.from(samples[batch]));
+      }
+    }
+    const scatters = found.map(({ name, samples, spread }) => ({
+      name,
+      samples,
+      variance: spread.quality().variance.value,
+    }));
+    return { truth: slopes(await exactGradient(mdp, agent)), scatters };
+  });
+}
+
+/** Six days of sun or rain, by the toss of a coin. The policy sees only the weather. */
+function commute(): Mdp {
+  const weathers = Object.keys(PAY) as (keyof typeof PAY)[];
+  const states = Array.from({ length: DAYS + 1 }, (_, day) =>
+    weathers.map((weather) => ({ day, weather, name: `${weather} ${day}` })),
+  ).flat();
+  return defineMdp({
+    gamma: 1,
+    states: states.map(({ name }) => name),
+    start: { "sun 0": 0.5, "rain 0": 0.5 },
+    observations: Object.fromEntries(states.map(({ name, weather }) => [name, weather])),
+    transitions: states
+      .filter(({ day }) => day < DAYS)
+      .flatMap(({ day, weather, name }) =>
+        Object.entries(PAY[weather]).flatMap(([action, reward]) =>
+          weathers.map((next) => ({ state: name, action, next: `${next} ${day + 1}`, probability: 0.5, reward })),
+        ),
+      ),
+  });
+}

@@ -1,0 +1,40 @@
+import { EnvironmentError, messageOf, PolicygradError } from "../../base/errors.js";
+import { drawMazePolicy } from "../../catalog/pictures/tabular.js";
+import type { Env, EnvDefinition } from "../../environment/contract.js";
+import { Policy } from "../../policy/policy.js";
+import type { PolicyData } from "../../policy/spec.js";
+import { type PolicySolution, solvePolicy } from "../../tabular/bellman.js";
+import { isMdp, type Mdp } from "../../tabular/mdp.js";
+
+/** A larger maze takes too long to solve for each new policy, and its arrows would be too small to see. */
+const SOLVED_STATES = 900;
+
+/** Draws a copy on a blank canvas. A maze is overlaid with the policy and its exact values. */
+export function painterOf(
+  env: EnvDefinition,
+  policy: PolicyData | undefined,
+): (canvas: HTMLCanvasElement, copy: Env) => void {
+  const grid = isMdp(env) ? env.grid : undefined;
+  const solution = grid && solve(env as Mdp, policy);
+  return (canvas, copy) => {
+    const context = canvas.getContext("2d") as CanvasRenderingContext2D;
+    context.reset();
+    try {
+      copy.render?.(context);
+    } catch (error) {
+      throw new EnvironmentError(`render() threw: ${messageOf(error)}`, { cause: error });
+    }
+    if (grid && solution) drawMazePolicy(context, grid, solution);
+  };
+}
+
+function solve(mdp: Mdp, policy: PolicyData | undefined): PolicySolution | undefined {
+  try {
+    return mdp.model.states.length > SOLVED_STATES
+      ? undefined
+      : solvePolicy(mdp, policy ? Policy.from(policy) : "uniform");
+  } catch (error) {
+    // With no discount, a policy that can walk for ever has no values.
+    if (!(error instanceof PolicygradError)) throw error;
+  }
+}

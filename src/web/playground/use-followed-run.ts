@@ -1,0 +1,30 @@
+import { useEffect, useState } from "preact/hooks";
+import { readPolicy } from "../../policy/file.js";
+import type { PolicyData } from "../../policy/spec.js";
+import type { Columns } from "../common/plot.js";
+import type { FollowedRun, Session } from "./session.js";
+
+const POLL_MILLISECONDS = 1000;
+
+/** The curves and the policy of the run that the playground was pointed at, as they change. */
+export function useFollowedRun({ run }: Session): { columns: Columns; policy?: PolicyData } | undefined {
+  const [followed, setFollowed] = useState<ReturnType<typeof useFollowedRun>>();
+  useEffect(() => {
+    let [open, seen] = [run !== undefined, -1];
+    const follow = async (): Promise<void> => {
+      for (; open; await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS))) {
+        const { columns, version }: FollowedRun = await (await fetch("run.json")).json();
+        if (version === seen) continue;
+        const bytes = version > 0 && (await (await fetch("policy.safetensors")).arrayBuffer());
+        setFollowed({ columns, policy: bytes ? readPolicy(new Uint8Array(bytes)) : undefined });
+        seen = version;
+      }
+    };
+    // Once the server has stopped, the page keeps what it has.
+    follow().catch(() => {});
+    return () => {
+      open = false;
+    };
+  }, [run]);
+  return followed;
+}

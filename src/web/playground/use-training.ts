@@ -1,0 +1,108 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { readPolicy } from "../../policy/file.js";
+import type { PolicyData } from "../../policy/spec.js";
+import type { Report } from "../../training/progress.js";
+import type { Columns } from "../common/plot.js";
+import { condense } from "../report/curves.js";
+import type { Session } from "./session.js";
+import type { Settings } from "./settings.js";
+import type { News, Order } from "./worker.js";
+
+export interface ChartedRun {
+  readonly number: number;
+  readonly settings: Settings;
+  readonly columns: Columns;
+}
+
+export interface Training {
+  readonly status: "idle" | "training" | "paused" | "finished";
+  /** The latest few, the current one last. */
+  readonly runs: readonly ChartedRun[];
+  readonly report: Report | undefined;
+  start(settings: Settings): void;
+  toggle(): void;
+  reset(): void;
+  forget(): void;
+}
+
+const MOST_RUNS = 6;
+const MOST_POINTS = 600;
+const CHARTED = ["steps", "meanReturn", "rating", "entropy", "valueLoss"] as const;
+
+/** Runs that train in a worker, one at a time. */
+export function useTraining(
+  session: Session,
+  speedLimit: number,
+  onPolicy: (policy: PolicyData) => void,
+  onError: (message: string) => void,
+): Training {
+  const worker = useRef<Worker>(undefined);
+  const started = useRef(0);
+  const [status, setStatus] = useState<Training["status"]>("idle");
+  const [runs, setRuns] = useState<readonly ChartedRun[]>([]);
+  const [report, setReport] = useState<Report>();
+  const order = (message: Order): void => worker.current?.postMessage(message);
+  const stop = (next: Training["status"]): void => {
+    worker.current?.terminate();
+    worker.current = undefined;
+    setStatus(next);
+  };
+  const fail = (message: string): void => {
+    stop("idle");
+    onError(message);
+  };
+  useEffect(() => order(status === "paused" ? 0 : speedLimit), [status, speedLimit]);
+  useEffect(() => () => worker.current?.terminate(), []);
+
+  return {
+    status,
+    runs,
+    report,
+    start(settings) {
+      stop("training");
+      setReport(undefined);
+      let run: ChartedRun | undefined;
+      const own = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+      worker.current = own;
+      own.onerror = (event) => {
+        event.preventDefault();
+        fail(`Training failed: ${event.message ?? "its worker could not be loaded."}`);
+      };
+      own.onmessage = ({ data }: MessageEvent<News>) => {
+        if (worker.current !== own) return;
+        if ("error" in data) return fail(data.error);
+        const next = {
+          number: run?.number ?? ++started.current,
+          settings,
+          columns: extend(run?.columns, data.reports),
+        };
+        run = next;
+        setRuns((old) =>
+          [...old.filter((one) => one.number !== next.number && one.settings.env === settings.env), next].slice(
+            -MOST_RUNS,
+          ),
+        );
+        setReport(data.reports.at(-1));
+        onPolicy(readPolicy(data.policy));
+        if (data.finished) stop("finished");
+      };
+      order({ session, settings });
+      order(speedLimit);
+    },
+    toggle() {
+      setStatus(status === "paused" ? "training" : "paused");
+    },
+    reset() {
+      stop("idle");
+      setReport(undefined);
+    },
+    forget: () => setRuns((old) => (report ? old.slice(-1) : [])),
+  };
+}
+
+function extend(columns: Columns | undefined, reports: readonly Report[]): Columns {
+  const longer = Object.fromEntries(
+    CHARTED.map((name) => [name, [...(columns?.[name] ?? []), ...reports.map((report) => report[name] ?? null)]]),
+  );
+  return longer.steps.length > MOST_POINTS ? condense(longer, MOST_POINTS / 2) : longer;
+}
