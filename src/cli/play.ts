@@ -29,8 +29,9 @@ async function run(target: string | undefined, { port, out, envOption, json }: F
     return json ? printJson("result", { out }) : print(`Wrote the playground to ${out}. Any static host can serve it.`);
   }
   const { url, close } = await (await import("../node/pages/server.js")).play({ target, envOptions, port });
+  const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   if (json) printJson("result", { url });
   else print(`The playground is at ${url}\nPress Ctrl+C to stop.`);
-  await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  await stopped;
   await close();
 }

@@ -69,7 +69,7 @@ export function drawShortCorridor(context: Context, state: number): void {
     pen.text(
       [cell - 1.5, 0.68],
       swapped ? "← right   left →" : "← left   right →",
-      0.115,
+      0.09,
       swapped ? COLOURS.other : COLOURS.faint,
     );
   }

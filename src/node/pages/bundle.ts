@@ -14,8 +14,9 @@ export async function bundleEnv(path: string): Promise<string> {
       absWorkingDir: dirname(resolve(path)),
       bundle: true,
       format: "esm",
-      // This also drops the comments that would name the user's folders.
-      minifyWhitespace: true,
+      // This also drops the paths of the user's folders.
+      minify: true,
+      keepNames: true,
       write: false,
       logLevel: "silent",
       alias: {

@@ -58,7 +58,7 @@ export function Chart({ plot, height = 220 }: { plot: Plot; height?: number }): 
         <h3>{title}</h3>
         {lines
           .filter(({ marks }) => !marks)
-          .slice(-4)
+          .slice(-COLOURS)
           .map(({ x, y, colour }) => (
             <span key={colour} class="reading">
               <Swatch colour={colour} />

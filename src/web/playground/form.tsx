@@ -40,6 +40,7 @@ export function Form({ session, settings, defaults, onChange }: Props): VNode {
       <label class="wide">
         Environment
         <select
+          aria-label="Environment"
           value={env}
           onChange={({ currentTarget }) => onChange({ ...settingsFor(session, currentTarget.value), algorithm })}
         >

@@ -19,7 +19,7 @@ interface Group {
 const INCIDENTAL = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
 const OUTCOMES = ["meanReturn", "rating", "winRate", "evalReturn"];
 /** With these, a report's size does not depend on how long its runs are. */
-const MOST_POINTS = 300;
+const MOST_POINTS = 150;
 const MOST_METRICS = 24;
 
 export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
