@@ -11,7 +11,7 @@ import type { Algorithm } from "./algorithm.js";
 import type { Critic } from "./critic.js";
 import { algorithms } from "./index.js";
 import { assembleTeam, type Engine, type Team } from "./machine.js";
-import { BLOCK_ROWS, Job, MOST_SHARDS, Models, Order, Total } from "./models.js";
+import { BLOCK_ROWS, blockRows, Job, MOST_SHARDS, Models, Order, Total } from "./models.js";
 import { Workbench } from "./workbench.js";
 
 /** In multiply-adds of a forward pass: the least work that is worth a shard, and the most between two yields. */
@@ -103,7 +103,9 @@ export class Learner {
     which: Networks = "both",
   ): Generator<void> {
     const { orders, totals, waveRows } = this;
-    const shards = this.shardsFor(count, SHARD_WORK, MOST_SHARDS);
+    // With few sequences side by side, each step's product is too thin to be fast.
+    const most = table.memories ? Math.min(MOST_SHARDS, count / blockRows(this.options)) : MOST_SHARDS;
+    const shards = this.shardsFor(count, SHARD_WORK, most);
     const networks = this.choose(which);
     orders[Order.policyShare] = 1 / divisor;
     orders[Order.valueShare] = coefficients.valueCoefficient / count;

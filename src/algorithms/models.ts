@@ -14,7 +14,7 @@ import { algorithms } from "./index.js";
 export const BLOCK_ROWS = 128;
 /** A block holds whole sequences, and enough of them to share each step's product. */
 export function blockRows({ memorySteps }: ResolvedOptions): number {
-  return memorySteps ? Math.max(2 * BLOCK_ROWS, memorySteps) : BLOCK_ROWS;
+  return memorySteps ? Math.max(4 * BLOCK_ROWS, memorySteps) : BLOCK_ROWS;
 }
 
 /** The most pieces that one network's gradient is taken in. With the critic's, that is work for twice as many threads. */

@@ -151,7 +151,7 @@ test("F20: evaluation, a loaded policy and its spawn each keep their own memory"
 
 test("with memory, any number of threads gives the same bits", async () => {
   const after = async (threads) =>
-    (await train({ env: nursery, memory: 48, minibatchSize: 1024, steps: 30_000, threads })).policy.toBytes();
+    (await train({ env: nursery, memory: 48, minibatchSize: 2048, steps: 30_000, threads })).policy.toBytes();
   expect(await after(3)).toEqual(await after(1));
 });
 
