@@ -3,14 +3,14 @@ import { execSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const { version, dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { version, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const common = {
   outdir: "dist",
   bundle: true,
   platform: "neutral",
   target: "es2022",
   // Zod is not among these: the few parts that we use load far sooner in the bundle than its hundred files do.
-  external: ["node:*", ...Object.keys(dependencies)],
+  external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
 };
 
 // The runtime as text, for an exported module to carry.
@@ -46,6 +46,7 @@ await build({
   entryPoints: {
     cli: "src/cli/main.ts",
     "env-worker": "src/node/env-worker.ts",
+    "job-worker": "src/node/job-worker.ts",
     "learning-worker": "src/node/learning-worker.ts",
   },
   format: "cjs",

@@ -16,6 +16,7 @@ const ORDER = [
   "training",
   "tabular",
   "comparison",
+  "search",
   "catalog",
   "export",
   ".",

@@ -29,3 +29,14 @@ export function learnerState(learner: Learner): Stateful {
     },
   };
 }
+
+/** The critic's parameters alone. */
+export function criticState({ critic }: Learner): Stateful | undefined {
+  if (!critic) return undefined;
+  const { shape, parameters } = critic.network;
+  const tensors = tensorsOf(shape, "critic");
+  return {
+    save: () => ({ parameters: pack(tensors, parameters) }),
+    load: (take) => unpack(tensors, take("parameters"), parameters),
+  };
+}

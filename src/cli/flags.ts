@@ -8,6 +8,7 @@ import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
 import { optionGroups, parseOptions } from "../training/schema.js";
 import { reserveOutput } from "./output.js";
 
+export const QUEUE = "Have the workers of this Valkey or Redis server play the episodes";
 export const OPPONENTS = "random, a run folder, a policy file, or a module that exports a rule";
 
 /** An option's default as a flag would give it, by algorithm where they differ. */

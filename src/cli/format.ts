@@ -38,3 +38,8 @@ export function describeReturn({ meanReturn, meanLength, meanReward, winRate, ra
   if (meanReturn === null) return `no episode has ended; reward per step ${formatNumber(meanReward)}`;
   return `return ${formatNumber(meanReturn)}  length ${formatNumber(meanLength)}`;
 }
+
+/** For a message that repeats a URL that was typed in the wrong place. */
+export function withoutPasswords(text: string): string {
+  return text.replace(/(:\/\/[^\s:/]*:)\S*@/g, "$1…@");
+}

@@ -7,12 +7,15 @@ import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";
 import { addEval } from "./eval.js";
 import { addExport } from "./export.js";
+import { withoutPasswords } from "./format.js";
 import { finish } from "./output.js";
 import { addPlay } from "./play.js";
 import { addReport } from "./report.js";
 import { addResume } from "./resume.js";
 import { addSolve } from "./solve.js";
+import { addSweep } from "./sweep.js";
 import { addTrain } from "./train.js";
+import { addWorker } from "./worker.js";
 
 declare const PACKAGE_VERSION: string;
 
@@ -23,6 +26,7 @@ const program = new Command("policygrad")
     "after",
     "\nStart with:\n  policygrad play\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts",
   )
+  .configureOutput({ outputError: (text, write) => write(withoutPasswords(text)) })
   .exitOverride();
 for (const add of [
   addTrain,
@@ -35,6 +39,8 @@ for (const add of [
   addCompare,
   addPlay,
   addReport,
+  addSweep,
+  addWorker,
 ])
   add(program);
 
@@ -42,7 +48,10 @@ for (const add of [
 function complain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (!(error instanceof PolicygradError)) console.error(error);
-  else console.error(`error: ${error.message}${error.cause instanceof Error ? `\n\n${error.cause.stack}` : ""}`);
+  else
+    console.error(
+      `error: ${withoutPasswords(error.message)}${error.cause instanceof Error ? `\n\n${error.cause.stack}` : ""}`,
+    );
   return error instanceof UsageError ? 2 : 1;
 }
 

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { readEnvOptions } from "../training/env-options.js";
 import { addEnvOptionFlag } from "./flags.js";
+import { onInterrupt } from "./interrupt.js";
 import { print, printJson } from "./output.js";
 
 interface Flags {
@@ -29,7 +30,7 @@ async function run(target: string | undefined, { port, out, envOption, json }: F
     return json ? printJson("result", { out }) : print(`Wrote the playground to ${out}. Any static host can serve it.`);
   }
   const { url, close } = await (await import("../node/pages/server.js")).play({ target, envOptions, port });
-  const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  const stopped = once(onInterrupt().signal, "abort");
   if (json) printJson("result", { url });
   else print(`The playground is at ${url}\nPress Ctrl+C to stop.`);
   await stopped;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { RESUME_OPTIONS, type ResumeRequest, resumeInFolder } from "../node/runs/recorded.js";
-import { addSchemaFlags } from "./flags.js";
+import { addSchemaFlags, QUEUE } from "./flags.js";
 import { reserveOutput } from "./output.js";
 import { attend } from "./session.js";
 
@@ -11,6 +11,7 @@ export function addResume(program: Command): void {
     .argument("<run>", "A run folder")
     .option("--env <env>", "Where the environment now is (default: where the run found it)")
     .option("--python <path>", "For a gym: environment, the Python that has Gymnasium (default: the run's)")
+    .option("--queue <url>", QUEUE)
     .option("--json", "Print one JSON object to a line, and nothing else");
   addSchemaFlags(command, Object.fromEntries(RESUME_OPTIONS.map((name) => [name, "the run's"]))).action(run);
 }

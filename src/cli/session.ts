@@ -1,4 +1,5 @@
 // What `train` and `resume` share: the display, Ctrl+C, and the closing words.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { EnvironmentError, messageOf } from "../base/errors.js";
@@ -9,22 +10,15 @@ import { STEP_CAP } from "../rollout/collector.js";
 import type { TrainRequest } from "../training/train.js";
 import { openDisplay } from "./display.js";
 import { plain, shellWord } from "./format.js";
+import { onInterrupt } from "./interrupt.js";
 import { print, printJson } from "./output.js";
-
-const SIGNALS = ["SIGINT", "SIGTERM"];
 
 export async function attend(
   json: boolean,
   work: (hooks: Pick<TrainRequest, "onReport" | "signal">) => Promise<RecordedResult>,
 ): Promise<void> {
   const display = await openDisplay(json);
-  // The first signal stops the run and saves it. `npx` passes a terminal's Ctrl+C on, so only a later one kills.
-  const interrupt = new AbortController();
-  const onSignal = (): void => {
-    interrupt.abort();
-    setTimeout(() => SIGNALS.map((signal) => process.off(signal, onSignal)), 1000).unref();
-  };
-  for (const signal of SIGNALS) process.on(signal, onSignal);
+  const interrupt = onInterrupt();
   // An error in one of the environment's timers stops the run in the same way, so that it is saved.
   const strays: unknown[] = [];
   process.on("uncaughtException", (error) => {

@@ -2,13 +2,22 @@ import type { Command } from "commander";
 import { loadEnv } from "../node/load-env.js";
 import { trainInFolder } from "../node/runs/recorded.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
-import { addEnvFlags, addOptionFlags, type EnvFlags, OPPONENTS, readEnvFlags, readOptionFlags } from "./flags.js";
+import {
+  addEnvFlags,
+  addOptionFlags,
+  type EnvFlags,
+  OPPONENTS,
+  QUEUE,
+  readEnvFlags,
+  readOptionFlags,
+} from "./flags.js";
 import { attend } from "./session.js";
 
 interface Flags extends EnvFlags {
   out?: string;
   startFrom?: string;
   opponent?: string;
+  queue?: string;
   config?: string;
 }
 
@@ -19,7 +28,8 @@ export function addTrain(program: Command): void {
     .argument("<env>", "A built-in's name, a file such as ./reach.ts, or gym:LunarLander-v3")
     .option("--out <folder>", "The run folder, which must be new or empty (default: runs/NAME-N)")
     .option("--start-from <run>", "Fine-tune a saved policy with the same spaces: a run folder, or a policy file")
-    .option("--opponent <who>", `In a game, train against this and not itself: ${OPPONENTS}`);
+    .option("--opponent <who>", `In a game, train against this and not itself: ${OPPONENTS}`)
+    .option("--queue <url>", QUEUE);
   addOptionFlags(addEnvFlags(command))
     .addHelpText("after", "An environment's tuned options override the defaults shown here.")
     .addHelpText(
@@ -29,10 +39,10 @@ export function addTrain(program: Command): void {
     .action(run);
 }
 
-async function run(name: string, { out, startFrom: saved, opponent, ...flags }: Flags): Promise<void> {
+async function run(name: string, { out, startFrom: saved, opponent, queue, ...flags }: Flags): Promise<void> {
   const { source, json, rest } = await readEnvFlags(name, flags);
   const options = await readOptionFlags(rest);
   const env = await loadEnv(source);
   const startFrom = saved === undefined ? undefined : openSavedPolicy(saved).policy;
-  await attend(json, (hooks) => trainInFolder({ ...options, env, startFrom, ...hooks }, source, out, opponent));
+  await attend(json, (hooks) => trainInFolder({ ...options, env, startFrom, queue, ...hooks }, source, out, opponent));
 }

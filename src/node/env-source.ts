@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
-import { UsageError } from "../base/errors.js";
+import { fileURLToPath } from "node:url";
+import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { didYouMean } from "../base/spelling.js";
 import { builtIns } from "../catalog/names.js";
 
@@ -33,4 +34,23 @@ export function requireEnvFile(path: string): void {
   throw new UsageError(
     `${path} is not an environment: it must be code (.ts, .js, .mjs), an MDP (.yaml, .json) or a maze (.txt).`,
   );
+}
+/** An environment as the command takes it. */
+export interface EnvLocation {
+  /** A module's URL or path, a built-in's name, an MDP's file, or `gym:` and an id. */
+  env: URL | string;
+  /** For a module that exports a function, or Gymnasium's keyword arguments. */
+  envOptions?: Record<string, unknown>;
+  /** For Gymnasium, the interpreter. */
+  python?: string;
+}
+
+export function isLocation(env: unknown): env is URL | string {
+  return typeof env === "string" || env instanceof URL;
+}
+
+export function sourceOf({ env, envOptions = {}, python }: EnvLocation): EnvSource {
+  if (!isLocation(env)) throw new UsageError(mustBe("env", env, "a module's URL or path, or a built-in's name"));
+  if (!isRecord(envOptions)) throw new UsageError(mustBe("envOptions", envOptions, "a record such as { size: 5 }"));
+  return { env: env instanceof URL || env.startsWith("file:") ? fileURLToPath(env) : env, envOptions, python };
 }

@@ -4,7 +4,9 @@ import { installNode } from "./machine.js";
 installNode();
 
 export * from "../index.js";
-export { type EnvLocation, evaluate, loadEnv, resume, train } from "./library.js";
+export type { EnvLocation } from "./env-source.js";
+export { evaluate, loadEnv, resume, startWorker, sweep, train } from "./library.js";
 export { reportComparison, reportRuns } from "./pages/report.js";
 export { play } from "./pages/server.js";
 export type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
+export type { SweepRequest, SweepResult } from "./sweeps/sweep.js";

@@ -1,24 +1,23 @@
 // The library's functions, taught to find an environment by its module or its name.
-import { fileURLToPath } from "node:url";
+
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import { type EvaluateRequest, type Evaluation, evaluate as evaluateDefinition } from "../training/evaluate.js";
-import { type TrainRequest, type TrainResult, train as trainDefinition } from "../training/train.js";
-import type { EnvSource } from "./env-source.js";
+import {
+  planWithoutFolder,
+  type TrainRequest,
+  type TrainResult,
+  train as trainDefinition,
+  trainPlan,
+} from "../training/train.js";
+import { type EnvLocation, isLocation, sourceOf } from "./env-source.js";
 import { loadEnv as loadSource } from "./load-env.js";
+import type { QueueRequest } from "./queue/remote.js";
+import type { WorkerRequest } from "./queue/worker.js";
 import type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
-
-/** An environment as the command takes it. */
-export interface EnvLocation {
-  /** A module's URL or path, a built-in's name, an MDP's file, or `gym:` and an id. */
-  env: URL | string;
-  /** For a module that exports a function, or Gymnasium's keyword arguments. */
-  envOptions?: Record<string, unknown>;
-  /** For Gymnasium, the interpreter. */
-  python?: string;
-}
+import type { SweepRequest, SweepResult } from "./sweeps/sweep.js";
 
 type Located<Request> = Request | (Omit<Request, "env"> & EnvLocation);
 
@@ -34,17 +33,21 @@ export function loadEnv(env: URL | string, settings: Omit<EnvLocation, "env"> = 
  * @example await train({ env: new URL("./my-env.js", import.meta.url), workers: 4 });
  */
 export async function train<O extends Space = Unchecked, A extends Space = Unchecked>(
-  request: Located<TrainRequest<O, A>> & { /** A new or empty folder, to keep the run in. */ out?: string },
+  request: Located<TrainRequest<O, A>> &
+    QueueRequest & { /** A new or empty folder, to keep the run in. */ out?: string },
 ): Promise<TrainResult<O, A> & Partial<Pick<RecordedResult, "out" | "best">>> {
-  const { out, ...rest } = await withDefinition<TrainRequest<O, A> & { out?: string }>(request);
-  if (out === undefined) return trainDefinition(rest as TrainRequest<O, A>);
+  const { out, queue, onNotice, ...rest } = await withDefinition<TrainRequest & QueueRequest & { out?: string }>(
+    request,
+  );
+  const source = isLocation(request.env) ? sourceOf(request as EnvLocation) : undefined;
+  if (out === undefined && queue === undefined) return trainDefinition(rest);
+  if (out === undefined) {
+    const { withQueue } = await import("./queue/remote.js");
+    return withQueue(planWithoutFolder(rest), source, { queue, onNotice }, trainPlan);
+  }
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   const { trainInFolder } = await import("./runs/recorded.js");
-  return trainInFolder(
-    rest as TrainRequest,
-    isLocation(request.env) ? sourceOf(request as EnvLocation) : undefined,
-    out,
-  );
+  return trainInFolder({ ...rest, queue, onNotice }, source, out);
 }
 
 /**
@@ -78,10 +81,15 @@ async function withDefinition<Request>(request: Located<Request>): Promise<Reque
   throw new UsageError("Options envOptions and python would have no effect: env is already a definition.");
 }
 
-function isLocation(env: unknown): env is URL | string {
-  return typeof env === "string" || env instanceof URL;
+/**
+ * Trains a grid or a random search of options on several seeds, and ranks them.
+ * @example await sweep({ env: "cartpole", grid: { gamma: [0.9, 0.99] }, seeds: 5, out: "sweeps/gamma" });
+ */
+export async function sweep(request: SweepRequest): Promise<SweepResult> {
+  return (await import("./sweeps/sweep.js")).sweep(request);
 }
 
-function sourceOf({ env, envOptions = {}, python }: EnvLocation): EnvSource {
-  return { env: env instanceof URL || env.startsWith("file:") ? fileURLToPath(env) : env, envOptions, python };
+/** Does the jobs of a queue, until it is closed. */
+export async function startWorker(request: WorkerRequest): Promise<{ close(): Promise<void> }> {
+  return (await import("./queue/worker.js")).startWorker(request);
 }

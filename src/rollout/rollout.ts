@@ -75,6 +75,13 @@ export class Rollout {
     this.segments = [];
   }
 
+  /** Appends `count` rows for the caller to fill, and returns the first. */
+  extend(count: number): number {
+    while (this.size + count > this.capacity) this.grow();
+    this.size += count;
+    return this.size - count;
+  }
+
   /** Appends a row that holds row `from` of the given observations and masks, and returns it. */
   add(source: Pick<Decisions, "observations" | "masks">, from: number, memory?: Float32Array): number {
     if (this.size === this.capacity) this.grow();

@@ -1,4 +1,4 @@
-import { messageOf, UsageError } from "../base/errors.js";
+import { isRecord, messageOf, UsageError } from "../base/errors.js";
 import { readNumber } from "./option-kinds.js";
 
 /** Reads items such as `size=5`, each value as YAML. */
@@ -16,4 +16,11 @@ export async function readEnvOptions(items: readonly string[] = []): Promise<Rec
     }
   });
   return Object.fromEntries(entries);
+}
+
+/** A value from a file whose scalars were left as text, with its numbers and switches read. */
+export function readEnvValue(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(readEnvValue);
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, readEnvValue(item)]));
+  return /^(true|false|null)$/i.test(`${value}`) ? JSON.parse(`${value}`.toLowerCase()) : readNumber(`${value}`);
 }

@@ -32,17 +32,17 @@ export class Run {
   /** Every algorithm is these four steps: collect, estimate, update, report. It goes on until the end, or an abort. */
   async loop(onReport: (report: Report, pacer: Pacer) => unknown, signal: AbortSignal | undefined): Promise<void> {
     const { trainer, progress } = this;
-    const { options, learner, rollout, copies, collector, league } = trainer;
+    const { options, learner, rollout, league } = trainer;
     await withGrace(signal, async (pacer) => {
       while (!this.finished && !signal?.aborted) {
         this.settled = false;
         const coefficients = coefficientsAt(options, progress.steps);
 
-        const episodes = await trainer.collect(pacer);
+        const { episodes, decisions, metrics } = await trainer.collect(pacer);
         const explainedVariance = await trainer.estimate(coefficients, pacer);
         const diagnostics = await trainer.update(coefficients, pacer);
 
-        progress.add(collector.decisions, episodes);
+        progress.add(decisions, episodes);
         await league?.follow(episodes, progress.steps, this.finished, pacer);
         const report = {
           update: learner.update - 1,
@@ -53,7 +53,7 @@ export class Run {
           ...diagnostics,
           explainedVariance,
           learningRate: coefficients.learningRate,
-          metrics: averageMetrics(await copies.takeMetrics()),
+          metrics: averageMetrics(metrics),
         };
         await onReport(report, pacer);
         this.settled = true;

@@ -8,6 +8,7 @@ import { Policy, requirePolicy } from "../policy/policy.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import type { Strength } from "./games/league.js";
+import type { Remote } from "./parcels.js";
 import { type Contender, requireOpponent } from "./players.js";
 import type { Report, Standing } from "./progress.js";
 import { resolveOptions } from "./resolve.js";
@@ -46,9 +47,17 @@ export interface TrainResult<O extends Space = Unchecked, A extends Space = Unch
  * @example const { policy } = await train({ env: cartpole(), algorithm: "ppo", steps: 100_000, seed: 1 });
  */
 export async function train<O extends Space, A extends Space>(request: TrainRequest<O, A>): Promise<TrainResult<O, A>> {
-  const { env, options, onReport, signal, ...extras } = planRun(request);
+  return trainPlan(planWithoutFolder(request));
+}
+
+export function planWithoutFolder(request: TrainRequest): Plan {
+  const plan = planRun(request);
   const stray = Object.keys(optionGroups.Folder).find((name) => request[name as keyof Options] !== undefined);
   if (stray) throw new UsageError(`Option ${stray} would have no effect: it is for a run folder, and there is no out.`);
+  return plan;
+}
+
+export async function trainPlan({ env, options, onReport, signal, ...extras }: Plan): Promise<TrainResult> {
   const run = new Run(await Trainer.open(env, options, extras), env);
   const snapshot = snapshotOf(run);
   return thenClose(run.trainer, async () => {
@@ -61,6 +70,7 @@ export async function train<O extends Space, A extends Space>(request: TrainRequ
 export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "opponent" | "signal"> {
   env: EnvDefinition;
   options: ResolvedOptions;
+  remote?: Remote;
 }
 
 export function planRun(request: TrainRequest): Plan {

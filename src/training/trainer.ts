@@ -1,6 +1,6 @@
 import { Estimation } from "../algorithms/estimation.js";
 import { Learner } from "../algorithms/learner.js";
-import { learnerState } from "../algorithms/learner-state.js";
+import { criticState, learnerState } from "../algorithms/learner-state.js";
 import { type Engine, openEngine } from "../algorithms/machine.js";
 import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
@@ -20,10 +20,10 @@ import { Normalizer } from "../policy/normalizer.js";
 import type { Policy } from "../policy/policy.js";
 import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
 import { Collector, type Player, STEP_CAP } from "../rollout/collector.js";
-import type { FinishedEpisode } from "../rollout/lane.js";
 import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
 import { League } from "./games/league.js";
+import { type Batch, openParcels, type Remote, writeBriefing } from "./parcels.js";
 import type { Contender } from "./players.js";
 
 /** After this many batches in a row with nothing to learn from, there will be none. */
@@ -39,6 +39,7 @@ export interface Extras {
   readonly estimator?: Estimator;
   readonly startFrom?: Policy;
   readonly opponent?: Contender;
+  readonly remote?: Remote;
 }
 
 /** The parts of a run, wired together: what the steps of the loop act on. */
@@ -52,6 +53,7 @@ export class Trainer {
   readonly league: League | undefined;
   private readonly estimation: Estimation;
   private readonly normalizer: Normalizer | undefined;
+  private readonly remote: Remote | undefined;
   private episodesEnded = 0;
   private meanLength = Infinity;
   /** The update for which the normaliser was last brought up to date. */
@@ -63,8 +65,9 @@ export class Trainer {
     spec: PolicySpec,
     readonly options: ResolvedOptions,
     env: EnvDefinition,
-    { estimator, startFrom, opponent }: Extras,
+    { estimator, startFrom, opponent, remote }: Extras,
   ) {
+    this.remote = remote;
     this.learner = new Learner(engine, spec, options);
     const { actor } = this.learner;
     if (startFrom) {
@@ -114,7 +117,8 @@ export class Trainer {
     };
     requireRoom(spec, options, env);
     const engine = await openEngine(options, actorShape(spec, layOut(spec)));
-    const copies = await openCopies(env, { ...options, count: options.envs });
+    // Where others play, one copy is only asked whether it has masks.
+    const copies = await openCopies(env, { ...options, count: extras.remote ? 1 : options.envs });
     try {
       return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env, extras);
     } catch (error) {
@@ -139,27 +143,27 @@ export class Trainer {
     };
   }
 
+  /** What another trainer needs, besides the policy, to play as this one would. */
+  get actingParts(): Record<string, Stateful | undefined> {
+    return { critic: this.options.memory > 0 ? criticState(this.learner) : undefined, league: this.league };
+  }
+
   /** Plays the next batch, or `count` whole episodes. The normaliser holds still from here to the end of an update. */
-  async collect(pacer: Pacer, count = episodesInBatch(this.options, this.meanLength)): Promise<FinishedEpisode[]> {
-    const { rolloutSteps, memorySteps } = this.options;
+  async collect(pacer: Pacer, count = episodesInBatch(this.options, this.meanLength)): Promise<Batch> {
     if (this.publishedFor < this.learner.update) this.normalizer?.publish();
-    let episodes: FinishedEpisode[] = [];
-    let batches = 0;
-    do {
-      if (batches++ === EMPTY_BATCHES) throw new PolicygradError(NOTHING_TO_LEARN);
-      const ended = await (rolloutSteps
-        ? this.collector.collectSteps(rolloutSteps, pacer)
-        : this.collector.collectEpisodes(this.episodesEnded, count, pacer));
-      this.episodesEnded += ended.length;
-      episodes = episodes.concat(ended);
-    } while (this.rollout.segments.length === 0);
-    this.rows = this.rollout.decisionRows(memorySteps);
+    let batch = await this.play(count, pacer);
+    for (let empty = 1; this.rollout.segments.length === 0; empty++) {
+      if (empty === EMPTY_BATCHES) throw new PolicygradError(NOTHING_TO_LEARN);
+      const next = await this.play(count, pacer);
+      batch = { ...next, episodes: batch.episodes.concat(next.episodes) };
+    }
+    this.rows = this.rollout.decisionRows(this.options.memorySteps);
     this.meanLength = this.rows.length / this.rollout.segments.length;
     this.normalizer?.observe(this.rollout.table.observations, this.rows);
     // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
     if (this.publishedFor === 0) this.normalizer?.publish();
     this.publishedFor = this.learner.update;
-    return episodes;
+    return batch;
   }
 
   estimate(coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
@@ -172,6 +176,20 @@ export class Trainer {
 
   close(): Promise<void> {
     return settle([this.copies.close(), this.learner.team.close(), this.league?.close() ?? Promise.resolve()]);
+  }
+
+  private async play(count: number, pacer: Pacer): Promise<Batch> {
+    const { collector, remote, options, episodesEnded } = this;
+    let batch: Batch;
+    if (remote) batch = openParcels(this.rollout, await remote(writeBriefing(this), episodesEnded, count, pacer));
+    else {
+      const episodes = await (options.rolloutSteps
+        ? collector.collectSteps(options.rolloutSteps, pacer)
+        : collector.collectEpisodes(episodesEnded, count, pacer));
+      batch = { episodes, decisions: collector.decisions, metrics: await this.copies.takeMetrics() };
+    }
+    this.episodesEnded += batch.episodes.length;
+    return batch;
   }
 }
 

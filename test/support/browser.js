@@ -2,12 +2,11 @@
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, extname, join } from "node:path";
+import { extname, join } from "node:path";
 import { chromium } from "playwright-core";
+import { findProgram } from "./programs.js";
 
-const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
+const executablePath = findProgram("chromium");
 
 /** CI installs one, so there its absence is a failure. */
 export const noBrowser = !executablePath && !process.env.CI;

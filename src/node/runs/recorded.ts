@@ -1,4 +1,5 @@
 // Training into a run folder: from the start, or from where the folder's run stopped.
+
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { PolicygradError, UsageError } from "../../base/errors.js";
@@ -23,6 +24,7 @@ import { Trainer } from "../../training/trainer.js";
 import { type EnvSource, isGymnasium } from "../env-source.js";
 import { writeAtomically } from "../files.js";
 import { loadEnv } from "../load-env.js";
+import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";
 import { loadOpponent } from "./opponent.js";
 import { RUN_FILE, type RunRecord, requireRunRecord, writeRunRecord } from "./record.js";
@@ -40,16 +42,15 @@ export interface RecordedResult extends TrainResult {
 export const RESUME_OPTIONS = ["steps", "backend", "threads", "workers", "stepTimeout", "checkpointEvery"] as const;
 
 export interface ResumeRequest
-  extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "opponent" | "signal"> {
+  extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "opponent" | "signal">,
+    QueueRequest {
   /** The environment, or where it now is. By default, where the run found it. */
   env?: EnvDefinition | string;
   python?: string;
-  /** Told whatever makes this other than the same run going on. By default, it is a warning on the console. */
-  onNotice?: (message: string) => void;
 }
 
 export async function trainInFolder(
-  request: TrainRequest,
+  { queue, onNotice, ...request }: TrainRequest & QueueRequest,
   source: EnvSource | undefined,
   out: string | undefined,
   opponentPath?: string,
@@ -65,7 +66,9 @@ export async function trainInFolder(
       started: plan.startFrom !== undefined,
       opponent: keepOpponent(folder, plan.opponent, opponentPath),
     });
-    return await record(folder, plan, await openTrainer(plan, source));
+    return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
+      record(folder, queued, await openTrainer(queued, source)),
+    );
   } catch (error) {
     if (!existsSync(folder.file("checkpoint"))) folder.abandon();
     else if (error instanceof PolicygradError)
@@ -77,7 +80,17 @@ export async function trainInFolder(
 }
 
 export async function resumeInFolder(path: string, request: ResumeRequest): Promise<RecordedResult> {
-  const { env: given, python, onNotice = console.warn, onReport, estimator, opponent, signal, ...rest } = request;
+  const {
+    env: given,
+    python,
+    queue,
+    onNotice = console.warn,
+    onReport,
+    estimator,
+    opponent,
+    signal,
+    ...rest
+  } = request;
   refuseUnknownKeys(rest, RESUME_OPTIONS, "option to resume with");
   const changes = parseOptions(rest);
   const folder = await RunFolder.reopen(path);
@@ -106,8 +119,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
     });
     if (changes.steps !== undefined) plan.options.stopAt = "none";
     const { steps, stopAt, backend } = plan.options;
-    const trainer = await openOnSameBackend(plan, source, checkpoint, onNotice);
-    return await record(folder, plan, trainer, async (run, selection) => {
+    const prepare = async (run: Run, selection: Selection): Promise<void> => {
       const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
       if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
       if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
@@ -117,7 +129,10 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
         source,
         options: { ...stored.options, steps, stopAt, backend },
       });
-    });
+    };
+    return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
+      record(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), prepare),
+    );
   } finally {
     folder.release();
   }
@@ -165,11 +180,11 @@ function keepOpponent(folder: RunFolder, opponent: Plan["opponent"], path: strin
 }
 
 function openTrainer(
-  { env, options, estimator, startFrom, opponent }: Plan,
+  { env, options, estimator, startFrom, opponent, remote }: Plan,
   source: EnvSource | undefined,
 ): Promise<Trainer> {
   const label = { name: env.name, builtIn: source && builtIns.has(source.env), options: source?.envOptions };
-  return Trainer.open(env, options, { label, estimator, startFrom, opponent });
+  return Trainer.open(env, options, { label, estimator, startFrom, opponent, remote });
 }
 
 /** The same bits need the same backend, whatever `auto` would choose today. */

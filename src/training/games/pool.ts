@@ -6,9 +6,9 @@ import { type NetworkPlayer, networkPlayer, type Venue } from "../players.js";
 interface Member {
   readonly player: NetworkPlayer;
   /** With its own normaliser. */
-  policy: PolicyData;
-  steps: number;
-  rating: number;
+  readonly policy: PolicyData;
+  readonly steps: number;
+  readonly rating: number;
 }
 
 /** Past selves, spread over the whole run. A member keeps its place, which episodes in flight refer to it by. */
@@ -27,18 +27,13 @@ export class Pool implements Stateful {
   admit(policy: PolicyData, steps: number, rating: number): void {
     const { members } = this;
     if (this.size === 0) return;
-    if (members.length < this.size) {
-      members.push({ player: networkPlayer(policy.spec, this.venue), policy, steps, rating });
-      this.players.push(members[members.length - 1].player);
-    } else {
-      const byAge = members.toSorted((one, other) => one.steps - other.steps);
-      const gaps = byAge.map((_, index) => {
-        const earlier = byAge[index - 1]?.steps ?? 0;
-        return ((byAge[index + 1]?.steps ?? steps) - earlier) / Math.sqrt(steps - earlier);
-      });
-      Object.assign(byAge[gaps.indexOf(Math.min(...gaps))], { policy, steps, rating });
-    }
-    members.find((member) => member.policy === policy)?.player.actor.load(policy);
+    const byAge = members.toSorted((one, other) => one.steps - other.steps);
+    const gaps = byAge.map((_, index) => {
+      const earlier = byAge[index - 1]?.steps ?? 0;
+      return ((byAge[index + 1]?.steps ?? steps) - earlier) / Math.sqrt(steps - earlier);
+    });
+    const place = members.length < this.size ? members.length : members.indexOf(byAge[gaps.indexOf(Math.min(...gaps))]);
+    this.seat(place, policy, steps, rating);
   }
 
   /** A place that is not yet taken is stored with 0 steps, so that the arrays always have the same sizes. */
@@ -56,8 +51,16 @@ export class Pool implements Stateful {
     for (let place = 0; place < this.size; place++) {
       const [steps, rating] = take(`${place}.standing`);
       const numbers = Object.fromEntries(NUMBERS.map((name) => [name, take(`${place}.${name}`).slice()]));
-      if (steps > 0) this.admit({ ...this.template, ...numbers }, steps, rating);
+      if (steps > 0) this.seat(place, { ...this.template, ...numbers }, steps, rating);
     }
+  }
+
+  private seat(place: number, policy: PolicyData, steps: number, rating: number): void {
+    const { members, players } = this;
+    const player = members[place]?.player ?? networkPlayer(policy.spec, this.venue);
+    if (place === members.length) players.push(player);
+    player.actor.load(policy);
+    members[place] = { player, policy, steps, rating };
   }
 }
 

@@ -1,0 +1,54 @@
+import type { Command } from "commander";
+import { PolicygradError } from "../base/errors.js";
+import { formatNumber } from "../base/format.js";
+import { readSweepFile } from "../node/sweeps/file.js";
+import { type SweepRequest, sweep } from "../node/sweeps/sweep.js";
+import { describeOptions } from "../search/plan.js";
+import { rankingTable } from "../web/report/sweep.js";
+import { formatTable, plain } from "./format.js";
+import { onInterrupt } from "./interrupt.js";
+import { print, printJson, reserveOutput } from "./output.js";
+
+type Flags = Partial<Pick<SweepRequest, "out" | "queue" | "concurrency" | "python">> & { json?: boolean };
+
+const ROWS_SHOWN = 20;
+
+export function addSweep(program: Command): void {
+  program
+    .command("sweep")
+    .description("Train a grid or a random search of options on several seeds, and rank them")
+    .argument("<file>", "YAML or JSON, with env, options, seeds, and grid or random")
+    .option("--out <folder>", "Where to keep it; run again, it finishes what is missing (default: sweeps/NAME)")
+    .option("--concurrency <n>", "Trials at once on this machine (default: one for each core)")
+    .option("--queue <url>", "Have the workers of this Valkey or Redis server do the trials")
+    .option("--python <path>", "For a gym: environment, the Python that has Gymnasium")
+    .option("--json", "Print one JSON object to a line, and nothing else")
+    .action(run);
+}
+
+async function run(path: string, { json, ...flags }: Flags): Promise<void> {
+  if (json) reserveOutput();
+  const { signal } = onInterrupt();
+  const onTrial: SweepRequest["onTrial"] = (trial) => {
+    const { done, total, varied, seed, score = null, error } = trial;
+    if (json) printJson("trial", trial);
+    else
+      print(
+        `${done}/${total}  ${describeOptions(varied)}, seed ${seed}: ${error === undefined ? formatNumber(score) : `failed: ${plain(error)}`}`,
+      );
+  };
+  const result = await sweep({ ...readSweepFile(path), ...flags, onTrial, signal }).catch((error) => {
+    if (error !== signal.reason) throw error;
+  });
+  if (!result) {
+    process.exitCode = 130;
+    return console.error("Interrupted. Run the same command to finish the sweep.");
+  }
+  const { ranking, report, best } = result;
+  if (json) printJson("result", result);
+  else if (best) {
+    print(`\n${formatTable(rankingTable(ranking.slice(0, ROWS_SHOWN)))}`);
+    print(`\nThe report is ${report}, and the best options are in ${best}, for train --config.`);
+  }
+  if (!best) throw new PolicygradError(`Every trial failed. ${report} has the causes.`);
+}

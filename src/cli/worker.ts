@@ -1,0 +1,33 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { startWorker } from "../node/queue/worker.js";
+import { readEnvOptions } from "../training/env-options.js";
+import { addEnvOptionFlag } from "./flags.js";
+import { plain } from "./format.js";
+import { onInterrupt } from "./interrupt.js";
+import { print } from "./output.js";
+
+interface Flags {
+  queue: string;
+  concurrency?: number;
+  python?: string;
+  envOption?: string[];
+}
+
+export function addWorker(program: Command): void {
+  const command = program
+    .command("worker")
+    .description("Do trials and play episodes for sweep --queue and train --queue, until it is stopped")
+    .argument("<envs...>", "The only environments that it runs")
+    .requiredOption("--queue <url>", "A Valkey or Redis server, as in redis://host:6379")
+    .option("--concurrency <n>", "Jobs at once, each on a thread; give it the number of cores (default: 1)")
+    .option("--python <path>", "For a gym: environment, the Python that has Gymnasium");
+  addEnvOptionFlag(command).action(run);
+}
+
+async function run(envs: string[], { envOption, ...flags }: Flags): Promise<void> {
+  const envOptions = await readEnvOptions(envOption);
+  const worker = await startWorker({ ...flags, envs, envOptions, onNotice: (message) => print(plain(message)) });
+  await once(onInterrupt().signal, "abort");
+  await worker.close();
+}

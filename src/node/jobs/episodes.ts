@@ -1,0 +1,57 @@
+import { Pacer } from "../../base/pacer.js";
+import type { EnvDefinition } from "../../environment/contract.js";
+import { loadPolicy } from "../../policy/policy.js";
+import { requireSameSpaces } from "../../spaces/describe.js";
+import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
+import { playParcel } from "../../training/parcels.js";
+import { planRun } from "../../training/train.js";
+import { Trainer } from "../../training/trainer.js";
+import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./jobs.js";
+
+/** A run's copy of the environment stays open for this long after its latest job. */
+const KEEP_MILLISECONDS = 30_000;
+
+const resting = new Map<string, { trainer: Trainer; timer: NodeJS.Timeout }>();
+
+export async function playEpisodes(
+  job: EpisodesJob,
+  env: EnvDefinition,
+  signal: AbortSignal,
+): Promise<EpisodesOutcome> {
+  const briefing = readCheckpoint(fromBase64(job.briefing));
+  const kept = resting.get(job.run);
+  clearTimeout(kept?.timer);
+  resting.delete(job.run);
+  const trainer = kept?.trainer ?? (await openTrainer(job, briefing, env));
+  const close = (): unknown => {
+    resting.delete(job.run);
+    return trainer.close().catch(() => {});
+  };
+  try {
+    const started = performance.now();
+    const parcel = toBase64(await playParcel(trainer, briefing, job.first, job.count, new Pacer(signal)));
+    resting.set(job.run, { trainer, timer: setTimeout(close, KEEP_MILLISECONDS) });
+    return { parcel, milliseconds: performance.now() - started };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Closes the copies that are kept open. */
+export async function closeResting(): Promise<void> {
+  await Promise.allSettled([...resting.values()].map(({ trainer }) => trainer.close()));
+}
+
+async function openTrainer(
+  job: EpisodesJob,
+  { policy, options, backend }: Checkpoint,
+  env: EnvDefinition,
+): Promise<Trainer> {
+  requireSameSpaces(policy.spec, env);
+  const opponent =
+    job.opponent === undefined || job.opponent === "random" ? job.opponent : await loadPolicy(fromBase64(job.opponent));
+  const machine = { envs: 1, threads: 1, workers: 0, backend: backend === "portable" ? backend : "auto" } as const;
+  const plan = planRun({ ...options, ...machine, env: { ...env, tuned: {} }, opponent });
+  return Trainer.open(plan.env, plan.options, plan);
+}

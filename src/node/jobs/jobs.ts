@@ -1,0 +1,49 @@
+// The work that is done on a thread of its own, for a sweep or for a queue. Bytes are in base64, as a queue holds JSON.
+import type { Options } from "../../base/options.js";
+import type { EnvSource } from "../env-source.js";
+
+/** Train one candidate on one seed, and score it. */
+export interface TrialJob {
+  readonly kind: "trial";
+  readonly options: Options;
+  readonly episodes: number;
+  readonly greedy: boolean;
+}
+
+export interface TrialOutcome {
+  readonly score: number;
+  /** The run folder's files, if it was not trained in place. */
+  readonly files?: Readonly<Record<string, string>>;
+}
+
+/** Play some of a run's episodes with one version of its policy. */
+export interface EpisodesJob {
+  readonly kind: "episodes";
+  /** The same for all the jobs of one learner. */
+  readonly run: string;
+  readonly briefing: string;
+  /** "random", or a policy's file. */
+  readonly opponent?: string;
+  readonly first: number;
+  readonly count: number;
+}
+
+export interface EpisodesOutcome {
+  readonly parcel: string;
+  readonly milliseconds: number;
+}
+
+export type Job = TrialJob | EpisodesJob;
+export type OutcomeOf<Given extends Job> = Given extends TrialJob ? TrialOutcome : EpisodesOutcome;
+
+/** What a thread is told besides the job. None of it ever comes from a queue, but the environment's options. */
+export interface Placement {
+  readonly source: EnvSource;
+  /** What the source's must still be. */
+  readonly fingerprint: string;
+  /** A trial's run folder, to start or to go on with. */
+  readonly folder?: string;
+}
+
+export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
+export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");

@@ -1,0 +1,55 @@
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, sep } from "node:path";
+import type { EnvDefinition } from "../../environment/contract.js";
+import { evaluate } from "../../training/evaluate.js";
+import { parseOptions } from "../../training/schema.js";
+import { RUN_FILE } from "../runs/record.js";
+import { resumeInFolder, trainInFolder } from "../runs/recorded.js";
+import { type Placement, type TrialJob, type TrialOutcome, toBase64 } from "./jobs.js";
+
+/** With no folder, it is trained in a passing one, whose files go back with the score. */
+export async function runTrial(
+  job: TrialJob,
+  env: EnvDefinition,
+  placement: Placement,
+  signal: AbortSignal,
+): Promise<TrialOutcome> {
+  if (placement.folder) return { score: await trainAndScore(job, env, placement, placement.folder, signal) };
+  const folder = mkdtempSync(join(tmpdir(), "policygrad-trial-"));
+  try {
+    const score = await trainAndScore(job, env, placement, folder, signal);
+    const names = (readdirSync(folder, { recursive: true }) as string[]).filter(
+      // The record names a path of this machine. Whoever asked writes its own.
+      (name) => name !== RUN_FILE && statSync(join(folder, name)).isFile(),
+    );
+    return {
+      score,
+      files: Object.fromEntries(
+        names.map((name) => [name.replace(sep, "/"), toBase64(readFileSync(join(folder, name)))]),
+      ),
+    };
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function trainAndScore(
+  job: TrialJob,
+  env: EnvDefinition,
+  { source }: Placement,
+  folder: string,
+  signal: AbortSignal,
+): Promise<number> {
+  const { policy, rating, options } = existsSync(join(folder, RUN_FILE))
+    ? await resumeInFolder(folder, { env, signal, onNotice() {} })
+    : await trainInFolder({ ...parseOptions(job.options), env, signal }, source, folder);
+  signal.throwIfAborted();
+  // Against itself, every competitive policy scores the same.
+  const opponent = rating === undefined ? undefined : "random";
+  const { episodes, greedy } = job;
+  const { envs, workers, stepTimeout } = options;
+  return (
+    await evaluate({ policy, env, opponent, episodes, greedy, envs: Math.min(envs, 16), workers, stepTimeout, signal })
+  ).meanReturn;
+}

@@ -1,0 +1,57 @@
+// Collecting a run's episodes over a queue.
+import { randomUUID } from "node:crypto";
+import { EnvironmentError, UsageError } from "../../base/errors.js";
+import { thenClose } from "../../environment/local-copies.js";
+import type { Remote } from "../../training/parcels.js";
+import type { Plan } from "../../training/train.js";
+import type { EnvSource } from "../env-source.js";
+import { fromBase64, toBase64 } from "../jobs/jobs.js";
+import { Dispatcher, JobError } from "./dispatcher.js";
+
+export interface QueueRequest {
+  /** The URL of a Valkey or Redis server, whose workers are to play the episodes. It is never stored. */
+  queue?: string;
+  /** Told what a user should know, such as that there is no worker. By default, it is a warning on the console. */
+  onNotice?: (message: string) => void;
+}
+
+/** A job has about this much work: enough to be worth its round trip, and little enough to share out evenly. */
+const JOB_MILLISECONDS = 20;
+
+/** Does the work with the same plan, which has a `remote` if there is a queue. */
+export async function withQueue<Result>(
+  plan: Plan,
+  source: EnvSource | undefined,
+  { queue, onNotice = console.warn }: QueueRequest,
+  work: (plan: Plan) => Promise<Result>,
+): Promise<Result> {
+  if (queue === undefined) return work(plan);
+  if (!source)
+    throw new UsageError("Option queue needs env as a file or a name, so that workers can be started on the same.");
+  if (!plan.options.episodesPerUpdate)
+    throw new UsageError(
+      "Option queue needs batches of whole episodes. Give episodesPerUpdate, as in --episodes-per-update 64.",
+    );
+  if (typeof plan.opponent === "function")
+    throw new UsageError("A job never carries code, so over a queue the opponent must be a policy or random.");
+  const opponent = typeof plan.opponent === "object" ? toBase64(plan.opponent.toBytes()) : plan.opponent;
+  const dispatcher = await Dispatcher.open(queue, source, plan.env.name, onNotice);
+  const run = randomUUID();
+  let episodesInJob = 1;
+
+  const remote: Remote = async (bytes, first, total, pacer) => {
+    const briefing = toBase64(bytes);
+    const jobs = Array.from({ length: Math.ceil(total / episodesInJob) }, (_, index) => {
+      const before = index * episodesInJob;
+      const range = { first: first + before, count: Math.min(episodesInJob, total - before) };
+      return dispatcher.run(`${run}-${range.first}`, { kind: "episodes", run, briefing, opponent, ...range });
+    });
+    const outcomes = await pacer.waitFor(Promise.all(jobs)).catch((error) => {
+      throw error instanceof JobError ? new EnvironmentError(`On a worker: ${error.message}`) : error;
+    });
+    const spent = outcomes.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
+    episodesInJob = Math.max(1, Math.min(Math.floor((JOB_MILLISECONDS * total) / spent), total));
+    return outcomes.map(({ parcel }) => fromBase64(parcel));
+  };
+  return thenClose(dispatcher, () => work({ ...plan, remote }));
+}

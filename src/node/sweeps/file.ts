@@ -1,0 +1,27 @@
+import { dirname, isAbsolute, join, parse } from "node:path";
+import { isRecord, mustBe, UsageError } from "../../base/errors.js";
+import { refuseUnknownKeys } from "../../base/spelling.js";
+import { builtIns } from "../../catalog/names.js";
+import { readEnvValue } from "../../training/env-options.js";
+import { isGymnasium } from "../env-source.js";
+import { readUserText } from "../files.js";
+import { parseTyped } from "../typed-file.js";
+import type { SweepRequest } from "./sweep.js";
+
+const FIELDS = ["env", "envOptions", "options", "grid", "random", "samples", "seeds", "episodes", "greedy"];
+
+/** A sweep from YAML or JSON. Its environment's path is from the file's folder. */
+export function readSweepFile(path: string): SweepRequest {
+  const given = parseTyped(readUserText(path, "sweep file", 2 ** 20), path);
+  if (!isRecord(given)) throw new UsageError(mustBe(path, given, "a sweep, with fields such as env and grid"));
+  refuseUnknownKeys(given, FIELDS, "sweep field");
+  const { env, envOptions, ...search } = given;
+  if (typeof env !== "string" || env === "") throw new UsageError(mustBe("env", env, "a built-in's name, or a file"));
+  const asItIs = builtIns.has(env) || isGymnasium(env) || isAbsolute(env) || !/[./\\]/.test(env);
+  return {
+    ...search,
+    env: asItIs ? env : join(dirname(path), env),
+    envOptions: readEnvValue(envOptions || {}) as SweepRequest["envOptions"],
+    out: join("sweeps", parse(path).name),
+  };
+}

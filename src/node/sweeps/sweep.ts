@@ -1,0 +1,174 @@
+// Many trials, here or over a queue, and what they come to.
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
+import type { Options } from "../../base/options.js";
+import { Pacer } from "../../base/pacer.js";
+import { thenClose } from "../../environment/local-copies.js";
+import { type Candidate, planSearch, type Search, type SearchPlan } from "../../search/plan.js";
+import { type Ranked, rank, type TrialResult } from "../../search/ranking.js";
+import { whole } from "../../training/option-kinds.js";
+import { parseValue } from "../../training/schema.js";
+import { describeSweep } from "../../web/report/sweep.js";
+import { type EnvLocation, type EnvSource, sourceOf } from "../env-source.js";
+import { writeAtomically } from "../files.js";
+import { digest, fingerprintOf } from "../fingerprint.js";
+import { openCrew } from "../jobs/crew.js";
+import type { TrialJob } from "../jobs/jobs.js";
+import { loadEnv } from "../load-env.js";
+import { readRun, writePage } from "../pages/report.js";
+import { Dispatcher, JobError } from "../queue/dispatcher.js";
+import type { QueueRequest } from "../queue/remote.js";
+import { SweepFolder } from "./folder.js";
+
+export interface SweepRequest extends EnvLocation, Partial<Search>, QueueRequest {
+  /** A new folder, or that of a sweep to finish. */
+  out: string;
+  /** How many trials run at once on this machine: one for each core by default. */
+  concurrency?: number;
+  /** Called as each trial ends, with how many have and how many there are. */
+  onTrial?: (trial: TrialResult & { varied: Options; done: number; total: number }) => void;
+  /** Aborting rejects, once the trials under way are saved. */
+  signal?: AbortSignal;
+}
+
+export interface SweepResult {
+  /** The best first. */
+  ranking: Ranked[];
+  /** The paths of the HTML report, and of the best options unless every trial failed. */
+  report: string;
+  best: string | null;
+}
+
+interface Trial {
+  /** It changes with all that the score depends on, so an edit never leaves a stale result in the ranking. */
+  readonly name: string;
+  readonly candidate: Candidate;
+  readonly seed: number;
+  readonly job: TrialJob;
+}
+
+/** Where trials are done. `run` leaves a run folder, and gives its score or the cause of its failure. */
+interface Runner {
+  run(trial: Trial): Promise<Pick<TrialResult, "score" | "error">>;
+  close(): Promise<void>;
+}
+
+/** Trains every candidate on every seed, and ranks them. Called again on the same folder, it does only what is missing. */
+export async function sweep(request: SweepRequest): Promise<SweepResult> {
+  if (!isRecord(request as unknown))
+    throw new UsageError(mustBe("The argument of sweep", request, "{ env, grid, out }"));
+  const {
+    env: _,
+    envOptions: __,
+    python: ___,
+    out,
+    queue,
+    concurrency,
+    onTrial,
+    onNotice = console.warn,
+    signal,
+    ...search
+  } = request;
+  if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
+  if (queue !== undefined && concurrency !== undefined)
+    throw new UsageError("Option concurrency would have no effect: over a queue, each worker has its own.");
+  const threads = parseValue<number>(
+    "concurrency",
+    whole(1, 256),
+    concurrency ?? Math.min(availableParallelism(), 256),
+  );
+  const source = sourceOf(request);
+  const env = await loadEnv(source);
+  const plan = planSearch(search, env);
+  const fingerprint = await fingerprintOf(source.env);
+  const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, [fingerprint, source.envOptions]));
+
+  const folder = await SweepFolder.open(out);
+  try {
+    const results = new Map<Trial, Pick<TrialResult, "score" | "error">>();
+    for (const trial of trials.flat()) {
+      const score = folder.readScore(trial.name);
+      if (score !== undefined) results.set(trial, { score });
+    }
+    const resultOf = (trial: Trial): TrialResult => ({
+      folder: folder.runFolder(trial.name),
+      seed: trial.seed,
+      ...results.get(trial),
+    });
+    const missing = trials.flat().filter((trial) => !results.has(trial));
+    const total = trials.flat().length;
+    if (results.size > 0) onNotice(`${results.size} of ${total} trials are done already.`);
+
+    if (missing.length > 0) {
+      const runner =
+        queue === undefined
+          ? await runHere(folder, source, fingerprint, Math.min(threads, missing.length))
+          : runOnWorkers(folder, source, await Dispatcher.open(queue, source, env.name, onNotice));
+      const finish = async (trial: Trial): Promise<void> => {
+        const result = await runner.run(trial);
+        if (signal?.aborted && result.error !== undefined) return;
+        folder.writeResult(trial.name, result);
+        results.set(trial, result);
+        onTrial?.({ ...resultOf(trial), varied: trial.candidate.varied, done: results.size, total });
+      };
+      await thenClose(runner, () => new Pacer(signal).waitFor(Promise.all(missing.map(finish))));
+    }
+    const ranking = rank(
+      plan.candidates.map((candidate, index) => ({ ...candidate, trials: trials[index].map(resultOf) })),
+    );
+    return await writeFindings(out, env.name, plan, ranking);
+  } finally {
+    folder.release();
+  }
+}
+
+function trialsOf(candidate: Candidate, { seeds, episodes, greedy }: SearchPlan, env: unknown): Trial[] {
+  const key = digest([env, Object.entries(candidate.resolved).sort(), episodes, greedy]);
+  // Side by side, trials make better use of the cores than one trial's threads do.
+  return seeds.map((seed) => ({
+    name: `${key}-seed-${seed}`,
+    candidate,
+    seed,
+    job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy },
+  }));
+}
+
+async function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, threads: number): Promise<Runner> {
+  const crew = await openCrew(threads);
+  return {
+    run: ({ name, job }) =>
+      crew
+        .run(job, { source, fingerprint, folder: folder.runFolder(name) })
+        .catch((error) => ({ error: messageOf(error) })),
+    close: crew.close,
+  };
+}
+
+function runOnWorkers(folder: SweepFolder, source: EnvSource, dispatcher: Dispatcher): Runner {
+  return {
+    async run({ name, job, candidate }) {
+      try {
+        const { score, files } = await dispatcher.run(`${folder.id}-${name}`, job);
+        folder.storeRun(
+          name,
+          { source, options: { ...candidate.resolved, ...job.options }, estimator: false, started: false },
+          files,
+        );
+        return { score };
+      } catch (error) {
+        if (!(error instanceof JobError)) throw error;
+        return { error: error.message };
+      }
+    },
+    close: () => dispatcher.close(),
+  };
+}
+
+async function writeFindings(out: string, name: string, plan: SearchPlan, ranking: Ranked[]): Promise<SweepResult> {
+  const [report, best] = [join(out, "report.html"), ranking[0].score === null ? null : join(out, "best.yaml")];
+  writeAtomically(join(out, "ranking.json"), `${JSON.stringify(ranking, null, 2)}\n`);
+  writeAtomically(report, writePage(describeSweep(name, plan, ranking, readRun)));
+  if (best) writeAtomically(best, (await import("js-yaml")).dump(ranking[0].options, { flowLevel: 1 }));
+  return { ranking, report, best };
+}

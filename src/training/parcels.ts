@@ -1,0 +1,97 @@
+// Whole episodes that one trainer plays for another: what it needs to be told, and what it sends back.
+import { toJson } from "../base/json.js";
+import type { Pacer } from "../base/pacer.js";
+import type { MetricTotals } from "../environment/copies.js";
+import { damaged, type Tensors } from "../policy/safetensors.js";
+import { seal, unseal } from "../policy/sealed.js";
+import type { FinishedEpisode } from "../rollout/lane.js";
+import type { Rollout, Segment } from "../rollout/rollout.js";
+import { type Checkpoint, loadParts, saveParts, writeCheckpoint } from "./checkpoint.js";
+import type { Trainer } from "./trainer.js";
+
+const FORMAT = { noun: "parcel", version: 1 };
+
+/** Has episodes `first` to `first + count − 1` played elsewhere, and gives their parcels in order. */
+export type Remote = (briefing: Uint8Array, first: number, count: number, pacer: Pacer) => Promise<Uint8Array[]>;
+
+export interface Batch {
+  readonly episodes: FinishedEpisode[];
+  readonly decisions: number;
+  readonly metrics: MetricTotals[];
+}
+
+/** A checkpoint with only what acting takes. */
+export function writeBriefing({ learner, options, engine, actingParts }: Trainer): Uint8Array {
+  const policy = learner.actor.save();
+  return writeCheckpoint({ policy, options, backend: engine.backend, arrays: saveParts(actingParts), inFlight: [] });
+}
+
+export async function playParcel(
+  trainer: Trainer,
+  { policy, arrays }: Checkpoint,
+  first: number,
+  count: number,
+  pacer: Pacer,
+): Promise<Uint8Array> {
+  const { learner, collector, rollout, copies } = trainer;
+  learner.actor.load(policy);
+  loadParts(trainer.actingParts, arrays);
+  const episodes = await collector.collectEpisodes(first, count, pacer);
+  const metrics = (await copies.takeMetrics()).map((totals) => [...totals]);
+  const tensors: Tensors = new Map();
+  for (const [name, column, width] of columnsOf(rollout)) {
+    const used = column.subarray(0, rollout.size * width);
+    tensors.set(name, {
+      shape: [rollout.size, width],
+      values: used instanceof Uint8Array ? Float32Array.from(used) : used,
+    });
+  }
+  const { size, segments } = rollout;
+  return seal(FORMAT, toJson({ size, segments, episodes, decisions: collector.decisions, metrics }), tensors);
+}
+
+/** Makes the parcels all that the rollout holds. */
+export function openParcels(rollout: Rollout, parcels: readonly Uint8Array[]): Batch {
+  rollout.clear();
+  const batches = parcels.map((parcel): Batch => {
+    const { spec, tensors } = unseal(FORMAT, parcel);
+    const { size, segments, episodes, decisions, metrics } = JSON.parse(spec);
+    const first = rollout.extend(size);
+    for (const [name, column, width] of columnsOf(rollout)) {
+      const values = tensors.get(name)?.values;
+      if (values?.length !== size * width) throw damaged(`a worker's "${name}" do not fit this run`);
+      column.set(values, first * width);
+    }
+    for (const { rows, finalRow, ...rest } of segments as Segment[])
+      rollout.segments.push({
+        ...rest,
+        rows: rows.map((row) => first + row),
+        finalRow: finalRow === undefined ? undefined : first + finalRow,
+      });
+    return { episodes, decisions, metrics: metrics.map((totals: []) => new Map(totals)) };
+  });
+  return {
+    episodes: batches.flatMap(({ episodes }) => episodes),
+    decisions: batches.reduce((sum, { decisions }) => sum + decisions, 0),
+    metrics: batches.flatMap(({ metrics }) => metrics),
+  };
+}
+
+/** The columns that collecting fills and learning reads. */
+function columnsOf({
+  table,
+  layouts: { observation, action },
+}: Rollout): [string, Float64Array | Float32Array | Uint8Array, number][] {
+  const widths = {
+    observations: observation.size,
+    masks: action.categories,
+    memories: table.memorySize,
+    samples: action.size,
+    logProbabilities: 1,
+    rewards: 1,
+  };
+  return Object.entries(widths).flatMap(([name, width]) => {
+    const column = table[name as keyof typeof widths];
+    return column ? [[name, column, width] as ReturnType<typeof columnsOf>[number]] : [];
+  });
+}
