@@ -114,7 +114,7 @@ describe.skipIf(noBrowser)("in Chromium", () => {
     const [free, over] = [page.locator('.board [aria-disabled="false"]'), page.getByText(/You lose|A draw|You win/)];
     for (await free.or(over).first().waitFor(); !(await over.isVisible()); await free.or(over).first().waitFor())
       await free.first().click();
-    expect(await over.textContent()).not.toBe("You win.");
+    expect(await over.textContent()).not.toContain("You win");
     await page.press("New game");
     await page.getByText("Your move.").waitFor();
   });

@@ -49,6 +49,7 @@ export interface ResolvedOptions {
 
   poolSize?: number;
   poolShare?: number;
+  anchor?: number;
   opponentShare?: number;
   randomOpening?: number;
 

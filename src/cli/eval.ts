@@ -73,6 +73,8 @@ async function run(path: string, { env: named, opponent: rival, ...flags }: Flag
       `against ${plain(`${rival}`)}: won ${formatShare(winRate)}, drew ${formatShare(drawRate)}, lost ${formatShare(lossRate)}`,
     );
   else if (seatsOf(env) > 1) print("It played every seat. For a match, add --opponent random.");
+  if (typeof opponent === "object" && settings.greedy && !settings.randomOpening)
+    print("Both sides were greedy, so a game with no luck was the same each time. Vary it with --random-opening 4.");
   if (Object.keys(result.metrics).length > 0) print(formatMetrics(result.metrics));
   if (result.cutEpisodes > 0)
     print(`${result.cutEpisodes} episodes were cut at ${formatCount(STEP_CAP)} steps. Raise that with --max-steps.`);

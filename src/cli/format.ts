@@ -32,9 +32,16 @@ export function formatMetrics(metrics: Record<string, number>): string {
     .join(", ");
 }
 
-export function describeReturn({ meanReturn, meanLength, meanReward, winRate, rating }: Report): string {
+export function describeReturn({
+  meanReturn,
+  meanLength,
+  meanReward,
+  winRate,
+  returnAgainstRandom = null,
+  rating,
+}: Report): string {
   if (winRate !== undefined)
-    return `wins ${formatShare(winRate)} against random  rating ${rating}  length ${formatNumber(meanLength)}`;
+    return `rating ${rating}  against random: wins ${formatShare(winRate)}, return ${formatNumber(returnAgainstRandom)}`;
   if (meanReturn === null) return `no episode has ended; reward per step ${formatNumber(meanReward)}`;
   return `return ${formatNumber(meanReturn)}  length ${formatNumber(meanLength)}`;
 }

@@ -46,6 +46,7 @@ function summarize({
   cutEpisodes,
   meanReturn,
   winRate,
+  returnAgainstRandom = null,
   rating,
   stoppedBy,
   backend,
@@ -59,7 +60,7 @@ function summarize({
       ? stoppedBy !== "signal" &&
         "No episode ended, so there is no return to report. Train for more steps, or lower the environment's maxSteps."
       : winRate !== undefined
-        ? `It wins ${formatShare(winRate)} of games against a random player, whose rating is 0. Its own is ${rating}.`
+        ? `Against a random player it wins ${formatShare(winRate)}, with a mean return of ${formatNumber(returnAgainstRandom)}. Its rating is ${rating}, where that player's is 0.`
         : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,
     options.stopAt !== "none" && stoppedBy === "steps" && `It did not reach ${options.stopAt}. More --steps may help.`,
     cutEpisodes > 0 &&
@@ -78,7 +79,7 @@ function whatNext({ out, best, steps, stoppedBy, rating }: RecordedResult): stri
       `The best evaluated, from step ${formatCount(best.steps)} with a ${best.rating === undefined ? "return" : "rating"} of ${formatNumber(best.rating ?? best.meanReturn ?? null)}, is in ${Files.best}.`,
     stoppedBy === "signal"
       ? `To go on:\n  policygrad resume ${shellWord(out)}`
-      : `To see how well it plays:\n  policygrad eval ${shellWord(out)}${rating === undefined ? "" : " --opponent random --greedy"}`,
+      : `To see how well it plays:\n  policygrad eval ${shellWord(out)}${rating === undefined ? "" : " --opponent random"}`,
   ]
     .filter(Boolean)
     .join("\n");

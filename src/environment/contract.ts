@@ -24,7 +24,8 @@ export interface Env<O extends Space = Space, A extends Space = Space> {
   step(action: Action<A>): Awaitable<StepResult<O>>;
   /** The choices that are legal now. */
   actionMask?(): Mask;
-  render?(context: CanvasRenderingContext2D): void;
+  /** `viewer` is the seat of the person who is playing, if one is. */
+  render?(context: CanvasRenderingContext2D, viewer?: number): void;
   close?(): unknown;
 }
 

@@ -123,6 +123,10 @@ class AtOnce implements Seating {
     const observations = checkSlots("observation", observation, this.slots.length, "agent");
     let same = true;
     for (let seat = 0; seat < observations.length; seat++) {
+      if (observations[seat] === undefined)
+        throw new SpaceError(
+          mustBe(this.slots[seat].observation, undefined, "an observation, or null for an empty slot"),
+        );
       const empty = observations[seat] === null;
       same &&= empty !== this.lives(seat);
       if (empty) this.exchange.presence[this.first + seat] = Presence.absent;

@@ -23,7 +23,7 @@ export function describeSpace(space: Space, bounded = false): string {
 }
 
 /** Refuses a policy that was made for other spaces. The bounds of an observation may differ: no policy uses them. */
-export function requireSameSpaces(policy: Spaces, environment: Spaces & { name: string }): void {
+export function requireSameSpaces(policy: Spaces, environment: Spaces & { name: string }, who = "policy"): void {
   const identity = ({ observationSpace, actionSpace }: Spaces): string =>
     JSON.stringify(observationSpace, (_, value) => (value.type === "box" ? value.low.length : value)) +
     JSON.stringify(actionSpace, (_, value) => (value.type === "box" ? [value.low, value.high] : value));
@@ -31,6 +31,6 @@ export function requireSameSpaces(policy: Spaces, environment: Spaces & { name: 
   const describe = ({ observationSpace, actionSpace }: Spaces): string =>
     `observations ${describeSpace(observationSpace)} and actions ${describeSpace(actionSpace, true)}`;
   throw new UsageError(
-    `The policy has ${describe(policy)}, but the environment "${environment.name}" has ${describe(environment)}.`,
+    `The ${who} has ${describe(policy)}, but the environment "${environment.name}" has ${describe(environment)}.`,
   );
 }

@@ -68,8 +68,8 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
     if (!(error instanceof EnvironmentError)) throw error;
     const stack = error.cause instanceof Error ? error.cause.stack : undefined;
     const fix = stack
-      ? "The stack shows where. Every legal action must work in every state."
-      : "Return what the message asks for, or change the space to fit.";
+      ? "The stack shows where. Every action must work in every state, unless an actionMask() rules it out."
+      : "Change what is returned, or the definition, so that they agree.";
     findings.push({ severity: "error", problem: error.message, fix, stack });
   }
   findings.push(...checkBounds(env, trial));
@@ -166,6 +166,16 @@ function checkSignals(
       severity: "warning",
       problem: `Only ${acted.size} of the ${players} players ever had a move.`,
       fix: "Have step() pass the turn on, and currentPlayer() say to whom.",
+    });
+  }
+  const varies = (seat: number): boolean =>
+    episodes.some(({ seats }) => seats?.[seat].return !== episodes[0].seats?.[seat].return);
+  const seats = Array.from({ length: players > 1 && episodes.length >= 30 ? players : 0 }, (_, seat) => seat);
+  if (seats.some(varies) && !seats.every(varies)) {
+    findings.push({
+      severity: "warning",
+      problem: `The return of player ${seats.find((seat) => !varies(seat))} never changed, so it has nothing to play for.`,
+      fix: "Pay every player its own result, also on another's move: [1, -1] when player 0 wins.",
     });
   }
   // A constant wage still teaches survival, if the lengths of episodes differ.

@@ -31,10 +31,13 @@ export function number(expected: string, accepts: (value: number) => boolean): K
 
 export function whole(least: number, most = Number.MAX_SAFE_INTEGER): Kind {
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
-  return {
-    ...number(`a whole number ${range}`, (value) => Number.isInteger(value) && value >= least && value <= most),
-    placeholder: "n",
-  };
+  const { schema, expected } = number(
+    `a whole number ${range}`,
+    (value) => Number.isInteger(value) && value >= least && value <= most,
+  );
+  // 20,000 is how a count is printed.
+  const ungroup = (text: string): string => (/^[1-9]\d{0,2}(,\d{3})+$/.test(text) ? text.replaceAll(",", "") : text);
+  return { schema: typed(ungroup, schema), expected, placeholder: "n" };
 }
 
 export const anyNumber: Kind = number("a number", () => true);

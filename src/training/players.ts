@@ -37,7 +37,7 @@ export interface Venue {
 export function requireContender(field: string, contender: Contender, env: EnvDefinition): void {
   if (contender === "random" || typeof contender === "function") return;
   requirePolicy(field, contender, 'a policy from train or loadPolicy, a function, or "random"');
-  requireSameSpaces(contender.spec, env);
+  requireSameSpaces(contender.spec, env, field);
 }
 
 export function requireOpponent(opponent: Contender, env: EnvDefinition, actionRepeat: number): void {

@@ -34,6 +34,7 @@ export const COMMON_DEFAULTS = {
   normalizeRewards: true,
   poolSize: 16,
   poolShare: 0.3,
+  anchor: 0.3,
   opponentShare: 1,
   randomOpening: 0,
   evalEvery: "auto",
@@ -52,6 +53,7 @@ const TEXTBOOK: Options = {
   normalizeAdvantages: false,
   entropyCoefficient: 0,
   maxGradientNorm: "none",
+  anchor: 0,
   std: 1,
   scaleActions: false,
   normalizeObservations: false,
@@ -188,10 +190,10 @@ function whyUnused(
   if (name in optionGroups.Games && seatsOf(env) === 1)
     return `it is for several players or agents, and "${env.name}" has one`;
   if (name === "opponentShare" && !opposed) return "no opponent is given";
-  if (name === "poolSize" || name === "poolShare") {
+  if (["poolSize", "poolShare", "anchor"].includes(name)) {
     if (env.competitive === false) return `"${env.name}" is not competitive`;
     if (opposed && options.opponentShare === 1) return "every episode is against the opponent. Lower opponentShare";
-    if (name === "poolShare" && options.poolSize === 0) return "poolSize is 0";
+    if (name !== "poolSize" && options.poolSize === 0) return "poolSize is 0";
   }
   if (name === "valueCoefficient" && !algorithms[options.algorithm].usesCritic(options)) {
     return `with baseline "${options.baseline}" there is no critic`;

@@ -96,6 +96,7 @@ export const optionGroups = {
   Games: {
     poolSize: { kind: whole(0, 100), help: "The most past selves that are kept as opponents in a competitive game" },
     poolShare: { kind: fraction, help: "The share of self-play episodes that are against a past self" },
+    anchor: { kind: nonNegative, help: "The pull toward the latest past self, which keeps self-play from circling" },
     opponentShare: { kind: fraction, help: "With an opponent of your own, the share of episodes against it" },
     randomOpening: {
       kind: whole(0),

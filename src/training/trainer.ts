@@ -166,8 +166,10 @@ export class Trainer {
     return batch;
   }
 
-  estimate(coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
-    return this.estimation.estimate(this.rollout, this.rows, coefficients, pacer);
+  async estimate(coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
+    const explainedVariance = await this.estimation.estimate(this.rollout, this.rows, coefficients, pacer);
+    await this.league?.steady(this.rollout.table, this.rows, pacer);
+    return explainedVariance;
   }
 
   update(coefficients: Coefficients, pacer: Pacer): Promise<UpdateDiagnostics> {

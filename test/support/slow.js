@@ -35,7 +35,7 @@ export default ({ wait = 0, fails = false }) =>
           const result = {
             observation: [position, target],
             reward: -miss,
-            terminated: miss > 5,
+            terminated: miss < 0.25,
             metrics: { far: Number(miss > 1) },
           };
           return wait ? setTimeout(wait, result) : result;

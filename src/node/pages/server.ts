@@ -5,12 +5,9 @@ import { extname } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { whole } from "../../training/option-kinds.js";
 import { parseSettings } from "../../training/schema.js";
-import { siteOf } from "./site.js";
+import { type Subject, siteOf } from "./site.js";
 
-export interface PlayRequest {
-  /** A built-in's name, an environment's file, a run folder or a policy file. */
-  target: string | undefined;
-  envOptions: Record<string, unknown>;
+interface PlayRequest extends Subject {
   /** If it is taken, any free one is used. */
   port: number;
 }
@@ -25,12 +22,13 @@ const TYPES: Record<string, string> = {
 
 /** Serves the playground on loopback, until it is closed. */
 export async function play(request: Partial<PlayRequest> = {}): Promise<{ url: string; close(): Promise<void> }> {
-  const { target, envOptions, port } = parseSettings<PlayRequest>("option", request, {
+  const { port, ...subject } = parseSettings<PlayRequest>("option", request, {
     target: [undefined, undefined],
+    env: [undefined, undefined],
     envOptions: [undefined, {}],
     port: [whole(0, 65_535), DEFAULT_PORT],
   });
-  const site = siteOf(target, envOptions);
+  const site = siteOf(subject);
   const server = createServer(async ({ url = "", method, headers: { host = "" } }, response) => {
     const name = url.split("?")[0].slice(1) || "index.html";
     const answer = (status: number, body: string | Uint8Array): unknown =>

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
+import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
 import type { FollowedRun, Session } from "../../web/playground/session.js";
 import { condense } from "../../web/report/curves.js";
@@ -17,27 +18,49 @@ import { bundleEnv } from "./bundle.js";
 export type Site = ReadonlyMap<string, () => Promise<string | Uint8Array> | string | Uint8Array>;
 
 const MOST_POINTS = 500;
+const MAIN_OPTIONS = [
+  "algorithm",
+  "steps",
+  "learningRate",
+  "gamma",
+  "entropyCoefficient",
+  "hidden",
+  "memory",
+  "seed",
+] as const;
 
-/** `target` is a built-in's name, an environment's file, a run folder or a policy file. */
-export function siteOf(target: string | undefined, envOptions: EnvSource["envOptions"] = {}): Site {
+export interface Subject {
+  /** A built-in's name, an environment's file, a run folder or a policy file. */
+  readonly target?: string;
+  /** For a run or a policy file, the environment to show it in. */
+  readonly env?: string;
+  readonly envOptions?: EnvSource["envOptions"];
+}
+
+export function siteOf({ target, env, envOptions }: Subject): Site {
   const site = new Map<string, () => Promise<string> | string | Uint8Array>();
   for (const name of readdirSync(builtFile("playground")))
     site.set(name, () => readFileSync(builtFile(`playground/${name}`)));
 
   const isFolder = target && !builtIns.has(target) && statSync(target, { throwIfNoEntry: false })?.isDirectory();
   const run = isFolder || target?.endsWith(".safetensors") ? target : undefined;
-  const source = run
-    ? (isFolder ? requireRunRecord(run) : openSavedPolicy(run)).source
-    : target
-      ? { env: target, envOptions: {} }
-      : undefined;
+  if (env && !run) throw new UsageError("Option env is for a run or a policy file, and none is given.");
+  const record = isFolder ? requireRunRecord(target) : undefined;
+  const saved = run && !isFolder ? openSavedPolicy(run) : undefined;
+  const trainedOn = (record ?? saved)?.source;
+  const name = env ?? (run ? trainedOn?.env : target);
+  if (saved && !name) throw new UsageError("Say where the policy's environment is, as in --env ./my-env.ts.");
+  const source =
+    name === undefined
+      ? undefined
+      : { env: name, envOptions: trainedOn?.envOptions ?? saved?.policy.spec.environment.options };
   if (!run && target && isGymnasium(target))
     throw new UsageError(
       "A Gymnasium environment cannot run in a browser. Train it, and give play its run folder to follow the curves.",
     );
   const own = source !== undefined && !builtIns.has(source.env) && !isGymnasium(source.env);
   if (own) {
-    if (!run) requireEnvFile(source.env);
+    if (!run || env) requireEnvFile(source.env);
     site.set("env.js", () => bundleEnv(source.env));
   }
   if (run) {
@@ -58,6 +81,7 @@ export function siteOf(target: string | undefined, envOptions: EnvSource["envOpt
   const session: Session = {
     env: source ? basename(source.env) : run && "This run's environment",
     envOptions: { ...source?.envOptions, ...envOptions },
+    options: record && Object.fromEntries(MAIN_OPTIONS.map((name) => [name, formatOption(record.options[name] ?? "")])),
     own,
     run: run && basename(resolve(run)),
   };

@@ -1,5 +1,5 @@
 // `run.json`: what a run is trained on, and with which options.
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { isRecord, messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { toJson } from "../../base/json.js";
@@ -48,7 +48,10 @@ export function writeRunRecord(folder: string, { source, options, estimator, sta
 export function requireRunRecord(folder: string): RunRecord {
   const record = readRunRecord(folder);
   if (record) return record;
-  throw new UsageError(`${folder} is not a run folder: it has no ${RUN_FILE}.`);
+  const inner =
+    existsSync(`${folder}/.`) && readdirSync(folder).find((name) => existsSync(join(folder, name, RUN_FILE)));
+  const hint = inner ? ` Name one that is in it, such as ${join(folder, inner)}.` : "";
+  throw new UsageError(`${folder} is not a run folder: it has no ${RUN_FILE}.${hint}`);
 }
 
 export function readRunRecord(folder: string): RunRecord | undefined {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { evaluate, meanBaselines, resume, train } from "policygrad";
+import { discrete, evaluate, meanBaselines, resume, train } from "policygrad";
 import { expect, test } from "vitest";
 import { scratch } from "../../../test/support/command.js";
 import { counter, wrap } from "../../../test/support/envs.js";
@@ -27,6 +27,18 @@ test.each(["ppo", "a2c", "reinforce"])(
     }
   },
 );
+
+test("rock-paper-scissors ends near a third each, where with no anchor it circles out to the edge", async () => {
+  const step = ([own, other]) => {
+    const pay = [0, 1, -1][(own - other + 3) % 3];
+    return { observation: [0, 0], reward: [pay, -pay], terminated: true };
+  };
+  const spaces = { observationSpace: discrete(1), actionSpace: discrete(3) };
+  const env = { name: "hands", agents: 2, ...spaces, create: () => ({ reset: () => [0, 0], step }) };
+  const rarest = async (options) => Math.min(...(await train({ env, ...options })).policy.probabilities(0));
+  for (const seed of SEEDS) expect(await rarest({ seed })).toBeGreaterThan(0.2);
+  expect(await rarest({ anchor: 0 })).toBeLessThan(0.1);
+});
 
 test("a cooperative game has no pool and no rating, and is judged by its return", async () => {
   for (const seed of SEEDS) {
@@ -89,7 +101,7 @@ test("a score of 3 in 4 is worth 191 Elo points", () => {
     ],
   });
   // With the draw that is added: (7 + ½) / 10, and 400 · log₁₀ 3 = 190.8.
-  expect(ratingOf([1, 1, 1, 1, 1, 1, 0, 0, -1].map(game), [100]).rating).toBe(291);
+  expect(ratingOf([1, 1, 1, 1, 1, 1, 0, 0, -1].map(game), [100], 2).rating).toBe(291);
 });
 
 test("the mean baseline leaves out the other seats of the same episode", () => {

@@ -2,14 +2,17 @@ import type { ResolvedOptions } from "../../base/options.js";
 import type { Pacer } from "../../base/pacer.js";
 import { deriveSeed, Purpose, type Random } from "../../base/random.js";
 import type { Arrays, Stateful, Take } from "../../base/stateful.js";
+import { mean } from "../../base/statistics.js";
 import { seatsOf } from "../../environment/contract.js";
 import type { Actor } from "../../policy/actor.js";
 import type { Player } from "../../rollout/collector.js";
 import type { FinishedEpisode } from "../../rollout/lane.js";
+import type { Table } from "../../rollout/rollout.js";
 import { saveParts } from "../checkpoint.js";
 import { Ground } from "../ground.js";
 import { type Contender, playerOf, type Venue } from "../players.js";
-import { against, outcomesOf, ratingOf } from "./match.js";
+import { pullToward } from "./anchor.js";
+import { against, outcomesOf, ratingOf, stakesOf } from "./match.js";
 import { Pool } from "./pool.js";
 import { Rivalry } from "./rivalry.js";
 
@@ -17,6 +20,8 @@ import { Rivalry } from "./rivalry.js";
 export interface Strength {
   /** The share of games that it won against a random player. */
   winRate: number;
+  /** Its mean return in those games. */
+  returnAgainstRandom: number;
   /** Its Elo rating from those games and from games against past selves. A random player's is 0. */
   rating: number;
 }
@@ -38,6 +43,7 @@ export class League implements Stateful {
   /** Whether that rating was the highest so far, within its error. Of two policies that tie, the later has seen more. */
   leads = false;
   private peak = -Infinity;
+  private stakes = 0;
   /** The episodes that have ended since then. */
   private played = 0;
   private readonly chance: Player;
@@ -70,6 +76,12 @@ export class League implements Stateful {
     return against(env, random.int(seatsOf(env)), this.players.length - 1 - random.int(length));
   };
 
+  /** Call once a batch has its advantages. */
+  async steady(table: Table, rows: Int32Array, pacer: Pacer): Promise<void> {
+    const latest = this.pool.byAge.at(-1);
+    if (latest && this.options.anchor) await pullToward(latest.player.actor, this.options.anchor, table, rows, pacer);
+  }
+
   /** Call after each update. When it is time, it rates the policy and admits it to the pool. */
   async follow(episodes: readonly FinishedEpisode[], steps: number, last: boolean, pacer: Pacer): Promise<void> {
     const { options, pool, ground } = this;
@@ -81,7 +93,7 @@ export class League implements Stateful {
     const policy = this.actor.save();
     // A live environment may allow no more copies.
     if (!this.venue.env.live) {
-      const rivals = pool.members.toSorted((one, other) => one.steps - other.steps);
+      const rivals = pool.byAge;
       const seats = seatsOf(this.venue.env);
       const wanted = Math.max(LEAST_GAMES, Math.min(this.played * SHARE_OF_STEPS, MOST_GAMES));
       const seed = deriveSeed(deriveSeed(options.seed, Purpose.rating), steps);
@@ -90,14 +102,12 @@ export class League implements Stateful {
       const opponents = [...chances, ...rivals.map(({ player }) => player)];
       const round = seats * opponents.length;
       const finished = await ground.play(policy, opponents, round * Math.ceil(wanted / round), seed, pacer);
-      const { rating, standardError } = ratingOf(finished, [
-        ...chances.map(() => 0),
-        ...rivals.map((rival) => rival.rating),
-      ]);
-      const { winRate } = outcomesOf(
-        finished.filter((game) => game.seats?.every(({ player }) => player <= chances.length)),
-      );
-      this.strength = { winRate, rating };
+      this.stakes = Math.max(this.stakes, stakesOf(finished));
+      const ratings = [...chances.map(() => 0), ...rivals.map((rival) => rival.rating)];
+      const { rating, standardError } = ratingOf(finished, ratings, this.stakes);
+      const lucky = finished.filter((game) => game.seats?.every(({ player }) => player <= chances.length));
+      const returnAgainstRandom = mean(lucky.map((game) => game.return));
+      this.strength = { winRate: outcomesOf(lucky).winRate, returnAgainstRandom, rating };
       this.leads = rating + 2 * standardError >= this.peak;
       this.peak = Math.max(this.peak, rating - standardError);
     }
@@ -106,14 +116,16 @@ export class League implements Stateful {
   }
 
   save(): Arrays {
-    const { ratedAt, played, peak, strength, rivalry, pool } = this;
-    const standing = Float64Array.of(ratedAt, played, peak, strength?.winRate ?? -1, strength?.rating ?? 0);
+    const { ratedAt, played, peak, stakes, rivalry, pool } = this;
+    const { winRate = -1, returnAgainstRandom = 0, rating = 0 } = this.strength ?? {};
+    const standing = Float64Array.of(ratedAt, played, peak, stakes, winRate, returnAgainstRandom, rating);
     return { standing, ...saveParts({ rivalry, pool }) };
   }
 
   load(take: Take): void {
-    const [ratedAt, played, peak, winRate, rating] = take("standing");
-    Object.assign(this, { ratedAt, played, peak, strength: winRate < 0 ? undefined : { winRate, rating } });
+    const [ratedAt, played, peak, stakes, winRate, returnAgainstRandom, rating] = take("standing");
+    Object.assign(this, { ratedAt, played, peak, stakes });
+    this.strength = winRate < 0 ? undefined : { winRate, returnAgainstRandom, rating };
     this.rivalry.load((name) => take(`rivalry.${name}`));
     this.pool.load((name) => take(`pool.${name}`));
   }

@@ -22,26 +22,36 @@ export function rotateSeats(env: EnvDefinition, opponents: number): (episode: nu
 }
 
 export function outcomesOf(episodes: readonly FinishedEpisode[]): Outcomes {
-  const signs = episodes.map(marginsOf).map((margins) => (margins.includes(-1) ? -1 : Number(margins.includes(1))));
+  const signs = episodes.map((episode) => {
+    const margins = marginsOf(episode);
+    return margins.some((margin) => margin < 0) ? -1 : Number(margins.some((margin) => margin > 0));
+  });
   const share = (sign: number): number => signs.filter((found) => found === sign).length / signs.length;
   return { winRate: share(1), drawRate: share(0), lossRate: share(-1) };
 }
 
-/** Against each of the opponent's seats: 1 if player 0 earned more, −1 if less, and 0 if the same. */
+/** How much more player 0 earned than each of the opponent's seats. */
 function marginsOf({ seats = [], return: own }: FinishedEpisode): number[] {
-  return seats.filter(({ player }) => player > 0).map((seat) => Math.sign(own - seat.return));
+  return seats.filter(({ player }) => player > 0).map((seat) => own - seat.return);
+}
+
+/** The widest margin of these games. */
+export function stakesOf(episodes: readonly FinishedEpisode[]): number {
+  return episodes.flatMap(marginsOf).reduce((widest, margin) => Math.max(widest, Math.abs(margin)), 0);
 }
 
 /**
- * The Elo rating at which the expected score of these games is the score that was got, a draw counting ½:
+ * The Elo rating at which the expected score of these games is the score that was got:
  *
  *   Σ 1 / (1 + 10^((opponent's rating − rating) / 400)) = Σ score
  *
+ * A game scores ½ + margin / (2 · stakes), so in a game for chips a large pot counts for more than a small one.
  * `ratings` are those of players 1, 2, …. One more game, a draw with the last of them, keeps a clean sweep finite.
  */
 export function ratingOf(
   episodes: readonly FinishedEpisode[],
   ratings: readonly number[],
+  stakes: number,
 ): { rating: number; standardError: number } {
   const games = ratings.map((_, index): number => (index === ratings.length - 1 ? 1 : 0));
   let score = 0.5;
@@ -49,7 +59,7 @@ export function ratingOf(
     const opponent = episode.seats?.find(({ player }) => player > 0);
     if (!opponent) continue;
     games[opponent.player - 1]++;
-    score += (1 + mean(marginsOf(episode))) / 2;
+    score += (1 + mean(marginsOf(episode)) / (stakes || 1)) / 2;
   }
   const sum = (rating: number, term: (chance: number) => number): number =>
     ratings.reduce((total, other, index) => total + games[index] * term(1 / (1 + 10 ** ((other - rating) / 400))), 0);

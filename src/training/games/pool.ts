@@ -23,11 +23,15 @@ export class Pool implements Stateful {
     private readonly players: Player[],
   ) {}
 
+  /** The oldest first. */
+  get byAge(): Member[] {
+    return this.members.toSorted((one, other) => one.steps - other.steps);
+  }
+
   /** Once it is full, the newcomer replaces the member whose absence leaves the least gap, for its age. */
   admit(policy: PolicyData, steps: number, rating: number): void {
-    const { members } = this;
+    const { members, byAge } = this;
     if (this.size === 0) return;
-    const byAge = members.toSorted((one, other) => one.steps - other.steps);
     const gaps = byAge.map((_, index) => {
       const earlier = byAge[index - 1]?.steps ?? 0;
       return ((byAge[index + 1]?.steps ?? steps) - earlier) / Math.sqrt(steps - earlier);

@@ -30,6 +30,7 @@ export const FIELDS: Readonly<Record<string, readonly [title: string, axis: stri
   meanReturn: ["Return", "Mean of 100 episodes"],
   rating: ["Rating", "Elo; random play is 0"],
   winRate: ["Wins against random play", "Share of games"],
+  returnAgainstRandom: ["Return against random play", "Mean return"],
   evalReturn: ["Evaluation", "Mean return"],
   meanLength: ["Episode length", "Steps"],
   entropy: ["Entropy", "Nats"],

@@ -42,7 +42,7 @@ export function Form({ session, settings, defaults, onChange }: Props): VNode {
         <select
           aria-label="Environment"
           value={env}
-          onChange={({ currentTarget }) => onChange({ ...settingsFor(session, currentTarget.value), algorithm })}
+          onChange={({ currentTarget }) => onChange({ algorithm, ...settingsFor(session, currentTarget.value) })}
         >
           {[...new Set([session.env ?? "driving", ...builtIns.keys(), env])].map((name) => (
             <option key={name}>{name}</option>

@@ -34,4 +34,6 @@ function Playground({ session }: { session: Session }): VNode {
   );
 }
 
-render(<Playground session={await (await fetch("session.json")).json()} />, document.body);
+const session = await (await fetch("session.json")).json();
+document.body.replaceChildren();
+render(<Playground session={session} />, document.body);

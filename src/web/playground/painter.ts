@@ -13,14 +13,14 @@ const SOLVED_STATES = 900;
 export function painterOf(
   env: EnvDefinition,
   policy: PolicyData | undefined,
-): (canvas: HTMLCanvasElement, copy: Env) => void {
+): (canvas: HTMLCanvasElement, copy: Env, viewer: number | undefined) => void {
   const grid = isMdp(env) ? env.grid : undefined;
   const solution = grid && solve(env as Mdp, policy);
-  return (canvas, copy) => {
+  return (canvas, copy, viewer) => {
     const context = canvas.getContext("2d") as CanvasRenderingContext2D;
     context.reset();
     try {
-      copy.render?.(context);
+      copy.render?.(context, viewer);
     } catch (error) {
       throw new EnvironmentError(`render() threw: ${messageOf(error)}`, { cause: error });
     }

@@ -13,6 +13,8 @@ export interface Session {
   /** The environment to open on: a built-in's name, or that of the user's file. */
   readonly env?: string;
   readonly envOptions?: Record<string, unknown>;
+  /** A run's main options, as text. */
+  readonly options?: Record<string, string>;
   /** Whether that file is there, as `env.js`. */
   readonly own?: boolean;
   /** The name of a run, whose files are `run.json` and `policy.safetensors`. */

@@ -9,7 +9,12 @@ export interface Settings extends Record<string, string> {
 }
 
 export function settingsFor(session: Session, env = session.env ?? "driving"): Settings {
-  return { env, envOptions: env === session.env && session.run ? "" : (showcaseOf(session, env).envOptions ?? "") };
+  if (env !== session.env || !session.run) return { env, envOptions: showcaseOf(session, env).envOptions ?? "" };
+  return {
+    ...Object.fromEntries(Object.entries(session.options ?? {}).filter(([, value]) => value)),
+    env,
+    envOptions: "",
+  };
 }
 
 export function readAddress(session: Session): Settings {

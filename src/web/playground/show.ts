@@ -95,9 +95,13 @@ function stage(env: EnvDefinition, audience: Audience, decision: () => Decision 
       return {
         reset: () => shown(copy.reset()),
         async step(action: Parameters<Env["step"]>[0]) {
-          if (guest && copy.currentPlayer?.() === guest.seat) return shown(copy.step(await guest.move(copy)));
+          if (guest && copy.currentPlayer?.() === guest.seat) {
+            audience.onFrame(copy, decision());
+            return shown(copy.step(await guest.move(copy)));
+          }
           await nextBeat();
-          return shown(copy.step(action), decision());
+          // A guest must not see the other players' cards.
+          return shown(copy.step(action), guest ? undefined : decision());
         },
         actionMask: copy.actionMask?.bind(copy),
         currentPlayer: copy.currentPlayer?.bind(copy),

@@ -54,7 +54,8 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
       onFrame(copy, made) {
         if (stop.signal.aborted) return;
         if (made) setDecision(made);
-        if (copy.render) return latest.current.paint(canvas.current as HTMLCanvasElement, copy);
+        if (copy.render)
+          return latest.current.paint(canvas.current as HTMLCanvasElement, copy, seat < 0 ? undefined : seat);
         const values = made?.observation.slice(0, TRACED_NUMBERS);
         setTrace((old = []) =>
           values ? [...old.slice(1 - TRACE_LENGTH), { step: (old.at(-1)?.step ?? 0) + 1, values }] : old,
@@ -153,7 +154,10 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
           </select>
         </div>
         {!board && moves}
-        <ActionBars env={env} names={names} decision={decision} />
+        {seat < 0 && <ActionBars env={env} names={names} decision={decision} />}
+        {seat >= 0 && trace && (
+          <p class="muted">You see: {decision?.observation.slice(0, 100).map(formatNumber).join(", ")}</p>
+        )}
       </div>
     </section>
   );
@@ -179,6 +183,6 @@ function describeTurn(prompt: Prompt | undefined, episode: FinishedEpisode | und
   if (!prompt) return "Its move.";
   if (prompt.legal) return "Your move.";
   const returns = episode?.seats?.map((one) => one.return) ?? [];
-  if (returns.some((other) => other > returns[seat])) return "You lose.";
-  return returns.some((other) => other < returns[seat]) ? "You win." : "A draw.";
+  const [lost, won] = [returns.some((other) => other > returns[seat]), returns.some((other) => other < returns[seat])];
+  return `${lost ? "You lose" : won ? "You win" : "A draw"}, with a return of ${formatNumber(returns[seat])}.`;
 }

@@ -115,6 +115,9 @@ export function TrainView({ session, visible }: { session: Session; visible: boo
           />
         </div>
         <Form session={session} settings={settings} defaults={defaults} onChange={change} />
+        {running && training.report && training.runs.at(-1)?.settings !== settings && (
+          <p class="muted">These settings are for the next run. Reset to start it.</p>
+        )}
       </section>
       {(problem ?? failure) && (
         <p class="card alert" role="alert">

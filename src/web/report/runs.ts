@@ -17,13 +17,14 @@ interface Group {
 }
 
 const INCIDENTAL = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
-const OUTCOMES = ["meanReturn", "rating", "winRate", "evalReturn"];
+const OUTCOMES = ["meanReturn", "rating", "winRate", "returnAgainstRandom", "evalReturn"];
 /** With these, a report's size does not depend on how long its runs are. */
 const MOST_POINTS = 150;
 const MOST_METRICS = 24;
 
 export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
   const groups = groupsOf(runs);
+  const envs = [...new Set(runs.map(({ settings }) => settings.env))];
   const varied = differences(groups.map(({ runs: [{ settings }] }) => settings)).filter(
     (name) => !INCIDENTAL.includes(name),
   );
@@ -38,10 +39,15 @@ export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
     ],
   };
   return {
-    title: [...new Set(runs.map(({ settings }) => settings.env))].join(", "),
-    summary: `${runs.length} run${runs.length > 1 ? "s" : ""} of policygrad.`,
+    title: envs.join(", "),
+    summary: `${runs.length} run${runs.length > 1 ? "s" : ""} of policygrad. A point on a curve is a mean over a stretch of steps, so the last may differ from a run's final figure.`,
     sections: [
-      ...curveSections(groups),
+      // Returns of different environments do not belong on one axis.
+      ...envs.flatMap((env) =>
+        curveSections(groups.filter(({ runs: [{ settings }] }) => settings.env === env)).map((section) =>
+          envs.length > 1 ? { ...section, heading: `${env}: ${section.heading.toLowerCase()}` } : section,
+        ),
+      ),
       ...(varied.length > 0 ? [options] : []),
       {
         heading: "Runs",

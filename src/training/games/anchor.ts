@@ -1,0 +1,31 @@
+import type { Pacer } from "../../base/pacer.js";
+import type { Actor } from "../../policy/actor.js";
+import type { Table } from "../../rollout/rollout.js";
+
+/** One action that the anchor would hardly ever take must not outweigh the batch. */
+const LOG_RATIO_LIMIT = 3;
+
+/**
+ * Self-play by plain gradients circles round a mixed equilibrium, as in rock-paper-scissors, in ever wider loops. A
+ * pull toward a recent self damps them, and unlike an entropy bonus it leaves the equilibrium where it is (Perolat and
+ * others, 2021). This adds the gradient of −pull · KL(π ‖ anchor):
+ *
+ *   advantage −= pull · (log π(action) − log anchor(action))
+ */
+export async function pullToward(
+  anchor: Actor,
+  pull: number,
+  table: Table,
+  rows: Int32Array,
+  pacer: Pacer,
+): Promise<void> {
+  for (let first = 0; first < rows.length; first += anchor.slots) {
+    const block = rows.subarray(first, first + anchor.slots);
+    anchor.evaluate(table, block, block.length);
+    for (let slot = 0; slot < block.length; slot++) {
+      const logRatio = table.logProbabilities[block[slot]] - anchor.logProbability(slot, table, block[slot]);
+      table.advantages[block[slot]] -= pull * Math.max(-LOG_RATIO_LIMIT, Math.min(logRatio, LOG_RATIO_LIMIT));
+    }
+    if (pacer.due) await pacer.rest();
+  }
+}
