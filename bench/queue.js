@@ -17,7 +17,7 @@ async function speedWith(count, options, seconds) {
   return stepsPerSecond;
 }
 
-const waiting = { env: SLOW, envOptions: { wait: 5 }, episodesPerUpdate: 64 };
+const waiting = { env: SLOW, envOptions: { wait: 5 }, episodesPerUpdate: 64, learningRate: 0 };
 const speeds = [];
 for (const count of [1, 2, 4, 8]) speeds.push([count, await speedWith(count, waiting, 6)]);
 printTable(

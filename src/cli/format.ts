@@ -37,7 +37,7 @@ export function describeReturn({
   meanLength,
   meanReward,
   winRate,
-  returnAgainstRandom = null,
+  returnAgainstRandom = 0,
   rating,
 }: Report): string {
   if (winRate !== undefined)

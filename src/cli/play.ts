@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import { play } from "../node/library.js";
 import { readEnvOptions } from "../training/env-options.js";
 import { addEnvOptionFlag } from "./flags.js";
 import { onInterrupt } from "./interrupt.js";
@@ -31,7 +32,7 @@ async function run(target: string | undefined, { env, port, out, envOption, json
     await writeSite(siteOf({ target, env, envOptions }), out);
     return json ? printJson("result", { out }) : print(`Wrote the playground to ${out}. Any static host can serve it.`);
   }
-  const { url, close } = await (await import("../node/pages/server.js")).play({ target, env, envOptions, port });
+  const { url, close } = await play({ target, env, envOptions, port });
   const stopped = once(onInterrupt().signal, "abort");
   if (json) printJson("result", { url });
   else print(`The playground is at ${url}\nPress Ctrl+C to stop.`);

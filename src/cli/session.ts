@@ -46,7 +46,7 @@ function summarize({
   cutEpisodes,
   meanReturn,
   winRate,
-  returnAgainstRandom = null,
+  returnAgainstRandom = 0,
   rating,
   stoppedBy,
   backend,

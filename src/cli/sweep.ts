@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { PolicygradError } from "../base/errors.js";
 import { formatNumber } from "../base/format.js";
-import { readSweepFile } from "../node/sweeps/file.js";
-import { type SweepRequest, sweep } from "../node/sweeps/sweep.js";
+import { sweep } from "../node/library.js";
+import type { SweepRequest } from "../node/sweeps/sweep.js";
 import { describeOptions } from "../search/plan.js";
 import { rankingTable } from "../web/report/sweep.js";
 import { formatTable, plain } from "./format.js";
@@ -28,6 +28,7 @@ export function addSweep(program: Command): void {
 
 async function run(path: string, { json, ...flags }: Flags): Promise<void> {
   if (json) reserveOutput();
+  const { readSweepFile } = await import("../node/sweeps/file.js");
   const { signal } = onInterrupt();
   const onTrial: SweepRequest["onTrial"] = (trial) => {
     const { done, total, varied, seed, score = null, error } = trial;

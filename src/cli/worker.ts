@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { startWorker } from "../node/queue/worker.js";
+import { startWorker } from "../node/library.js";
 import { readEnvOptions } from "../training/env-options.js";
 import { addEnvOptionFlag } from "./flags.js";
 import { plain } from "./format.js";

@@ -5,8 +5,7 @@ installNode();
 
 export * from "../index.js";
 export type { EnvLocation } from "./env-source.js";
-export { evaluate, loadEnv, resume, startWorker, sweep, train } from "./library.js";
+export { evaluate, loadEnv, play, resume, startWorker, sweep, train } from "./library.js";
 export { reportComparison, reportRuns } from "./pages/report.js";
-export { play } from "./pages/server.js";
 export type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
 export type { SweepRequest, SweepResult } from "./sweeps/sweep.js";

@@ -10,7 +10,8 @@ import { loadEnv } from "./load-env.js";
 import { installNode } from "./machine.js";
 
 export interface Task extends Placement {
-  readonly job: Job;
+  /** Without one, the thread only loads the environment. */
+  readonly job?: Job;
 }
 
 const STOP_POLL_MILLISECONDS = 50;
@@ -23,7 +24,7 @@ const stop: Int32Array = Tinypool.workerData;
 setInterval(() => Atomics.load(stop, 0) && stopping.abort(), STOP_POLL_MILLISECONDS);
 stopping.signal.onabort = closeResting;
 
-export default async function perform({ job, ...placement }: Task): Promise<OutcomeOf<Job>> {
+export default async function perform({ job, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
   const { source, fingerprint } = placement;
   const key = JSON.stringify(source);
   try {
@@ -31,6 +32,7 @@ export default async function perform({ job, ...placement }: Task): Promise<Outc
       throw new PolicygradError("The environment's code has changed since this command was started. Start it again.");
     const env = envs.get(key) ?? (await loadEnv(source));
     envs.set(key, env);
+    if (!job) return undefined;
     return await (job.kind === "trial"
       ? runTrial(job, env, placement, stopping.signal)
       : playEpisodes(job, env, stopping.signal));

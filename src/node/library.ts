@@ -14,6 +14,7 @@ import {
 } from "../training/train.js";
 import { type EnvLocation, isLocation, sourceOf } from "./env-source.js";
 import { loadEnv as loadSource } from "./load-env.js";
+import type { PlayRequest } from "./pages/server.js";
 import type { QueueRequest } from "./queue/remote.js";
 import type { WorkerRequest } from "./queue/worker.js";
 import type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
@@ -92,4 +93,9 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
 /** Does the jobs of a queue, until it is closed. */
 export async function startWorker(request: WorkerRequest): Promise<{ close(): Promise<void> }> {
   return (await import("./queue/worker.js")).startWorker(request);
+}
+
+/** Serves the playground on loopback, until it is closed. */
+export async function play(request: Partial<PlayRequest> = {}): Promise<{ url: string; close(): Promise<void> }> {
+  return (await import("./pages/server.js")).serve(request);
 }

@@ -2,14 +2,11 @@
 import { toJson } from "../base/json.js";
 import type { Pacer } from "../base/pacer.js";
 import type { MetricTotals } from "../environment/copies.js";
-import { damaged, type Tensors } from "../policy/safetensors.js";
-import { seal, unseal } from "../policy/sealed.js";
+import { damaged, readSafetensors, type Tensors, writeSafetensors } from "../policy/safetensors.js";
 import type { FinishedEpisode } from "../rollout/lane.js";
 import type { Rollout, Segment } from "../rollout/rollout.js";
 import { type Checkpoint, loadParts, saveParts, writeCheckpoint } from "./checkpoint.js";
 import type { Trainer } from "./trainer.js";
-
-const FORMAT = { noun: "parcel", version: 1 };
 
 /** Has episodes `first` to `first + count − 1` played elsewhere, and gives their parcels in order. */
 export type Remote = (briefing: Uint8Array, first: number, count: number, pacer: Pacer) => Promise<Uint8Array[]>;
@@ -26,16 +23,17 @@ export function writeBriefing({ learner, options, engine, actingParts }: Trainer
   return writeCheckpoint({ policy, options, backend: engine.backend, arrays: saveParts(actingParts), inFlight: [] });
 }
 
+export function takeBriefing(trainer: Trainer, { policy, arrays }: Checkpoint): void {
+  trainer.learner.actor.load(policy);
+  loadParts(trainer.actingParts, arrays);
+}
+
 export async function playParcel(
-  trainer: Trainer,
-  { policy, arrays }: Checkpoint,
+  { collector, rollout, copies }: Trainer,
   first: number,
   count: number,
   pacer: Pacer,
 ): Promise<Uint8Array> {
-  const { learner, collector, rollout, copies } = trainer;
-  learner.actor.load(policy);
-  loadParts(trainer.actingParts, arrays);
   const episodes = await collector.collectEpisodes(first, count, pacer);
   const metrics = (await copies.takeMetrics()).map((totals) => [...totals]);
   const tensors: Tensors = new Map();
@@ -47,15 +45,18 @@ export async function playParcel(
     });
   }
   const { size, segments } = rollout;
-  return seal(FORMAT, toJson({ size, segments, episodes, decisions: collector.decisions, metrics }), tensors);
+  return writeSafetensors(tensors, {
+    batch: toJson({ size, segments, episodes, decisions: collector.decisions, metrics }),
+  });
 }
 
 /** Makes the parcels all that the rollout holds. */
 export function openParcels(rollout: Rollout, parcels: readonly Uint8Array[]): Batch {
   rollout.clear();
   const batches = parcels.map((parcel): Batch => {
-    const { spec, tensors } = unseal(FORMAT, parcel);
-    const { size, segments, episodes, decisions, metrics } = JSON.parse(spec);
+    const { metadata, readTensors } = readSafetensors(parcel, "parcel");
+    const tensors = readTensors();
+    const { size, segments, episodes, decisions, metrics } = JSON.parse(`${metadata.batch}`);
     const first = rollout.extend(size);
     for (const [name, column, width] of columnsOf(rollout)) {
       const values = tensors.get(name)?.values;

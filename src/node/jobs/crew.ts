@@ -6,6 +6,8 @@ import type { Job, OutcomeOf, Placement } from "./jobs.js";
 /** Threads that do jobs. */
 export interface Crew {
   run<Given extends Job>(job: Given, placement: Placement): Promise<OutcomeOf<Given>>;
+  /** Loads an environment on every thread, so that no job waits for that. */
+  prepare(placement: Placement): Promise<unknown>;
   /** Jobs under way get a moment to save their runs, and then reject. */
   close(): Promise<void>;
 }
@@ -33,6 +35,7 @@ export async function openCrew(maxThreads: number): Promise<Crew> {
       running.add(outcome);
       return outcome.finally(() => running.delete(outcome));
     },
+    prepare: (placement) => Promise.allSettled(pool.threads.map(() => pool.run(placement satisfies Task))),
     async close() {
       Atomics.store(stop, 0, 1);
       pool.cancelPendingTasks();

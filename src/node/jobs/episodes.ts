@@ -3,7 +3,7 @@ import type { EnvDefinition } from "../../environment/contract.js";
 import { loadPolicy } from "../../policy/policy.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { playParcel } from "../../training/parcels.js";
+import { playParcel, takeBriefing } from "../../training/parcels.js";
 import { planRun } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
 import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./jobs.js";
@@ -11,26 +11,27 @@ import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./
 /** A run's copy of the environment stays open for this long after its latest job. */
 const KEEP_MILLISECONDS = 30_000;
 
-const resting = new Map<string, { trainer: Trainer; timer: NodeJS.Timeout }>();
+const resting = new Map<string, { trainer: Trainer; briefing: string; timer: NodeJS.Timeout }>();
 
 export async function playEpisodes(
   job: EpisodesJob,
   env: EnvDefinition,
   signal: AbortSignal,
 ): Promise<EpisodesOutcome> {
-  const briefing = readCheckpoint(fromBase64(job.briefing));
   const kept = resting.get(job.run);
+  const read = (): Checkpoint => readCheckpoint(fromBase64(job.briefing));
   clearTimeout(kept?.timer);
   resting.delete(job.run);
-  const trainer = kept?.trainer ?? (await openTrainer(job, briefing, env));
+  const trainer = kept?.trainer ?? (await openTrainer(job, read(), env));
   const close = (): unknown => {
     resting.delete(job.run);
     return trainer.close().catch(() => {});
   };
   try {
+    if (kept?.briefing !== job.briefing) takeBriefing(trainer, read());
     const started = performance.now();
-    const parcel = toBase64(await playParcel(trainer, briefing, job.first, job.count, new Pacer(signal)));
-    resting.set(job.run, { trainer, timer: setTimeout(close, KEEP_MILLISECONDS) });
+    const parcel = toBase64(await playParcel(trainer, job.first, job.count, new Pacer(signal)));
+    resting.set(job.run, { trainer, briefing: job.briefing, timer: setTimeout(close, KEEP_MILLISECONDS) });
     return { parcel, milliseconds: performance.now() - started };
   } catch (error) {
     await close();

@@ -7,7 +7,7 @@ import { whole } from "../../training/option-kinds.js";
 import { parseSettings } from "../../training/schema.js";
 import { type Subject, siteOf } from "./site.js";
 
-interface PlayRequest extends Subject {
+export interface PlayRequest extends Subject {
   /** If it is taken, any free one is used. */
   port: number;
 }
@@ -20,8 +20,7 @@ const TYPES: Record<string, string> = {
   ".json": "application/json",
 };
 
-/** Serves the playground on loopback, until it is closed. */
-export async function play(request: Partial<PlayRequest> = {}): Promise<{ url: string; close(): Promise<void> }> {
+export async function serve(request: Partial<PlayRequest>): Promise<{ url: string; close(): Promise<void> }> {
   const { port, ...subject } = parseSettings<PlayRequest>("option", request, {
     target: [undefined, undefined],
     env: [undefined, undefined],

@@ -1,12 +1,10 @@
 // Collecting a run's episodes over a queue.
-import { randomUUID } from "node:crypto";
 import { EnvironmentError, UsageError } from "../../base/errors.js";
 import { thenClose } from "../../environment/local-copies.js";
 import type { Remote } from "../../training/parcels.js";
 import type { Plan } from "../../training/train.js";
 import type { EnvSource } from "../env-source.js";
 import { fromBase64, toBase64 } from "../jobs/jobs.js";
-import { Dispatcher, JobError } from "./dispatcher.js";
 
 export interface QueueRequest {
   /** The URL of a Valkey or Redis server, whose workers are to play the episodes. It is never stored. */
@@ -35,8 +33,9 @@ export async function withQueue<Result>(
   if (typeof plan.opponent === "function")
     throw new UsageError("A job never carries code, so over a queue the opponent must be a policy or random.");
   const opponent = typeof plan.opponent === "object" ? toBase64(plan.opponent.toBytes()) : plan.opponent;
+  const { Dispatcher, JobError } = await import("./dispatcher.js");
   const dispatcher = await Dispatcher.open(queue, source, plan.env.name, onNotice);
-  const run = randomUUID();
+  const run = crypto.randomUUID();
   let episodesInJob = 1;
 
   const remote: Remote = async (bytes, first, total, pacer) => {

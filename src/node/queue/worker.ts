@@ -51,6 +51,7 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
   );
   const server = await connect(queue, onNotice);
   const crew = await openCrew(concurrency * offers.length);
+  for (const { source, fingerprint } of offers) await crew.prepare({ source, fingerprint });
   let closing = false;
   const workers = offers.map(({ source, name, fingerprint }) => {
     const perform = async ({ data }: { data: Posted }): Promise<unknown> => {
