@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { loadPolicy, train } from "policygrad";
 import { cartpole } from "policygrad/envs";
 import { expect, test } from "vitest";
-import { policygrad, ROOT, scratch } from "./support/command.js";
+import { policygrad, ROOT, run, scratch } from "./support/command.js";
 
 const REACH = readFileSync(join(ROOT, "examples/reach.ts"), "utf8");
 const withStep = (code) => REACH.replace("step(action) {", `step(action) { ${code};`);
@@ -155,5 +155,13 @@ test.each([
   expect(await policygrad(folder, "train stray.ts --steps 1e9 --out run")).toMatchObject({
     status: 1,
     stderr: expect.stringMatching(message),
+  });
+});
+
+test("F43: a thousand more updates, or 100,000 more predictions, keep no more memory", async () => {
+  const outcome = await run(process.execPath, ["--expose-gc", "test/support/growth.js"], { cwd: ROOT });
+  expect(outcome.result()).toEqual({
+    updates: expect.toSatisfy((bytes) => bytes < 1e6),
+    predictions: expect.toSatisfy((bytes) => bytes < 2e5),
   });
 });

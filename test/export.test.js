@@ -21,15 +21,8 @@ import { unflatten, unflattenCategories } from "../src/spaces/values.js";
 import { policygrad, ROOT, run, scratch } from "./support/command.js";
 import { counter, drift, numbers } from "./support/envs.js";
 import { expectClose } from "./support/numbers.js";
+import { columns, outsideReader, python } from "./support/readers.js";
 import { readLog, stopAfter } from "./support/runs.js";
-
-const python = process.env.POLICYGRAD_PYTHON;
-
-async function outsideReader(kind, path) {
-  const outcome = await run(python, [join(ROOT, "test/support/python/read.py"), kind, path]);
-  expect(outcome).toMatchObject({ status: 0 });
-  return outcome.result();
-}
 
 /** Numbers are near 1000 and exact in float32, and one in twenty is extreme. */
 function drawValue(layout, random) {
@@ -46,19 +39,6 @@ function drawMask(layout, random) {
     Array.from({ length: count }, () => random() < 0.5).with(random.int(count), true),
   );
   return unflattenCategories(layout, flags, 0);
-}
-
-/** Values by the names that ONNX knows them by, with the batch first. */
-function columns(name, values) {
-  if (typeof values[0] === "number" || Array.isArray(values[0])) return { [name]: values };
-  return Object.assign(
-    ...Object.keys(values[0]).map((key) =>
-      columns(
-        `${name}.${key}`,
-        values.map((value) => value[key]),
-      ),
-    ),
-  );
 }
 
 describe.skipIf(!python)("outside readers", () => {

@@ -70,6 +70,16 @@ test.each(["SIGINT", "SIGKILL"])("after %s, a sweep does only what is missing, t
   expect(trialsIn(second).length).toBeLessThan(5);
 });
 
+test("F38: a trial that never returns fails, and one in a competitive game is scored against chance", async () => {
+  const folder = scratch({
+    "env.js": SLOW.replace('if (fails) throw new Error("boom");', "while (action > 0 && random() < 2) {}"),
+    "stuck.yaml": "env: ./env.js\noptions: { envs: 1, stepTimeout: 1 }\nseeds: 1",
+    "game.yaml": "env: tic-tac-toe\noptions: { steps: 50000, envs: 1, hidden: [16] }\nseeds: 1\ngreedy: true",
+  });
+  expect((await policygrad(folder, "sweep stuck.yaml")).stdout).toContain("failed: The environment is stuck");
+  expect((await policygrad(folder, "sweep game.yaml --json")).result().ranking[0].score).toBeGreaterThan(0.3);
+});
+
 test("a trial that fails is recorded and the rest go on, but a wrong file starts none", async () => {
   const folder = scratch({
     "env.js": SLOW,

@@ -22,7 +22,7 @@ const WAVE_WORK = 3e7;
 const USUAL_REMEDY = "Lower learningRate, or turn on normalizeObservations, normalizeRewards and maxGradientNorm.";
 
 /** Which networks a gradient or a step is for. */
-export type Networks = "actor" | "critic" | "both";
+type Networks = "actor" | "critic" | "both";
 
 /**
  * The actor, the critic if there is one, and their optimisers. It cuts each job into tasks for a team of threads.

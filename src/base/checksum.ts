@@ -1,4 +1,4 @@
-export type Checksum = (bytes: Uint8Array, earlier?: number) => number;
+type Checksum = (bytes: Uint8Array, earlier?: number) => number;
 
 /**
  * A 32-bit cyclic redundancy check, given its polynomial with the bits reversed. `earlier` is the checksum of what

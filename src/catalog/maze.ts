@@ -16,7 +16,7 @@ interface Settings {
   maxSteps: number | undefined;
 }
 
-export type MazeOptions = Partial<Settings>;
+type MazeOptions = Partial<Settings>;
 
 const MOVES = { up: [-1, 0], down: [1, 0], left: [0, -1], right: [0, 1] };
 const ENDINGS: Record<string, number> = { G: 1, X: -1 };

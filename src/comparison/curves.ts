@@ -18,7 +18,7 @@ export interface Curve {
   points: (Measurement & { steps: number })[];
 }
 
-export interface Course {
+interface Course {
   readonly env: EnvDefinition;
   readonly gamma: number;
   readonly steps: number;

@@ -29,7 +29,7 @@ export interface LayerShape {
 }
 
 /** Rows that lie a multiple of 512 bytes apart would all fall into the same few sets of the cache. */
-export function strideOf(width: number): number {
+function strideOf(width: number): number {
   return roundUp(width) + (roundUp(width) % 128 === 0 ? 16 : 0);
 }
 

@@ -12,6 +12,8 @@ import { installNode } from "./machine.js";
 export interface Task extends Placement {
   /** Without one, the thread only loads the environment. */
   readonly job?: Job;
+  /** In shared memory: it rises for as long as the job leaves the thread free now and then. */
+  readonly pulse?: Int32Array;
 }
 
 const STOP_POLL_MILLISECONDS = 50;
@@ -24,20 +26,25 @@ const stop: Int32Array = Tinypool.workerData;
 setInterval(() => Atomics.load(stop, 0) && stopping.abort(), STOP_POLL_MILLISECONDS);
 stopping.signal.onabort = closeResting;
 
-export default async function perform({ job, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
+export default async function perform({ job, pulse, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
   const { source, fingerprint } = placement;
   const key = JSON.stringify(source);
+  let beat: NodeJS.Timeout | undefined;
   try {
     if (!envs.has(key) && (await fingerprintOf(source.env)) !== fingerprint)
       throw new PolicygradError("The environment's code has changed since this command was started. Start it again.");
     const env = envs.get(key) ?? (await loadEnv(source));
     envs.set(key, env);
-    if (!job) return undefined;
+    if (!job || !pulse) return undefined;
+    pulse[0]++;
+    beat = setInterval(() => pulse[0]++, STOP_POLL_MILLISECONDS);
     return await (job.kind === "trial"
       ? runTrial(job, env, placement, stopping.signal)
       : playEpisodes(job, env, stopping.signal));
   } catch (error) {
     // A bare message, since the user's error may hold what cannot be sent.
     throw new Error(messageOf(error));
+  } finally {
+    clearInterval(beat);
   }
 }

@@ -8,12 +8,8 @@ import { EnvironmentError, messageOf, UsageError } from "../base/errors.js";
 import { toJson } from "../base/json.js";
 import { describeTimeout } from "../environment/copies.js";
 import { builtFile } from "./files.js";
+import { type Message, MessageReader } from "./messages.js";
 import { type Turn, watchTurns } from "./watchdog.js";
-
-export interface Message<Head> {
-  readonly head: Head;
-  readonly numbers: Float64Array;
-}
 
 export class PythonProcess {
   private readonly child: ChildProcess;
@@ -21,7 +17,7 @@ export class PythonProcess {
   private readonly turnFile: number;
   private readonly ended: Promise<void>;
   private readonly stopWatching: () => void;
-  private received: Buffer = Buffer.alloc(0);
+  private readonly reader = new MessageReader();
   private asked: { resolve(message: Message<never>): void; reject(error: Error): void } | undefined;
   private failure: Error | undefined;
   /** Once it has failed: the row of the last request that it was working on, or −1. */
@@ -83,17 +79,15 @@ export class PythonProcess {
     await this.ended;
   }
 
-  private receive(chunk: Buffer): void {
-    const bytes = this.received.length > 0 ? Buffer.concat([this.received, chunk]) : chunk;
-    this.received = bytes;
-    const headEnd = bytes.length < 8 ? Infinity : 8 + bytes.readUInt32LE(0);
-    if (bytes.length < headEnd || bytes.length < headEnd + 8 * bytes.readUInt32LE(4)) return;
-    const { asked } = this;
-    this.received = bytes.subarray(0, 0);
-    this.asked = undefined;
-    // A copy, since a view might not be aligned.
-    const numbers = new Float64Array(new Uint8Array(bytes.subarray(headEnd)).buffer);
-    asked?.resolve({ head: JSON.parse(bytes.toString("utf8", 8, headEnd)) as never, numbers });
+  private receive(piece: Buffer): void {
+    try {
+      const message = this.reader.add(piece);
+      if (!message) return;
+      this.asked?.resolve(message as Message<never>);
+      this.asked = undefined;
+    } catch (error) {
+      this.fail(error as Error);
+    }
   }
 
   private readTurn(): Turn {

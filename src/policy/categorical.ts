@@ -2,7 +2,7 @@ import type { Arena } from "../kernels/arena.js";
 import type { Layout } from "../spaces/layout.js";
 
 /** Where a block's logits lie: that of category `c` in slot `s` is `values[s · stride + first + c · step]`. */
-export interface Logits {
+interface Logits {
   readonly values: Float32Array;
   readonly stride: number;
   readonly first: number;

@@ -4,12 +4,12 @@ import type { Layout } from "../spaces/layout.js";
 import { UNBOUNDED } from "../spaces/spaces.js";
 
 /** log σ is kept within ± this. */
-export const LOG_STD_LIMIT = 10;
+const LOG_STD_LIMIT = 10;
 /** ½ log 2π. */
 export const LOG_ROOT_TWO_PI = 0.9189385332046727;
 
 /** action = clip(centre + radius · sample, low, high), for each number. */
-export type ActionScaling = Record<"low" | "high" | "centre" | "radius", readonly number[]>;
+type ActionScaling = Record<"low" | "high" | "centre" | "radius", readonly number[]>;
 
 /** With `scaled`, [−1, 1] is mapped to the bounds where both are finite. */
 export function actionScaling(layout: Layout, scaled: boolean): ActionScaling {

@@ -9,7 +9,7 @@ import type { Categorical } from "./categorical.js";
 import { type Gaussian, LOG_ROOT_TWO_PI } from "./gaussian.js";
 
 /** The decisions of a block: row `rows[slot]` of `samples`, whose rows are `size` long. */
-export interface Block {
+interface Block {
   readonly samples: Float64Array;
   readonly size: number;
   readonly rows: Int32Array;

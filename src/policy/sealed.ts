@@ -5,7 +5,7 @@ import { bytesOf, damaged, readSafetensors, type Tensors, writeSafetensors } fro
 
 const crc32 = checksumOf(0xedb88320);
 
-export interface Format {
+interface Format {
   /** What a message calls it. */
   readonly noun: string;
   readonly version: number;

@@ -1,6 +1,7 @@
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, type Random, type RandomStream } from "../base/random.js";
 import { Command, type Copies, Ending, Presence } from "../environment/copies.js";
+import { damaged } from "../policy/safetensors.js";
 import { decideAtRandom } from "./chance.js";
 import { ActionLog, type InFlight, inFlightOf, replay } from "./in-flight.js";
 import { type FinishedEpisode, Lane, type Seat } from "./lane.js";
@@ -15,7 +16,7 @@ export interface Player {
   readonly rollout: Rollout;
 }
 
-export interface CollectorSettings {
+interface CollectorSettings {
   /** The first is the one who learns, or is judged. More may be added, if they have no larger memory. */
   readonly players: readonly Player[];
   /** Gives the player of each seat in an episode. By default the first has them all. */
@@ -84,6 +85,10 @@ export class Collector {
 
   /** Brings new copies to where others were. Returns how many did not get there, and go on with their next episodes. */
   async resume(episodes: readonly InFlight[], pacer: Pacer): Promise<number> {
+    const { lanes, settings } = this;
+    const fits = ({ cast = [], memories = new Float32Array() }: InFlight, copy: number): boolean =>
+      memories.length === lanes[copy]?.memories.length && cast.every((player) => player < settings.players.length);
+    if (!episodes.every(fits)) throw damaged("its episodes under way do not fit this run");
     episodes.forEach(({ episode, actions }, copy) => {
       this.lanes[copy].nextEpisode = episode;
       this.beginEpisode(this.lanes[copy]);
@@ -217,7 +222,8 @@ export class Collector {
 
   /**
    * A segment that has a future ends with the seat's next observation. A player who is waiting for its turn has none,
-   * nor all of its last reward: it ends one decision earlier, and bootstraps from that decision's value.
+   * nor all of its last reward: it ends one decision earlier, and bootstraps from that decision's value. With no
+   * critic, returns stop at the cut anyway, and the decision stays.
    */
   private closeSegments({ seats }: Lane, hasFuture: boolean): void {
     const { exchange } = this.copies;

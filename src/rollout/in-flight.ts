@@ -108,7 +108,7 @@ export async function replay(
     episodes.forEach(({ actions, length }, copy) => {
       const lane = lanes[copy];
       commands[copy] = Command.idle;
-      if (!actions) lane.playing = false;
+      if (actions?.length !== length * size) lane.playing = false;
       if (!actions || !lane.playing || step >= length) return;
       if (step >= 0) {
         exchange.actions.set(actions.subarray(step * size, (step + 1) * size), copy * size);

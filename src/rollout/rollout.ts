@@ -29,7 +29,7 @@ export interface Table extends Decisions {
 export type Decide = (table: Table, first: number, count: number, streams: readonly RandomStream[]) => void;
 
 /** What the columns' widths depend on. */
-export interface TableShape {
+interface TableShape {
   readonly layouts: Layouts;
   readonly masked: boolean;
   readonly memorySize?: number;

@@ -11,7 +11,7 @@ import { anyNumber, flag, listOf, whole } from "../training/option-kinds.js";
 import { overlay, resolveOptions } from "../training/resolve.js";
 import { optionEntries, parseOptions, parseSettings, parseValue, seedKind } from "../training/schema.js";
 
-export type Distribution<Value = unknown> =
+type Distribution<Value = unknown> =
   { uniform: readonly [number, number] } | { logUniform: readonly [number, number] } | { choice: readonly Value[] };
 
 export interface Search {
@@ -41,7 +41,7 @@ export interface SearchPlan extends Pick<Search, "episodes" | "greedy"> {
   readonly seeds: readonly number[];
 }
 
-export const TRIAL_LIMIT = 10_000;
+const TRIAL_LIMIT = 10_000;
 const crc32 = checksumOf(0xedb88320);
 
 /** Refuses the whole search if any candidate has a wrong option. */

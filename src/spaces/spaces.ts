@@ -85,7 +85,7 @@ export function discrete(n: number, { start = 0 }: { start?: number } = {}): Dis
   return { type: "discrete", n, start };
 }
 
-export interface BoxBounds {
+interface BoxBounds {
   low: number | ArrayLike<number>;
   high: number | ArrayLike<number>;
   shape?: readonly number[];

@@ -18,7 +18,7 @@ export async function exactGradient(mdp: Mdp, agent: Agent): Promise<Float32Arra
   return agent.surrogate([steps], [terms.map(({ weight }) => weight)]).gradient;
 }
 
-export interface AscentSettings {
+interface AscentSettings {
   /** 1000 by default. */
   steps: number;
   /** 0.1 by default. */

@@ -2,15 +2,16 @@ import { EnvironmentError, isRecord, mustBe, UsageError } from "../base/errors.j
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
 import { checkDefinition, type EnvDefinition, seatsOf } from "../environment/contract.js";
+import { Ending } from "../environment/copies.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
 import { fieldOf } from "../spaces/values.js";
 import { Rivalry } from "./games/rivalry.js";
 import { positive, whole } from "./option-kinds.js";
+import { RandomPlay } from "./random-play.js";
 import { resolveOptions } from "./resolve.js";
 import { parseValue, seedKind } from "./schema.js";
-import { Trial } from "./trial.js";
 
 export interface Finding {
   /** An error breaks the contract. A warning is allowed, but often a slip. */
@@ -55,14 +56,14 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
   const seed = parseValue<number>("seed", seedKind, request.seed ?? 1);
   for (const algorithm of Object.keys(env.tuned ?? {})) resolveOptions({ algorithm }, env);
 
-  const trial = new Trial(env);
+  const played = new RandomPlay(env);
   const findings: Finding[] = [];
   try {
-    const unseeded = await callsMathRandom(() => trial.play({ episodes, seconds, seed }));
+    const unseeded = await callsMathRandom(() => played.play({ episodes, seconds, seed }));
     findings.push(
-      ...(await checkRepeating(env, trial, seed, unseeded)),
-      ...checkEnding(env, trial),
-      ...checkSignals(env, trial),
+      ...(await checkRepeating(env, played, seed, unseeded)),
+      ...checkEnding(env, played),
+      ...checkSignals(env, played),
     );
   } catch (error) {
     if (!(error instanceof EnvironmentError)) throw error;
@@ -72,20 +73,20 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
       : "Change what is returned, or the definition, so that they agree.";
     findings.push({ severity: "error", problem: error.message, fix, stack });
   }
-  findings.push(...checkBounds(env, trial));
+  findings.push(...checkBounds(env, played));
 
-  const returns = trial.episodes.map((episode) => episode.return);
+  const returns = played.episodes.map((episode) => episode.return);
   const ended = returns.length > 0;
   return {
     ok: findings.every(({ severity }) => severity !== "error"),
     findings,
-    steps: trial.steps,
+    steps: played.steps,
     episodes: returns.length,
-    stepsPerSecond: trial.steps > 0 ? trial.steps / trial.seconds : null,
-    ...(seatsOf(env) > 1 && { competitive: new Rivalry(env).observe(trial.episodes) ?? null }),
+    stepsPerSecond: played.steps > 0 ? played.steps / played.seconds : null,
+    ...(seatsOf(env) > 1 && { competitive: new Rivalry(env).observe(played.episodes) ?? null }),
     meanReturn: ended ? mean(returns) : null,
     standardError: ended ? standardError(returns) : null,
-    meanLength: ended ? mean(trial.episodes.map((episode) => episode.length)) : null,
+    meanLength: ended ? mean(played.episodes.map((episode) => episode.length)) : null,
   };
 }
 
@@ -103,9 +104,14 @@ async function callsMathRandom(work: () => Promise<unknown>): Promise<boolean> {
 }
 
 /** Plays the first episodes again: as before, then beside a second copy, then without the episodes before them. */
-async function checkRepeating(env: EnvDefinition, trial: Trial, seed: number, unseeded: boolean): Promise<Finding[]> {
+async function checkRepeating(
+  env: EnvDefinition,
+  played: RandomPlay,
+  seed: number,
+  unseeded: boolean,
+): Promise<Finding[]> {
   const differs = async (settings: object): Promise<boolean> =>
-    (await new Trial(env).play({ seed, ...settings })).differsFrom(trial);
+    (await new RandomPlay(env).play({ seed, ...settings })).differsFrom(played);
   const seeded = "Draw from the `random` that create() is given (in Python, self.np_random), and use no clock.";
   if (await differs({ episodes: 8 })) {
     const problem = `The same seed and actions gave a different episode${unseeded ? ", and Math.random was called" : ""}.`;
@@ -137,7 +143,7 @@ async function checkRepeating(env: EnvDefinition, trial: Trial, seed: number, un
     : [];
 }
 
-function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: Trial): Finding[] {
+function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: RandomPlay): Finding[] {
   const cut = episodes.filter((episode) => episode.cut).length;
   const fix = "Give the definition a maxSteps, or return terminated: true at a real end.";
   if (cut > 0) {
@@ -158,7 +164,7 @@ function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: Trial): F
 
 function checkSignals(
   { observationSpace, players = 0 }: EnvDefinition,
-  { episodes, rewards, least, most, acted }: Trial,
+  { episodes, rewards, least, most, acted, paidEndings }: RandomPlay,
 ): Finding[] {
   const findings: Finding[] = [];
   if (acted.size < players) {
@@ -166,6 +172,13 @@ function checkSignals(
       severity: "warning",
       problem: `Only ${acted.size} of the ${players} players ever had a move.`,
       fix: "Have step() pass the turn on, and currentPlayer() say to whom.",
+    });
+  }
+  if (players > 1 && paidEndings.size === 1 && paidEndings.has(Ending.truncated)) {
+    findings.push({
+      severity: "warning",
+      problem: "Rewards come only as a game is truncated, where the last move is not learned from.",
+      fix: "A game that is scored at its move limit has reached a real end: return terminated: true there.",
     });
   }
   const varies = (seat: number): boolean =>
@@ -196,7 +209,7 @@ function checkSignals(
   return findings;
 }
 
-function checkBounds({ observationSpace }: EnvDefinition, { least, most }: Trial): Finding[] {
+function checkBounds({ observationSpace }: EnvDefinition, { least, most }: RandomPlay): Finding[] {
   const findings = new Layout(observationSpace).parts.flatMap((part) => {
     const { space, offset } = part;
     if (space.type !== "box") return [];

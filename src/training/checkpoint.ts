@@ -1,4 +1,6 @@
 // All that a run is between two updates, as plain data and as a file. `docs/run-folder.md` specifies it.
+import * as z from "zod/mini";
+import { isRecord } from "../base/errors.js";
 import { toJson } from "../base/json.js";
 import type { Backend, ResolvedOptions } from "../base/options.js";
 import type { Arrays, Stateful } from "../base/stateful.js";
@@ -9,6 +11,22 @@ import type { PolicyData } from "../policy/spec.js";
 import type { InFlight } from "../rollout/in-flight.js";
 
 const FORMAT = { noun: "checkpoint", version: 1 };
+
+const count = z.int().check(z.gte(0));
+const DESCRIPTION = z.object({
+  policy: z.looseObject({}),
+  options: z.custom<ResolvedOptions>(isRecord),
+  backend: z.enum(["portable", "fma", "blas"]),
+  episodes: z.array(
+    z.object({
+      episode: count,
+      stream: z.array(z.int()).check(z.length(4)),
+      length: count,
+      return: z.number(),
+      cast: z.optional(z.array(count)),
+    }),
+  ),
+});
 
 export interface Checkpoint {
   readonly policy: PolicyData;
@@ -49,15 +67,23 @@ export function writeCheckpoint({ policy, options, backend, arrays, inFlight }: 
 
 export function readCheckpoint(bytes: Uint8Array): Checkpoint {
   const { spec, tensors } = unseal(FORMAT, bytes);
-  const { policy, options, backend, episodes } = JSON.parse(spec);
+  const { policy, options, backend, episodes } = readDescription(spec);
   const state = [...tensors]
     .filter(([name]) => name.startsWith("state."))
     .map(([name, { values }]) => [name.slice("state.".length), values]);
-  const inFlight = (episodes as InFlight[]).map((episode, copy) => ({
+  const inFlight = episodes.map((episode, copy) => ({
     ...episode,
     observation: Float64Array.from(tensors.get(`copy.${copy}.observation`)?.values ?? []),
     actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
     memories: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,
   }));
   return { policy: policyFrom(toJson(policy), tensors), options, backend, arrays: Object.fromEntries(state), inFlight };
+}
+
+function readDescription(text: string): z.infer<typeof DESCRIPTION> {
+  try {
+    return DESCRIPTION.parse(JSON.parse(text));
+  } catch {
+    throw damaged("its description is malformed");
+  }
 }

@@ -10,7 +10,7 @@ import { thenClose } from "../environment/local-copies.js";
 import { openLearningArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import type { Space } from "../spaces/spaces.js";
-import { type Outcomes, outcomesOf, rotateSeats } from "./games/match.js";
+import { contested, type Outcomes, outcomesOf, rotateSeats } from "./games/match.js";
 import { flag, whole } from "./option-kinds.js";
 import { type Contender, playerOf, requireContender, requireOpponent } from "./players.js";
 import { averageMetrics } from "./progress.js";
@@ -87,11 +87,12 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
     const players = (opponent ? [policy, opponent] : [policy]).map((one) => playerOf(one, venue, greedy ? 0 : 1));
     const cast = opponent && rotateSeats(env, 1);
     const collector = new Collector(copies, { players, cast, randomOpening, seed, maxSteps: maxSteps || undefined });
-    const finished = await collector.collectEpisodes(0, episodes, new Pacer(signal));
+    const played = await collector.collectEpisodes(0, episodes, new Pacer(signal));
+    const finished = opponent ? contested(played) : played;
     const metrics = averageMetrics(await copies.takeMetrics());
     const returns = finished.map((episode) => episode.return);
     return {
-      episodes,
+      episodes: finished.length,
       meanReturn: mean(returns),
       standardError: standardError(returns),
       meanLength: mean(finished.map((episode) => episode.length)),

@@ -1,11 +1,12 @@
 import type { ResolvedOptions } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
+import { deriveSeed, Purpose } from "../base/random.js";
 import type { Copies } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import type { PolicyData } from "../policy/spec.js";
 import { Collector, type Player } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/lane.js";
-import { rotateSeats } from "./games/match.js";
+import { contested, rotateSeats } from "./games/match.js";
 import { type NetworkPlayer, networkPlayer, type Venue } from "./players.js";
 
 const MOST_COPIES = 10;
@@ -30,7 +31,11 @@ export class Ground {
     const { venue, options } = this;
     this.open ??= {
       player: networkPlayer(policy.spec, venue),
-      copies: await openCopies(venue.env, { ...options, count: Math.min(options.envs, MOST_COPIES), seed }),
+      copies: await openCopies(venue.env, {
+        ...options,
+        count: Math.min(options.envs, MOST_COPIES),
+        seed: deriveSeed(options.seed, Purpose.selection),
+      }),
     };
     const { copies, player } = this.open;
     player.actor.load(policy);
@@ -43,7 +48,7 @@ export class Ground {
     });
     const finished = await collector.collectEpisodes(0, episodes, pacer);
     await copies.takeMetrics();
-    return finished;
+    return cast ? contested(finished) : finished;
   }
 
   async close(): Promise<void> {

@@ -71,6 +71,10 @@ export function openParcels(rollout: Rollout, parcels: readonly Uint8Array[]): B
       });
     return { episodes, decisions, metrics: metrics.map((totals: []) => new Map(totals)) };
   });
+  return joinBatches(batches);
+}
+
+export function joinBatches(batches: readonly Batch[]): Batch {
   return {
     episodes: batches.flatMap(({ episodes }) => episodes),
     decisions: batches.reduce((sum, { decisions }) => sum + decisions, 0),

@@ -4,6 +4,8 @@ import { Pacer } from "../base/pacer.js";
 import type { Stateful } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
 import type { EnvDefinition } from "../environment/contract.js";
+import { parameterCount } from "../network/shape.js";
+import { damaged } from "../policy/safetensors.js";
 import { pick } from "../rollout/rollout.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import { type Checkpoint, loadParts, saveParts } from "./checkpoint.js";
@@ -82,6 +84,8 @@ export class Run {
         `The run was trained ${copies.masked ? "without" : "with"} action masks, and the environment "${this.env.name}" no longer is so.`,
       );
     }
+    if (parameterCount(learner.actor.tensors) !== policy.parameters.length)
+      throw damaged("its network is not this run's");
     learner.actor.load(policy);
     loadParts({ ...parts, progress: this.progress, ...others }, arrays);
     const episodes = this.env.live ? inFlight.map((episode) => ({ ...episode, actions: undefined })) : inFlight;

@@ -17,7 +17,7 @@ import {
   whole,
 } from "./option-kinds.js";
 
-export interface OptionEntry {
+interface OptionEntry {
   readonly kind: Kind;
   readonly help: string;
 }

@@ -38,11 +38,17 @@ export class Selection implements Stateful {
     this.ground = new Ground({ env, arena: engine.arena, masked: learner.actor.spec.masked }, options);
   }
 
+  /** An evaluation that the user has asked for takes the place of the ratings. */
+  get byRating(): boolean {
+    const { evalEvery, evalEpisodes } = this.options;
+    return this.run.trainer.league?.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
+  }
+
   /** Returns the mean return, if it was time to evaluate. */
   async consider({ steps, meanLength }: Report, pacer: Pacer): Promise<number | undefined> {
     const { evalEvery, evalEpisodes, envs } = this.options;
     const { league, learner } = this.run.trainer;
-    if (league?.strength && evalEvery !== "none") {
+    if (league?.strength && this.byRating) {
       if (league.ratedAt !== steps) return;
       this.evaluatedAt = steps;
       if (league.leads)
@@ -63,7 +69,8 @@ export class Selection implements Stateful {
 
     const policy = learner.actor.save();
     const seed = deriveSeed(this.options.seed, Purpose.selection);
-    const finished = await this.ground.play(policy, league?.opponent ? [league.opponent] : [], episodes, seed, pacer);
+    const opponent = league?.opponent ?? (league?.strength && league.chance);
+    const finished = await this.ground.play(policy, opponent ? [opponent] : [], episodes, seed, pacer);
     const meanReturn = mean(finished.map((episode) => episode.return));
     this.evaluatedAt = steps;
     if (meanReturn >= this.bestScore) [this.unstored, this.bestAt, this.bestScore] = [policy, steps, meanReturn];

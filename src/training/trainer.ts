@@ -23,7 +23,7 @@ import { Collector, type Player, STEP_CAP } from "../rollout/collector.js";
 import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
 import { League } from "./games/league.js";
-import { type Batch, openParcels, type Remote, writeBriefing } from "./parcels.js";
+import { type Batch, joinBatches, openParcels, type Remote, writeBriefing } from "./parcels.js";
 import type { Contender } from "./players.js";
 
 /** After this many batches in a row with nothing to learn from, there will be none. */
@@ -33,7 +33,7 @@ const NOTHING_TO_LEARN =
   "Raise rolloutSteps or maxSteps, or lower randomOpening.";
 
 /** What a run may be given besides its options. */
-export interface Extras {
+interface Extras {
   /** What the policy's file says that it was trained on. */
   readonly label?: EnvironmentRecord;
   readonly estimator?: Estimator;
@@ -155,7 +155,7 @@ export class Trainer {
     for (let empty = 1; this.rollout.segments.length === 0; empty++) {
       if (empty === EMPTY_BATCHES) throw new PolicygradError(NOTHING_TO_LEARN);
       const next = await this.play(count, pacer);
-      batch = { ...next, episodes: batch.episodes.concat(next.episodes) };
+      batch = joinBatches([batch, next]);
     }
     this.rows = this.rollout.decisionRows(this.options.memorySteps);
     this.meanLength = this.rows.length / this.rollout.segments.length;

@@ -1,10 +1,13 @@
 import { setTimeout } from "node:timers/promises";
+import { EnvironmentError } from "../../base/errors.js";
+import { describeTimeout } from "../../environment/copies.js";
 import { builtFile } from "../files.js";
 import type { Task } from "../job-worker.js";
+import { watchTurns } from "../watchdog.js";
 import type { Job, OutcomeOf, Placement } from "./jobs.js";
 
 /** Threads that do jobs. */
-export interface Crew {
+interface Crew {
   run<Given extends Job>(job: Given, placement: Placement): Promise<OutcomeOf<Given>>;
   /** Loads an environment on every thread, so that no job waits for that. */
   prepare(placement: Placement): Promise<unknown>;
@@ -30,10 +33,25 @@ export async function openCrew(maxThreads: number): Promise<Crew> {
   pool.on("error", () => {});
   const running = new Set<Promise<unknown>>();
   return {
-    run(job, placement) {
-      const outcome = pool.run({ ...placement, job } satisfies Task);
+    async run(job, placement) {
+      const pulse = new Int32Array(new SharedArrayBuffer(4));
+      const stuck = new AbortController();
+      // Aborting a task ends its thread, and the pool starts another.
+      const outcome = pool.run({ ...placement, job, pulse } satisfies Task, { signal: stuck.signal });
+      const stopWatching = watchTurns(
+        job.patience,
+        () => [pulse[0] > 0 ? 0 : -1, pulse[0]],
+        (seconds) => stuck.abort(new EnvironmentError(`The environment is stuck: ${describeTimeout(seconds)}`)),
+      );
       running.add(outcome);
-      return outcome.finally(() => running.delete(outcome));
+      try {
+        return await outcome;
+      } catch (error) {
+        throw stuck.signal.reason ?? error;
+      } finally {
+        stopWatching();
+        running.delete(outcome);
+      }
     },
     prepare: (placement) => Promise.allSettled(pool.threads.map(() => pool.run(placement satisfies Task))),
     async close() {

@@ -1,13 +1,20 @@
 // The work that is done on a thread of its own, for a sweep or for a queue. Bytes are in base64, as a queue holds JSON.
-import type { Options } from "../../base/options.js";
+import type { Options, ResolvedOptions } from "../../base/options.js";
 import type { EnvSource } from "../env-source.js";
 
+interface Watched {
+  /** The job fails if its environment blocks the thread for this many seconds. */
+  readonly patience: number | "none";
+}
+
 /** Train one candidate on one seed, and score it. */
-export interface TrialJob {
+export interface TrialJob extends Watched {
   readonly kind: "trial";
   readonly options: Options;
   readonly episodes: number;
   readonly greedy: boolean;
+  /** Whom it is scored against. Against itself, every competitive policy scores the same. */
+  readonly opponent?: "random";
 }
 
 export interface TrialOutcome {
@@ -17,7 +24,7 @@ export interface TrialOutcome {
 }
 
 /** Play some of a run's episodes with one version of its policy. */
-export interface EpisodesJob {
+export interface EpisodesJob extends Watched {
   readonly kind: "episodes";
   /** The same for all the jobs of one learner. */
   readonly run: string;
@@ -47,3 +54,8 @@ export interface Placement {
 
 export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");
+
+/** A thread is free only between rounds, and in a round each copy may hold its action for several steps. */
+export function patienceOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): Watched["patience"] {
+  return stepTimeout === "none" ? "none" : Math.max(1, stepTimeout * actionRepeat * copies);
+}

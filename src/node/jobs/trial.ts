@@ -41,13 +41,11 @@ async function trainAndScore(
   folder: string,
   signal: AbortSignal,
 ): Promise<number> {
-  const { policy, rating, options } = existsSync(join(folder, RUN_FILE))
+  const { policy, options } = existsSync(join(folder, RUN_FILE))
     ? await resumeInFolder(folder, { env, signal, onNotice() {} })
     : await trainInFolder({ ...parseOptions(job.options), env, signal }, source, folder);
   signal.throwIfAborted();
-  // Against itself, every competitive policy scores the same.
-  const opponent = rating === undefined ? undefined : "random";
-  const { episodes, greedy } = job;
+  const { episodes, greedy, opponent } = job;
   const { envs, workers, stepTimeout } = options;
   return (
     await evaluate({ policy, env, opponent, episodes, greedy, envs: Math.min(envs, 16), workers, stepTimeout, signal })

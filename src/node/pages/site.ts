@@ -1,9 +1,11 @@
 // The playground's files: its own, and those of what it was pointed at. A server serves them, or a folder holds them.
+
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
+import { LIVE_FIELDS } from "../../web/common/plot.js";
 import type { FollowedRun, Session } from "../../web/playground/session.js";
 import { condense } from "../../web/report/curves.js";
 import { type EnvSource, isGymnasium, requireEnvFile } from "../env-source.js";
@@ -15,7 +17,7 @@ import { openSavedPolicy } from "../runs/saved-policy.js";
 import { bundleEnv } from "./bundle.js";
 
 /** Each file is made when it is asked for, so that a reload shows an edit. */
-export type Site = ReadonlyMap<string, () => Promise<string | Uint8Array> | string | Uint8Array>;
+type Site = ReadonlyMap<string, () => Promise<string | Uint8Array> | string | Uint8Array>;
 
 const MOST_POINTS = 500;
 const MAIN_OPTIONS = [
@@ -67,10 +69,8 @@ export function siteOf({ target, env, envOptions }: Subject): Site {
     const policy = isFolder ? join(run, Files.policy) : run;
     site.set("run.json", () => {
       const version = statSync(policy, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      const { steps, meanReturn, rating, entropy, valueLoss } = isFolder
-        ? readProgress(join(run, Files.progress))
-        : ({} as FollowedRun["columns"]);
-      const charted = Object.entries({ steps, meanReturn, rating, entropy, valueLoss }).filter(([, column]) => column);
+      const logged = isFolder ? readProgress(join(run, Files.progress)) : {};
+      const charted = LIVE_FIELDS.map((name) => [name, logged[name]]).filter(([, column]) => column);
       return JSON.stringify({
         version,
         columns: condense(Object.fromEntries(charted), MOST_POINTS),

@@ -4,7 +4,7 @@ import { thenClose } from "../../environment/local-copies.js";
 import type { Remote } from "../../training/parcels.js";
 import type { Plan } from "../../training/train.js";
 import type { EnvSource } from "../env-source.js";
-import { fromBase64, toBase64 } from "../jobs/jobs.js";
+import { fromBase64, patienceOf, toBase64 } from "../jobs/jobs.js";
 
 export interface QueueRequest {
   /** The URL of a Valkey or Redis server, whose workers are to play the episodes. It is never stored. */
@@ -36,6 +36,7 @@ export async function withQueue<Result>(
   const { Dispatcher, JobError } = await import("./dispatcher.js");
   const dispatcher = await Dispatcher.open(queue, source, plan.env.name, onNotice);
   const run = crypto.randomUUID();
+  const patience = patienceOf(plan.options, 1);
   let episodesInJob = 1;
 
   const remote: Remote = async (bytes, first, total, pacer) => {
@@ -43,7 +44,7 @@ export async function withQueue<Result>(
     const jobs = Array.from({ length: Math.ceil(total / episodesInJob) }, (_, index) => {
       const before = index * episodesInJob;
       const range = { first: first + before, count: Math.min(episodesInJob, total - before) };
-      return dispatcher.run(`${run}-${range.first}`, { kind: "episodes", run, briefing, opponent, ...range });
+      return dispatcher.run(`${run}-${range.first}`, { kind: "episodes", run, briefing, opponent, patience, ...range });
     });
     const outcomes = await pacer.waitFor(Promise.all(jobs)).catch((error) => {
       throw error instanceof JobError ? new EnvironmentError(`On a worker: ${error.message}`) : error;

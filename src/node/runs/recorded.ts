@@ -165,7 +165,7 @@ function record(
     if (run.settled) recorder.capture();
     recorder.save();
     const result = describeRun(run, recorder.good?.checkpoint.policy);
-    const measure = result.rating === undefined ? "meanReturn" : "rating";
+    const measure = selection.byRating ? "rating" : "meanReturn";
     const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, [measure]: selection.bestScore } : null;
     return { ...result, out: folder.path, best };
   });

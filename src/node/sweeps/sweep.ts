@@ -1,4 +1,6 @@
 // Many trials, here or over a queue, and what they come to.
+
+import { rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
@@ -8,13 +10,14 @@ import { thenClose } from "../../environment/local-copies.js";
 import { type Candidate, planSearch, type Search, type SearchPlan } from "../../search/plan.js";
 import { type Ranked, rank, type TrialResult } from "../../search/ranking.js";
 import { whole } from "../../training/option-kinds.js";
+import { isCompetitive } from "../../training/random-play.js";
 import { parseValue } from "../../training/schema.js";
 import { describeSweep } from "../../web/report/sweep.js";
 import { type EnvLocation, type EnvSource, sourceOf } from "../env-source.js";
 import { writeAtomically } from "../files.js";
 import { digest, fingerprintOf } from "../fingerprint.js";
 import { openCrew } from "../jobs/crew.js";
-import type { TrialJob } from "../jobs/jobs.js";
+import { patienceOf, type TrialJob } from "../jobs/jobs.js";
 import { loadEnv } from "../load-env.js";
 import { readRun, writePage } from "../pages/report.js";
 import { Dispatcher, JobError } from "../queue/dispatcher.js";
@@ -41,7 +44,7 @@ export interface SweepResult {
 }
 
 interface Trial {
-  /** It changes with all that the score depends on, so an edit never leaves a stale result in the ranking. */
+  /** It changes with the options and the environment, so an edit never leaves a stale result in the ranking. */
   readonly name: string;
   readonly candidate: Candidate;
   readonly seed: number;
@@ -82,7 +85,9 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   const env = await loadEnv(source);
   const plan = planSearch(search, env);
   const fingerprint = await fingerprintOf(source.env);
-  const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, [fingerprint, source.envOptions]));
+  const opponent = (await isCompetitive(env)) ? "random" : undefined;
+  const identity = [fingerprint, Object.entries(source.envOptions).sort()];
+  const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, identity, opponent));
 
   const folder = await SweepFolder.open(out);
   try {
@@ -105,14 +110,20 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
         queue === undefined
           ? await runHere(folder, source, fingerprint, Math.min(threads, missing.length))
           : runOnWorkers(folder, source, await Dispatcher.open(queue, source, env.name, onNotice));
+      let closing = false;
       const finish = async (trial: Trial): Promise<void> => {
         const result = await runner.run(trial);
-        if (signal?.aborted && result.error !== undefined) return;
+        // A trial that was cut short has not failed.
+        if (closing) return;
         folder.writeResult(trial.name, result);
         results.set(trial, result);
         onTrial?.({ ...resultOf(trial), varied: trial.candidate.varied, done: results.size, total });
       };
-      await thenClose(runner, () => new Pacer(signal).waitFor(Promise.all(missing.map(finish))));
+      await thenClose(runner, () =>
+        new Pacer(signal).waitFor(Promise.all(missing.map(finish))).finally(() => {
+          closing = true;
+        }),
+      );
     }
     const ranking = rank(
       plan.candidates.map((candidate, index) => ({ ...candidate, trials: trials[index].map(resultOf) })),
@@ -123,14 +134,20 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   }
 }
 
-function trialsOf(candidate: Candidate, { seeds, episodes, greedy }: SearchPlan, env: unknown): Trial[] {
+function trialsOf(
+  candidate: Candidate,
+  { seeds, episodes, greedy }: SearchPlan,
+  env: unknown,
+  opponent: TrialJob["opponent"],
+): Trial[] {
   const key = digest([env, Object.entries(candidate.resolved).sort(), episodes, greedy]);
+  const patience = patienceOf(candidate.resolved, candidate.resolved.envs);
   // Side by side, trials make better use of the cores than one trial's threads do.
   return seeds.map((seed) => ({
     name: `${key}-seed-${seed}`,
     candidate,
     seed,
-    job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy },
+    job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy, opponent, patience },
   }));
 }
 
@@ -170,5 +187,6 @@ async function writeFindings(out: string, name: string, plan: SearchPlan, rankin
   writeAtomically(join(out, "ranking.json"), `${JSON.stringify(ranking, null, 2)}\n`);
   writeAtomically(report, writePage(describeSweep(name, plan, ranking, readRun)));
   if (best) writeAtomically(best, (await import("js-yaml")).dump(ranking[0].options, { flowLevel: 1 }));
+  else rmSync(join(out, "best.yaml"), { force: true });
   return { ranking, report, best };
 }

@@ -11,6 +11,8 @@ const LOG_RATIO_LIMIT = 3;
  * others, 2021). This adds the gradient of −pull · KL(π ‖ anchor):
  *
  *   advantage −= pull · (log π(action) − log anchor(action))
+ *
+ * With memory, the anchor reads the learner's recurrent state, which is near enough as it is only a few updates older.
  */
 export async function pullToward(
   anchor: Actor,

@@ -92,6 +92,25 @@ test("a match rotates the seats", async () => {
   await expect(evaluate({ env: counter(), policy: "random", opponent: "random" })).rejects.toThrow("needs a seat");
 });
 
+test("a match leaves out the games in which the policy's slot stayed empty", async () => {
+  const step = ([own, other]) => ({
+    observation: [0, 0, null],
+    reward: [own - other, other - own, null],
+    terminated: true,
+  });
+  const env = {
+    ...counter(),
+    agents: 3,
+    observationSpace: discrete(1),
+    create: () => ({ reset: () => [0, 0, null], step }),
+  };
+  expect(await evaluate({ env, policy: () => 1, opponent: () => 0, episodes: 9 })).toMatchObject({
+    episodes: 6,
+    winRate: 1,
+    meanReturn: 1,
+  });
+});
+
 test("a score of 3 in 4 is worth 191 Elo points", () => {
   const game = (own) => ({
     return: own,

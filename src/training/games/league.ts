@@ -46,7 +46,7 @@ export class League implements Stateful {
   private stakes = 0;
   /** The episodes that have ended since then. */
   private played = 0;
-  private readonly chance: Player;
+  readonly chance: Player;
   private readonly rivalry: Rivalry;
   private readonly pool: Pool;
   private readonly ground: Ground;
@@ -105,9 +105,9 @@ export class League implements Stateful {
       this.stakes = Math.max(this.stakes, stakesOf(finished));
       const ratings = [...chances.map(() => 0), ...rivals.map((rival) => rival.rating)];
       const { rating, standardError } = ratingOf(finished, ratings, this.stakes);
-      const lucky = finished.filter((game) => game.seats?.every(({ player }) => player <= chances.length));
-      const returnAgainstRandom = mean(lucky.map((game) => game.return));
-      this.strength = { winRate: outcomesOf(lucky).winRate, returnAgainstRandom, rating };
+      const againstChance = finished.filter((game) => game.seats?.every(({ player }) => player <= chances.length));
+      const returnAgainstRandom = mean(againstChance.map((game) => game.return));
+      this.strength = { winRate: outcomesOf(againstChance).winRate, returnAgainstRandom, rating };
       this.leads = rating + 2 * standardError >= this.peak;
       this.peak = Math.max(this.peak, rating - standardError);
     }

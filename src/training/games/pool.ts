@@ -11,7 +11,7 @@ interface Member {
   readonly rating: number;
 }
 
-/** Past selves, spread over the whole run. A member keeps its place, which episodes in flight refer to it by. */
+/** Past selves, spread over the whole run. A member keeps its place, which episodes in flight refer to it by. One that takes over a place finishes those episodes. */
 export class Pool implements Stateful {
   readonly members: Member[] = [];
 

@@ -9,7 +9,7 @@ const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 const variableOf = (colour: number): string => `--line-${colour % COLOURS}`;
 
-export function Swatch({ colour }: { colour: number }): VNode {
+function Swatch({ colour }: { colour: number }): VNode {
   return <span class="swatch" style={{ background: `var(${variableOf(colour)})` }} />;
 }
 

@@ -25,6 +25,9 @@ export interface Plot {
 /** A run's figures, by the names of a report's fields. `steps` is among them. */
 export type Columns = Record<string, (number | null)[]>;
 
+/** The fields that the playground charts. */
+export const LIVE_FIELDS = ["steps", "meanReturn", "rating", "entropy", "valueLoss"] as const;
+
 /** The title and the axis of each field that is worth a chart. */
 export const FIELDS: Readonly<Record<string, readonly [title: string, axis: string]>> = {
   meanReturn: ["Return", "Mean of 100 episodes"],

@@ -11,17 +11,20 @@ export function useFollowedRun({ run }: Session): { columns: Columns; policy?: P
   const [followed, setFollowed] = useState<ReturnType<typeof useFollowedRun>>();
   useEffect(() => {
     let [open, seen] = [run !== undefined, -1];
-    const follow = async (): Promise<void> => {
-      for (; open; await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS))) {
-        const { columns, version }: FollowedRun = await (await fetch("run.json")).json();
-        if (version === seen) continue;
-        const bytes = version > 0 && (await (await fetch("policy.safetensors")).arrayBuffer());
-        setFollowed({ columns, policy: bytes ? readPolicy(new Uint8Array(bytes)) : undefined });
-        seen = version;
-      }
+    const poll = async (): Promise<void> => {
+      const { columns, version }: FollowedRun = await (await fetch("run.json")).json();
+      if (version === seen) return;
+      const bytes = version > 0 && (await (await fetch("policy.safetensors")).arrayBuffer());
+      setFollowed({ columns, policy: bytes ? readPolicy(new Uint8Array(bytes)) : undefined });
+      seen = version;
     };
-    // Once the server has stopped, the page keeps what it has.
-    follow().catch(() => {});
+    // While the server is away, the page keeps what it has.
+    const follow = (): unknown =>
+      open &&
+      poll()
+        .catch(() => {})
+        .then(() => setTimeout(follow, POLL_MILLISECONDS));
+    follow();
     return () => {
       open = false;
     };

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { readPolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
 import type { Report } from "../../training/progress.js";
-import type { Columns } from "../common/plot.js";
+import { type Columns, LIVE_FIELDS } from "../common/plot.js";
 import { condense } from "../report/curves.js";
 import type { Session } from "./session.js";
 import type { Settings } from "./settings.js";
@@ -27,7 +27,6 @@ export interface Training {
 
 const MOST_RUNS = 6;
 const MOST_POINTS = 600;
-const CHARTED = ["steps", "meanReturn", "rating", "entropy", "valueLoss"] as const;
 
 /** Runs that train in a worker, one at a time. */
 export function useTraining(
@@ -102,7 +101,7 @@ export function useTraining(
 
 function extend(columns: Columns | undefined, reports: readonly Report[]): Columns {
   const longer = Object.fromEntries(
-    CHARTED.map((name) => [name, [...(columns?.[name] ?? []), ...reports.map((report) => report[name] ?? null)]]),
+    LIVE_FIELDS.map((name) => [name, [...(columns?.[name] ?? []), ...reports.map((report) => report[name] ?? null)]]),
   );
   return longer.steps.length > MOST_POINTS ? condense(longer, MOST_POINTS / 2) : longer;
 }

@@ -1,6 +1,7 @@
 // Random play, watched at every call, for the checker to draw its findings from.
+
 import { Pacer } from "../base/pacer.js";
-import type { EnvDefinition } from "../environment/contract.js";
+import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { Command, type Copies, Presence } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
@@ -8,13 +9,14 @@ import { openLearningArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/lane.js";
 import { layOut } from "../spaces/layout.js";
+import { Rivalry } from "./games/rivalry.js";
 import { playerOf } from "./players.js";
 
 /** How many numbers of an episode's start are kept, to tell whether it repeats. */
 const TRACE_LENGTH = 100_000;
 const TRACED_EPISODES = 8;
 
-export class Trial {
+export class RandomPlay {
   readonly episodes: FinishedEpisode[] = [];
   /** For the first few episodes, each reward, ending and observation. */
   readonly traces = new Map<number, number[]>();
@@ -24,6 +26,8 @@ export class Trial {
   readonly rewards = { least: Infinity, most: -Infinity };
   /** The seats that have had a decision to take. */
   readonly acted = new Set<number>();
+  /** How the steps ended that paid anything. */
+  readonly paidEndings = new Set<number>();
   steps = 0;
   /** Spent inside the environment. */
   seconds = 0;
@@ -66,7 +70,7 @@ export class Trial {
   }
 
   /** Whether an episode that both played went differently, as far as both got. */
-  differsFrom(other: Trial): boolean {
+  differsFrom(other: RandomPlay): boolean {
     return [...this.traces].some(([episode, trace]) => {
       const again = other.traces.get(episode) ?? [];
       return trace.some((value, index) => index < again.length && value !== again[index]);
@@ -84,6 +88,7 @@ export class Trial {
     const traced = trace && trace.length <= TRACE_LENGTH ? trace : undefined;
     for (let seat = 0; seat < exchange.seats; seat++) {
       const reward = exchange.rewards[seat];
+      if (reward !== 0) this.paidEndings.add(exchange.endings[0]);
       traced?.push(reward, exchange.endings[0], exchange.presence[seat]);
       if (stepped)
         Object.assign(rewards, { least: Math.min(rewards.least, reward), most: Math.max(rewards.most, reward) });
@@ -96,4 +101,11 @@ export class Trial {
       });
     }
   }
+}
+
+/** By the definition's word, or else by a hundred episodes of random play. */
+export async function isCompetitive(env: EnvDefinition): Promise<boolean> {
+  if (env.competitive !== undefined || seatsOf(env) === 1) return env.competitive === true;
+  const { episodes } = await new RandomPlay(env).play({ episodes: 100, seconds: Infinity });
+  return new Rivalry(env).observe(episodes) === true;
 }

@@ -1,0 +1,121 @@
+// Every pair of features, in seeded mixes: it works from training to export, or is refused at the start.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { evaluate, exportModule, exportOnnx, PolicygradError, resume, train } from "policygrad";
+import { expect, test } from "vitest";
+import { RandomStream } from "../src/base/random.js";
+import { ROOT, scratch } from "./support/command.js";
+import crossing from "./support/crossing.js";
+import { BACKENDS } from "./support/internals.js";
+import { expectClose } from "./support/numbers.js";
+import { columns, outsideReader, python } from "./support/readers.js";
+import { stopAfter } from "./support/runs.js";
+
+const FEATURES = {
+  algorithm: ["ppo", "a2c", "reinforce"],
+  observation: ["box", "discrete", "multiBinary", "dict", "features"],
+  action: ["discrete", "box", "multiDiscrete", "dict"],
+  masks: [false, true],
+  memory: [0, 5],
+  seats: ["alone", "players", "agents"],
+  workers: [0, 2],
+  backend: BACKENDS,
+  threads: [1, 2],
+  batch: ["usual", "episodes"],
+  actionRepeat: [1, 2],
+};
+
+/** The only pairs that do not work, and the reasons given. */
+const REFUSALS = [
+  [({ observation, action }) => observation === "features" && action !== "discrete", /actionSpace must be discrete/],
+  [({ observation, memory }) => observation === "features" && memory > 0, /memory does not work with actionFeatures/],
+  [({ action, masks }) => action === "box" && masks, /only discrete actions have masks/],
+  [({ seats, actionRepeat }) => seats === "players" && actionRepeat > 1, /cannot hold a move/],
+];
+const reasonsOf = (mix) => REFUSALS.filter(([applies]) => applies(mix)).map(([, reason]) => reason);
+
+const { random } = new RandomStream(1);
+const mixes = Array.from({ length: 3000 }, () =>
+  Object.fromEntries(Object.entries(FEATURES).map(([name, values]) => [name, values[random.int(values.length)]])),
+);
+const pairsOf = (mix) =>
+  Object.entries(mix).flatMap((one, index, all) => all.slice(index + 1).map((other) => `${one} ${other}`));
+
+/** Greedily, a few of the mixes that between them have every pair that any has. */
+function cover(candidates) {
+  const pairs = candidates.map(pairsOf);
+  const [missing, chosen] = [new Set(pairs.flat()), []];
+  while (missing.size > 0) {
+    const gains = pairs.map((own) => own.filter((pair) => missing.has(pair)).length);
+    const best = gains.indexOf(Math.max(...gains));
+    chosen.push(candidates[best]);
+    for (const pair of pairs[best]) missing.delete(pair);
+  }
+  return chosen;
+}
+
+function requestOf({ observation, action, masks, seats, batch, ...options }) {
+  const env = join(ROOT, "test/support/crossing.js");
+  const envOptions = { observation, action, masks, seats };
+  return {
+    env,
+    envOptions,
+    ...options,
+    ...(batch === "episodes" && { episodesPerUpdate: 20 }),
+    envs: 3,
+    hidden: [36],
+    steps: 3000,
+  };
+}
+
+test.each(cover(mixes.filter((mix) => reasonsOf(mix).length === 0)))(
+  "it trains, resumes and exports: %j",
+  async (mix) => {
+    const folder = scratch();
+    const request = requestOf(mix);
+    const { policy } = await train({ ...request, workers: 0, threads: 1 });
+    await train({ ...request, out: join(folder, "run"), ...stopAfter(1) });
+    const resumed = await resume(join(folder, "run"), { onNotice: expect.unreachable });
+    expect(resumed.policy.parameters).toEqual(policy.parameters);
+
+    const env = crossing(request.envOptions);
+    const opponent = mix.seats === "alone" ? undefined : "random";
+    const score = async (player) =>
+      (await evaluate({ env, policy: player, opponent, actionRepeat: mix.actionRepeat, greedy: true })).meanReturn;
+    expect(await score(policy)).toBeGreaterThan(await score("random"));
+
+    const copy = env.create({ random });
+    const first = (value) => (mix.seats === "agents" ? value?.find((slot) => slot !== null) : value);
+    const [observation, mask] = [
+      first(Array.from({ length: 5 }, copy.reset).find((seen) => first(seen) !== undefined)),
+      first(copy.actionMask?.()),
+    ];
+    const action = policy.act(observation, { mask, greedy: true });
+    writeFileSync(join(folder, "policy.mjs"), (await exportModule(policy)).code);
+    const exported = (await import(pathToFileURL(join(folder, "policy.mjs")).href)).policy;
+    const twice = (player) => [0, 1].map(() => player.act(observation, { mask }));
+    expect(twice(exported.spawn({ seed: 1 }))).toEqual(twice(policy.spawn({ seed: 1 })));
+
+    const path = join(folder, "policy.onnx");
+    writeFileSync(path, await exportOnnx(policy));
+    if (!python) return;
+    const inputs = {
+      ...columns("observation", [observation]),
+      ...(mask && columns("mask", [mask])),
+      ...(mix.memory && { memory: [[0, 0, 0, 0, 0]] }),
+    };
+    writeFileSync(`${path}.json`, JSON.stringify(inputs));
+    const { batch } = await outsideReader("onnx", path);
+    for (const [name, values] of Object.entries(columns("action", [action]))) expectClose(batch[name], values);
+  },
+);
+
+test("each pair that cannot work is refused before the first update, with its reason", async () => {
+  for (const [applies, reason] of REFUSALS) {
+    for (const mix of mixes.filter((one) => applies(one) && reasonsOf(one).length === 1).slice(0, 3)) {
+      const error = await train({ ...requestOf(mix), onReport: expect.unreachable }).catch((error) => error);
+      expect([error instanceof PolicygradError, error.message]).toEqual([true, expect.stringMatching(reason)]);
+    }
+  }
+});
