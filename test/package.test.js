@@ -42,6 +42,13 @@ test("the command trains, and the runtime plays what it wrote", async () => {
   expect((await run("node", ["--input-type=module", "-e", game], { cwd })).stdout).toBe("0 2\n");
 });
 
+test("a sweep needs nothing more, and a queue says what to install", async () => {
+  writeFileSync(join(cwd, "sweep.yaml"), "env: ./reach.ts\noptions: { steps: 1000 }\nseeds: 2");
+  expect(await run("npx", ["policygrad", "sweep", "sweep.yaml"], { cwd })).toMatchObject({ status: 0 });
+  const queued = await run("npx", "policygrad worker cartpole --queue redis://127.0.0.1".split(" "), { cwd });
+  expect(queued).toMatchObject({ status: 2, stderr: expect.stringContaining("npm install bullmq ioredis") });
+});
+
 test("types are inferred from the spaces", async () => {
   writeFileSync(
     join(cwd, "types.ts"),

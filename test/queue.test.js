@@ -187,6 +187,24 @@ describe.skipIf(noServer)("over a queue", () => {
     await expectNoJobs(server);
   });
 
+  test("a worker drops the trial of a sweep that has gone, and survives an environment that exits", async () => {
+    const { server, here, there, hire, queue } = await setUp();
+    for (const file of [join(here, "env.js"), join(there, "sim/copy.js")])
+      writeFileSync(file, SLOW.replace('throw new Error("boom")', "process.exit(3)"));
+    writeFileSync(join(here, "long.yaml"), "env: ./env.js\nseeds: 1\ngrid: { steps: [100, 1e12] }");
+    await hire();
+    await policygrad(
+      here,
+      `sweep long.yaml ${queue}`,
+      afterLines(1, (child) => child.kill("SIGINT")),
+    );
+    expect((await policygrad(here, `${TRAIN} --env-option fails=true ${queue}`)).stderr).toContain(
+      "process.exit(3) was called",
+    );
+    expect(await policygrad(here, `${TRAIN} --steps 1 ${queue}`)).toMatchObject({ status: 0 });
+    await expectNoJobs(server);
+  });
+
   test("it says that it is waiting, and a worker's failure is the run's", async () => {
     const { here, hire, queue } = await setUp();
     let stderr = "";
@@ -200,13 +218,12 @@ describe.skipIf(noServer)("over a queue", () => {
 
   test("another version of the environment is refused, and so is text that could name a file", async () => {
     const { here, hire, queue } = await setUp();
-    await hire("sim/copy.js", "--env-option", "wait=0");
-    const refusal = async (words) => (await policygrad(here, `${TRAIN} --steps 1 ${queue} ${words}`.trim())).stderr;
-    expect(await refusal("--env-option wait=0")).toBe("");
-    expect(await refusal("--env-option wait=1")).toContain("wait is 1 in the job, and 0 on the worker");
-    expect(await refusal("--env-option wait=0 --env-option map=./a.json")).toContain('map is "./a.json" in the job');
+    await hire("sim/copy.js", "--env-option", "map=a.json");
+    const refusal = async (words) => (await policygrad(here, `${TRAIN} --steps 1 ${queue} ${words}`)).stderr;
+    expect(await refusal("--env-option map=a.json --env-option wait=1")).toBe("");
+    expect(await refusal("--env-option map=b.json")).toContain("other text in an --env-option");
     writeFileSync(join(here, "env.js"), SLOW.replace("reward: -miss", "reward: miss"));
-    expect(await refusal("--env-option wait=0")).toContain("a different version of the environment");
+    expect(await refusal("--env-option map=a.json")).toContain("a different version of the environment");
     expect((await policygrad(here, `train env.js ${queue}`)).stderr).toContain("--episodes-per-update");
   });
 
@@ -218,8 +235,11 @@ describe.skipIf(noServer)("over a queue", () => {
     outcomes.push(
       await train(queue.replace("@", "x@")),
       await train(`--queu=${server.url}`),
-      await train(`${queue}:x`),
+      await train(queue.replace("@", "@hush#@")),
     );
+    const bare = `${TRAIN} --steps 1 ${queue.replace(/:[^/]*@/, "")}`;
+    expect((await policygrad(here, bare)).stderr).toContain("it needs a password");
+    expect(await policygrad(here, bare, { env: { POLICYGRAD_QUEUE_PASSWORD: PASSWORD } })).toMatchObject({ status: 0 });
     await server.stop();
     outcomes.push(await train(queue), await policygrad(here, `worker env.js ${queue}`));
     expect(outcomes.map(({ status }) => status)).toEqual([0, 0, 1, 2, 2, 1, 1]);

@@ -9,7 +9,7 @@ export function plain(text: string): string {
 /** A path as one word of a command that can be pasted into a shell. */
 export function shellWord(path: string): string {
   const word = path.startsWith("-") ? `./${path}` : path;
-  return /^[\w./:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w./:=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** Rows in aligned columns. */

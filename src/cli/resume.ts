@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { RESUME_OPTIONS, type ResumeRequest, resumeInFolder } from "../node/runs/recorded.js";
+import { RESUME_OPTIONS, type ResumeRequest, resumeInFolder } from "../node/runs/resumed.js";
 import { addSchemaFlags, QUEUE } from "./flags.js";
 import { reserveOutput } from "./output.js";
 import { attend } from "./session.js";

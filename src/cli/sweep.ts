@@ -5,7 +5,7 @@ import { sweep } from "../node/library.js";
 import type { SweepRequest } from "../node/sweeps/sweep.js";
 import { describeOptions } from "../search/plan.js";
 import { rankingTable } from "../web/report/sweep.js";
-import { formatTable, plain } from "./format.js";
+import { formatTable, plain, shellWord } from "./format.js";
 import { onInterrupt } from "./interrupt.js";
 import { print, printJson, reserveOutput } from "./output.js";
 
@@ -38,7 +38,8 @@ async function run(path: string, { json, ...flags }: Flags): Promise<void> {
         `${done}/${total}  ${describeOptions(varied)}, seed ${seed}: ${error === undefined ? formatNumber(score) : `failed: ${plain(error)}`}`,
       );
   };
-  const result = await sweep({ ...readSweepFile(path), ...flags, onTrial, signal }).catch((error) => {
+  const request = readSweepFile(path);
+  const result = await sweep({ ...request, ...flags, onTrial, signal }).catch((error) => {
     if (error !== signal.reason) throw error;
   });
   if (!result) {
@@ -49,7 +50,12 @@ async function run(path: string, { json, ...flags }: Flags): Promise<void> {
   if (json) printJson("result", result);
   else if (best) {
     print(`\n${formatTable(rankingTable(ranking.slice(0, ROWS_SHOWN)))}`);
-    print(`\nThe report is ${report}, and the best options are in ${best}, for train --config.`);
+    const envFlags = Object.entries(request.envOptions ?? {}).flatMap(([name, value]) => [
+      "--env-option",
+      shellWord(`${name}=${JSON.stringify(value)}`),
+    ]);
+    const words = [shellWord(`${request.env}`), ...envFlags, "--config", shellWord(best)];
+    print(`\nThe report is ${report}. To train with the best options:\n  policygrad train ${plain(words.join(" "))}`);
   }
   if (!best) throw new PolicygradError(`Every trial failed. ${report} has the causes.`);
 }

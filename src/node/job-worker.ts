@@ -12,7 +12,7 @@ import { installNode } from "./machine.js";
 export interface Task extends Placement {
   /** Without one, the thread only loads the environment. */
   readonly job?: Job;
-  /** In shared memory: it rises for as long as the job leaves the thread free now and then. */
+  /** In shared memory: a count that rises while the job leaves the thread free now and then; and 1 if it is to stop. */
   readonly pulse?: Int32Array;
 }
 
@@ -20,11 +20,13 @@ const STOP_POLL_MILLISECONDS = 50;
 
 installNode();
 const envs = new Map<string, EnvDefinition>();
-const stopping = new AbortController();
 /** In shared memory: 1 once all work is to stop. */
 const stop: Int32Array = Tinypool.workerData;
-setInterval(() => Atomics.load(stop, 0) && stopping.abort(), STOP_POLL_MILLISECONDS);
-stopping.signal.onabort = closeResting;
+setInterval(() => stop[0] && closeResting(), STOP_POLL_MILLISECONDS);
+// It would end this thread alone, and the pool would wait for it for ever.
+process.exit = (code) => {
+  throw new PolicygradError(`process.exit(${code ?? ""}) was called`);
+};
 
 export default async function perform({ job, pulse, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
   const { source, fingerprint } = placement;
@@ -32,15 +34,21 @@ export default async function perform({ job, pulse, ...placement }: Task): Promi
   let beat: NodeJS.Timeout | undefined;
   try {
     if (!envs.has(key) && (await fingerprintOf(source.env)) !== fingerprint)
-      throw new PolicygradError("The environment's code has changed since this command was started. Start it again.");
+      throw new PolicygradError(
+        "The environment's code was edited while its worker or sweep was running. Start that again.",
+      );
     const env = envs.get(key) ?? (await loadEnv(source));
     envs.set(key, env);
     if (!job || !pulse) return undefined;
     pulse[0]++;
-    beat = setInterval(() => pulse[0]++, STOP_POLL_MILLISECONDS);
+    const dropped = new AbortController();
+    beat = setInterval(() => {
+      pulse[0]++;
+      if (pulse[1] || stop[0]) dropped.abort();
+    }, STOP_POLL_MILLISECONDS);
     return await (job.kind === "trial"
-      ? runTrial(job, env, placement, stopping.signal)
-      : playEpisodes(job, env, stopping.signal));
+      ? runTrial(job, env, placement, dropped.signal)
+      : playEpisodes(job, env, dropped.signal));
   } catch (error) {
     // A bare message, since the user's error may hold what cannot be sent.
     throw new Error(messageOf(error));

@@ -17,7 +17,8 @@ import { loadEnv as loadSource } from "./load-env.js";
 import type { PlayRequest } from "./pages/server.js";
 import type { QueueRequest } from "./queue/remote.js";
 import type { WorkerRequest } from "./queue/worker.js";
-import type { RecordedResult, ResumeRequest } from "./runs/recorded.js";
+import type { RecordedResult } from "./runs/recorded.js";
+import type { ResumeRequest } from "./runs/resumed.js";
 import type { SweepRequest, SweepResult } from "./sweeps/sweep.js";
 
 type Located<Request> = Request | (Omit<Request, "env"> & EnvLocation);
@@ -60,7 +61,7 @@ export async function resume(
   { env, ...rest }: Omit<ResumeRequest, "env"> & { env?: TrainRequest["env"] | URL | string } = {},
 ): Promise<RecordedResult> {
   if (typeof folder !== "string") throw new UsageError(mustBe("The run", folder, "the path of a folder, as text"));
-  const { resumeInFolder } = await import("./runs/recorded.js");
+  const { resumeInFolder } = await import("./runs/resumed.js");
   return resumeInFolder(folder, { ...rest, env: isLocation(env) ? sourceOf({ env }).env : env });
 }
 

@@ -5,7 +5,7 @@ import { formatOption } from "../base/format.js";
 import { logarithm } from "../base/logarithm.js";
 import type { Options, ResolvedOptions } from "../base/options.js";
 import { deriveSeed, RandomStream } from "../base/random.js";
-import { refuseUnknownKeys } from "../base/spelling.js";
+import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import { anyNumber, flag, listOf, whole } from "../training/option-kinds.js";
 import { overlay, resolveOptions } from "../training/resolve.js";
@@ -104,7 +104,13 @@ function entriesOf(field: string, record: unknown): [keyof Options, unknown][] {
   if (!isRecord(record)) throw new UsageError(mustBe(field, record, "a record whose keys are options"));
   if ("seed" in record)
     throw new UsageError(`${field}.seed would have no effect: a sweep's seeds are its field seeds.`);
-  parseOptions(Object.fromEntries(Object.keys(record).map((name) => [name, undefined])));
+  const unknown = Object.keys(record).find((name) => !Object.hasOwn(optionEntries, name));
+  if (unknown !== undefined) {
+    const hint =
+      didYouMean(unknown, Object.keys(optionEntries)) ||
+      " An environment's own go in envOptions, and cannot be varied.";
+    throw new UsageError(`Unknown option "${unknown}" in ${field}.${hint}`);
+  }
   return Object.entries(record) as [keyof Options, unknown][];
 }
 

@@ -3,7 +3,7 @@ import type { Arrays, Stateful, Take } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
 import type { MetricTotals } from "../environment/copies.js";
 import type { FinishedEpisode } from "../rollout/lane.js";
-import type { Strength } from "./games/league.js";
+import type { Strength } from "./games/judge.js";
 
 /** How many episodes the reported means, and `stopAt`, look back over. */
 const WINDOW = 100;

@@ -50,7 +50,7 @@ export class Run {
           update: learner.update - 1,
           totalSteps: options.steps,
           ...progress.standing(),
-          ...league?.strength,
+          ...league?.judge.strength,
           meanReward: mean(pick(rollout.table.rewards, trainer.rows)),
           ...diagnostics,
           explainedVariance,

@@ -41,18 +41,18 @@ export class Selection implements Stateful {
   /** An evaluation that the user has asked for takes the place of the ratings. */
   get byRating(): boolean {
     const { evalEvery, evalEpisodes } = this.options;
-    return this.run.trainer.league?.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
+    return this.run.trainer.league?.judge.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
   }
 
   /** Returns the mean return, if it was time to evaluate. */
   async consider({ steps, meanLength }: Report, pacer: Pacer): Promise<number | undefined> {
     const { evalEvery, evalEpisodes, envs } = this.options;
     const { league, learner } = this.run.trainer;
-    if (league?.strength && this.byRating) {
-      if (league.ratedAt !== steps) return;
+    if (league?.judge.strength && this.byRating) {
+      if (league.admittedAt !== steps) return;
       this.evaluatedAt = steps;
-      if (league.leads)
-        [this.unstored, this.bestAt, this.bestScore] = [learner.actor.save(), steps, league.strength.rating];
+      if (league.judge.leads)
+        [this.unstored, this.bestAt, this.bestScore] = [learner.actor.save(), steps, league.judge.strength.rating];
       return;
     }
     // An environment that is live, or is run as one copy, may allow no more.
@@ -69,7 +69,7 @@ export class Selection implements Stateful {
 
     const policy = learner.actor.save();
     const seed = deriveSeed(this.options.seed, Purpose.selection);
-    const opponent = league?.opponent ?? (league?.strength && league.chance);
+    const opponent = league?.opponent ?? (league?.judge.strength && league.judge.chance);
     const finished = await this.ground.play(policy, opponent ? [opponent] : [], episodes, seed, pacer);
     const meanReturn = mean(finished.map((episode) => episode.return));
     this.evaluatedAt = steps;

@@ -7,7 +7,7 @@ import { writePolicy } from "../policy/file.js";
 import { Policy, requirePolicy } from "../policy/policy.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
-import type { Strength } from "./games/league.js";
+import type { Strength } from "./games/judge.js";
 import type { Remote } from "./parcels.js";
 import { type Contender, requireOpponent } from "./players.js";
 import type { Report, Standing } from "./progress.js";
@@ -101,7 +101,7 @@ export function describeRun({ trainer, progress, finished }: Run, policy = train
   return {
     policy: Policy.from(policy),
     ...standing,
-    ...trainer.league?.strength,
+    ...trainer.league?.judge.strength,
     stoppedBy,
     options,
     backend: engine.backend,

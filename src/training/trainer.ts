@@ -177,7 +177,7 @@ export class Trainer {
   }
 
   close(): Promise<void> {
-    return settle([this.copies.close(), this.learner.team.close(), this.league?.close() ?? Promise.resolve()]);
+    return settle([this.copies.close(), this.learner.team.close(), this.league?.judge.close() ?? Promise.resolve()]);
   }
 
   private async play(count: number, pacer: Pacer): Promise<Batch> {

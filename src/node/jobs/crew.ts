@@ -8,7 +8,7 @@ import type { Job, OutcomeOf, Placement } from "./jobs.js";
 
 /** Threads that do jobs. */
 interface Crew {
-  run<Given extends Job>(job: Given, placement: Placement): Promise<OutcomeOf<Given>>;
+  run<Given extends Job>(job: Given, placement: Placement, signal?: AbortSignal): Promise<OutcomeOf<Given>>;
   /** Loads an environment on every thread, so that no job waits for that. */
   prepare(placement: Placement): Promise<unknown>;
   /** Jobs under way get a moment to save their runs, and then reject. */
@@ -33,8 +33,10 @@ export async function openCrew(maxThreads: number): Promise<Crew> {
   pool.on("error", () => {});
   const running = new Set<Promise<unknown>>();
   return {
-    async run(job, placement) {
-      const pulse = new Int32Array(new SharedArrayBuffer(4));
+    async run(job, placement, signal) {
+      signal?.throwIfAborted();
+      const pulse = new Int32Array(new SharedArrayBuffer(8));
+      signal?.addEventListener("abort", () => Atomics.store(pulse, 1, 1));
       const stuck = new AbortController();
       // Aborting a task ends its thread, and the pool starts another.
       const outcome = pool.run({ ...placement, job, pulse } satisfies Task, { signal: stuck.signal });

@@ -41,7 +41,9 @@ export async function playEpisodes(
 
 /** Closes the copies that are kept open. */
 export async function closeResting(): Promise<void> {
-  await Promise.allSettled([...resting.values()].map(({ trainer }) => trainer.close()));
+  const all = [...resting.values()];
+  resting.clear();
+  await Promise.allSettled(all.map(({ trainer }) => trainer.close()));
 }
 
 async function openTrainer(

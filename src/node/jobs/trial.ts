@@ -5,7 +5,8 @@ import type { EnvDefinition } from "../../environment/contract.js";
 import { evaluate } from "../../training/evaluate.js";
 import { parseOptions } from "../../training/schema.js";
 import { RUN_FILE } from "../runs/record.js";
-import { resumeInFolder, trainInFolder } from "../runs/recorded.js";
+import { trainInFolder } from "../runs/recorded.js";
+import { resumeInFolder } from "../runs/resumed.js";
 import { type Placement, type TrialJob, type TrialOutcome, toBase64 } from "./jobs.js";
 
 /** With no folder, it is trained in a passing one, whose files go back with the score. */

@@ -3,12 +3,15 @@ import { PolicygradError } from "../../base/errors.js";
 import type { EnvSource } from "../env-source.js";
 import { fingerprintOf } from "../fingerprint.js";
 import type { Job, OutcomeOf } from "../jobs/jobs.js";
-import { connect, leave, PREFIX, queueName, type Server, workerName } from "./server.js";
+import { ABANDONED, ownerKey, type Posted, PREFIX, partOptions, queueName, workerName } from "./protocol.js";
+import { connect, ignore, leave, type Server } from "./server.js";
 
-/** What the queue holds. */
-export interface Posted {
-  readonly job: Job;
-  readonly envOptions: EnvSource["envOptions"];
+interface Client {
+  /** Tells this run's or sweep's jobs from others. */
+  readonly owner: string;
+  readonly source: EnvSource;
+  readonly envName: string;
+  readonly onNotice: (message: string) => void;
 }
 
 interface Pending {
@@ -20,8 +23,10 @@ interface Pending {
 const REVIEW_MILLISECONDS = 1000;
 /** Workers that are starting get this many reviews to appear, before those of another version count as the only ones. */
 const PATIENCE = 3;
-/** A result that nobody takes is dropped after this many seconds. A trial's waits for its sweep to be run again. */
-const KEPT = { episodes: { age: 600 }, trial: { age: 7 * 86_400 } };
+/** An owner that has not been heard from for this long is taken for dead. */
+const OWNER_SECONDS = 30;
+/** A result that nobody takes is dropped after this many seconds. */
+const KEPT = { age: 3600 };
 
 /**
  * Has workers do jobs on one environment, and gives each outcome once. Events make that quick. A regular review makes
@@ -34,15 +39,14 @@ export class Dispatcher {
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
   private served = false;
-  /** How many reviews in a row have found no worker. */
-  private alone = 0;
+  private settledLately = false;
+  /** How many reviews in a row have found none of our jobs being done. */
+  private idle = 0;
 
   private constructor(
     private readonly server: Server,
     name: string,
-    private readonly source: EnvSource,
-    private readonly envName: string,
-    private readonly onNotice: (message: string) => void,
+    private readonly client: Client,
   ) {
     const { bullmq, connection } = server;
     // An event holds its job's outcome, so few are kept.
@@ -55,51 +59,56 @@ export class Dispatcher {
     this.reviewLater();
   }
 
-  static async open(
-    url: string,
-    source: EnvSource,
-    envName: string,
-    onNotice: (message: string) => void,
-  ): Promise<Dispatcher> {
-    const name = queueName(await fingerprintOf(source.env));
-    const dispatcher = new Dispatcher(await connect(url, onNotice), name, source, envName, onNotice);
-    await dispatcher.events.waitUntilReady();
+  static async open(url: string, client: Client): Promise<Dispatcher> {
+    const name = queueName(await fingerprintOf(client.source.env), client.source.envOptions);
+    const dispatcher = new Dispatcher(await connect(url, client.onNotice), name, client);
+    await Promise.all([dispatcher.events.waitUntilReady(), dispatcher.announce()]);
     return dispatcher;
   }
 
-  /** A job whose id is already in the queue is not added again. It rejects with a `JobError` if the job itself fails. */
-  run<Given extends Job>(id: string, job: Given): Promise<OutcomeOf<Given>> {
+  /** A job whose name is already in the queue is not added again. It rejects with a `JobError` if the job itself fails. */
+  run<Given extends Job>(name: string, job: Given): Promise<OutcomeOf<Given>> {
+    const id = `${this.client.owner}-${name}`;
     return new Promise((resolve, reject) => {
       this.pending.set(id, { job, resolve, reject });
       this.post(id, job).catch(ignore);
     });
   }
 
-  /** Takes back the jobs that no worker has begun. */
+  /** Takes back the jobs that no worker has begun. Workers soon drop the others. */
   close(): Promise<void> {
     const { queue, events, pending } = this;
     this.closed = true;
     clearTimeout(this.timer);
     const tidy = (): Promise<unknown> =>
-      Promise.all([...[...pending.keys()].map((id) => queue.remove(id)), queue.trimEvents(0)]);
+      Promise.all([
+        ...[...pending.keys()].map((id) => queue.remove(id)),
+        queue.trimEvents(0),
+        this.server.connection.del(ownerKey(this.client.owner)),
+      ]);
     return leave(this.server, tidy, [events, queue]);
   }
 
   /** Episodes go to the front, as a learner stands still until it has them. */
   private post(jobId: string, job: Job): Promise<unknown> {
-    const kept = KEPT[job.kind];
-    const options = { jobId, lifo: job.kind === "episodes", removeOnComplete: kept, removeOnFail: kept };
-    return this.queue.add(job.kind, { job, envOptions: this.source.envOptions }, options);
+    const { owner, source } = this.client;
+    const options = { jobId, lifo: job.kind === "episodes", removeOnComplete: KEPT, removeOnFail: KEPT };
+    return this.queue.add(job.kind, { job, owner, envOptions: partOptions(source.envOptions).plain }, options);
+  }
+
+  private announce(): Promise<unknown> {
+    return this.server.connection.set(ownerKey(this.client.owner), 1, "EX", OWNER_SECONDS);
   }
 
   private settle(id: string, outcome: unknown, failure?: string): void {
     const pending = this.pending.get(id);
     if (!pending) return;
+    this.queue.remove(id).catch(ignore);
+    if (failure === ABANDONED) return;
     this.pending.delete(id);
-    this.served = true;
+    this.served = this.settledLately = true;
     if (failure === undefined) pending.resolve(outcome as never);
     else pending.reject(new JobError(failure));
-    this.queue.remove(id).catch(ignore);
   }
 
   private reviewLater(): void {
@@ -116,25 +125,37 @@ export class Dispatcher {
   private async review(): Promise<void> {
     const { queue, pending } = this;
     const asked = [...pending];
+    await this.announce();
     const underWay = new Set(await queue.getRanges(["waiting", "active"]));
     for (const [id, { job }] of asked.filter(([id]) => !underWay.has(id))) {
       const found = await queue.getJob(id);
       if (found?.finishedOn) this.settle(id, found.returnvalue, found.failedReason);
       else if (!found && pending.has(id) && !this.closed) await this.post(id, job);
     }
-    this.alone = pending.size > 0 && (await queue.getWorkersCount()) === 0 ? this.alone + 1 : 0;
-    if (this.alone === 1)
-      this.onNotice(
-        `Waiting for a worker at ${this.server.address}. Start one with: policygrad worker ENV --queue URL`,
-      );
-    if (this.alone < PATIENCE || this.served) return;
-    if (!`${await this.server.connection.client("LIST")}`.includes(`:w:${workerName(this.envName)}`)) return;
-    const refusal = `The workers refuse these jobs: they have a different version of the environment "${this.envName}", or of policygrad. Start them again on this one.`;
+    await this.lookForWorkers();
+  }
+
+  private async lookForWorkers(): Promise<void> {
+    const { queue, pending, server } = this;
+    const { envName, onNotice } = this.client;
+    const busy =
+      pending.size === 0 || this.settledLately || (await queue.getRanges(["active"])).some((id) => pending.has(id));
+    this.settledLately = false;
+    this.idle = busy ? 0 : this.idle + 1;
+    if (busy) return;
+    if ((await queue.getWorkersCount()) > 0) {
+      if (this.idle === PATIENCE) onNotice(`Waiting for a worker at ${server.address}: all are busy with other jobs.`);
+      return;
+    }
+    if (this.idle === 1)
+      onNotice(`Waiting for a worker at ${server.address}. Start one with: policygrad worker ENV --queue URL`);
+    if (this.idle < PATIENCE || this.served) return;
+    if (!`${await server.connection.client("LIST")}`.includes(`:w:${workerName(envName)}`)) return;
+    const refusal =
+      `The workers refuse these jobs: they have a different version of the environment "${envName}" or of policygrad, ` +
+      "or other text in an --env-option. Start them again on the same.";
     for (const { reject } of pending.values()) reject(new PolicygradError(refusal));
   }
 }
 
 export class JobError extends PolicygradError {}
-
-/** The connection says when it is lost, and the next review makes up for whatever failed. */
-function ignore(): void {}

@@ -34,8 +34,8 @@ export async function withQueue<Result>(
     throw new UsageError("A job never carries code, so over a queue the opponent must be a policy or random.");
   const opponent = typeof plan.opponent === "object" ? toBase64(plan.opponent.toBytes()) : plan.opponent;
   const { Dispatcher, JobError } = await import("./dispatcher.js");
-  const dispatcher = await Dispatcher.open(queue, source, plan.env.name, onNotice);
   const run = crypto.randomUUID();
+  const dispatcher = await Dispatcher.open(queue, { owner: run, source, envName: plan.env.name, onNotice });
   const patience = patienceOf(plan.options, 1);
   let episodesInJob = 1;
 
@@ -44,7 +44,7 @@ export async function withQueue<Result>(
     const jobs = Array.from({ length: Math.ceil(total / episodesInJob) }, (_, index) => {
       const before = index * episodesInJob;
       const range = { first: first + before, count: Math.min(episodesInJob, total - before) };
-      return dispatcher.run(`${run}-${range.first}`, { kind: "episodes", run, briefing, opponent, patience, ...range });
+      return dispatcher.run(`${range.first}`, { kind: "episodes", run, briefing, opponent, patience, ...range });
     });
     const outcomes = await pacer.waitFor(Promise.all(jobs)).catch((error) => {
       throw error instanceof JobError ? new EnvironmentError(`On a worker: ${error.message}`) : error;

@@ -1,9 +1,6 @@
-// The way to a Valkey or Redis server, and the names that learners and workers meet under there.
-import { readFileSync } from "node:fs";
+// The way to a Valkey or Redis server.
 import type { Redis } from "ioredis";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
-import { builtFile } from "../files.js";
-import { digest } from "../fingerprint.js";
 
 export interface Server {
   readonly bullmq: typeof import("bullmq");
@@ -13,11 +10,12 @@ export interface Server {
   readonly address: string;
 }
 
-export const PREFIX = "policygrad";
+/** Strict, or a stray character in a password would turn the rest of it into the host. */
+const URL_FORM = /^(redis|valkey)s?:\/\/([^@/?#]*@)?[^@/?#]+(\/\d*)?(\?[^@#]*)?$/;
 const CONNECT_MILLISECONDS = 4000;
 
 export async function connect(url: string, onNotice: (message: string) => void): Promise<Server> {
-  if (typeof url !== "string" || !/^(redis|valkey)s?:\/\//.test(url) || !URL.canParse(url)) {
+  if (!URL_FORM.test(url) || !URL.canParse(url)) {
     throw new UsageError(
       "Option queue must be a URL such as redis://host:6379 or rediss://:password@host, with the password percent-encoded.",
     );
@@ -27,6 +25,7 @@ export async function connect(url: string, onNotice: (message: string) => void):
   });
   const address = new URL(url).host;
   const connection = new Redis(url.replace(/^valkey/, "redis"), {
+    password: process.env.POLICYGRAD_QUEUE_PASSWORD,
     maxRetriesPerRequest: null,
     retryStrategy: () => 250,
   });
@@ -39,9 +38,8 @@ export async function connect(url: string, onNotice: (message: string) => void):
   } catch (error) {
     connection.disconnect();
     // Only the message: the error itself holds the command that failed, which may be the password's.
-    throw new PolicygradError(
-      `Could not reach the queue at ${address}: ${messageOf(error) || "the connection was refused"}`,
-    );
+    const reason = messageOf(error).replace(/^NOAUTH.*/, "it needs a password") || "the connection was refused";
+    throw new PolicygradError(`Could not reach the queue at ${address}: ${reason}`);
   }
   const watch = (): unknown =>
     connection.once("reconnecting", () => {
@@ -50,16 +48,6 @@ export async function connect(url: string, onNotice: (message: string) => void):
     });
   watch();
   return { bullmq, connection, address };
-}
-
-/** Each version of an environment, under each version of this package, has a queue of its own. */
-export function queueName(fingerprint: string): string {
-  return digest([JSON.parse(readFileSync(builtFile("../package.json"), "utf8")).version, fingerprint]);
-}
-
-/** A worker's connection goes by this, so that a learner can tell if it has another version of the same environment. */
-export function workerName(envName: string): string {
-  return digest(envName);
 }
 
 /** Leaves within a moment, also if the server is gone and so never answers. */
@@ -77,3 +65,6 @@ export async function leave(
   await briefly(Promise.all(parts.map((part) => part.close(true))));
   connection.disconnect();
 }
+
+/** For a command that may fail. The connection says when it is lost, and reviews make up for what was missed. */
+export function ignore(): void {}

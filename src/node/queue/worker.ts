@@ -1,14 +1,14 @@
 // Takes jobs from a queue, for the environments that it was started with and no others.
-import { isDeepStrictEqual } from "node:util";
-import { isRecord, messageOf, mustBe, show, UsageError } from "../../base/errors.js";
+import type { Job } from "bullmq";
+import { messageOf, mustBe, UsageError } from "../../base/errors.js";
 import { whole } from "../../training/option-kinds.js";
 import { parseSettings } from "../../training/schema.js";
 import { type EnvSource, isGymnasium } from "../env-source.js";
 import { fingerprintOf } from "../fingerprint.js";
 import { openCrew } from "../jobs/crew.js";
 import { loadEnv } from "../load-env.js";
-import type { Posted } from "./dispatcher.js";
-import { connect, leave, PREFIX, queueName, workerName } from "./server.js";
+import { ABANDONED, ownerKey, type Posted, PREFIX, partOptions, queueName, workerName } from "./protocol.js";
+import { connect, ignore, leave } from "./server.js";
 
 export type WorkerRequest = Pick<Settings, "envs" | "queue"> & Partial<Settings>;
 
@@ -32,6 +32,9 @@ const LOCKS = {
   runRetryDelay: 500,
 };
 
+/** This often, it looks whether the job in hand is still wanted. */
+const LOOK_MILLISECONDS = 2000;
+
 export async function startWorker(request: WorkerRequest): Promise<{ close(): Promise<void> }> {
   const { envs, queue, envOptions, python, concurrency, onNotice } = parseSettings<Settings>("option", request, {
     envs: [undefined, []],
@@ -41,7 +44,7 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
     concurrency: [whole(1, 256), 1],
     onNotice: [undefined, console.warn],
   });
-  if (!Array.isArray(envs) || envs.length === 0)
+  if (!Array.isArray(envs) || envs.length === 0 || envs.some((env) => typeof env !== "string"))
     throw new UsageError(mustBe("envs", envs, "a list of environments' files or names"));
   const offers = await Promise.all(
     envs.map(async (env: string) => {
@@ -53,22 +56,37 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
   const crew = await openCrew(concurrency * offers.length);
   for (const { source, fingerprint } of offers) await crew.prepare({ source, fingerprint });
   let closing = false;
+  const isGone = async ({ owner }: Posted): Promise<boolean> => (await server.connection.exists(ownerKey(owner))) === 0;
   const workers = offers.map(({ source, name, fingerprint }) => {
     const perform = async ({ data }: { data: Posted }): Promise<unknown> => {
+      const abandoned = new AbortController();
+      const look = (): Promise<unknown> => isGone(data).then((gone) => gone && abandoned.abort(), ignore);
+      const looking = setInterval(look, LOOK_MILLISECONDS);
+      const agreed = { ...partOptions(data.envOptions).plain, ...partOptions(envOptions).text };
       try {
-        return await crew.run(data.job, {
-          source: { ...source, envOptions: agree(envOptions, data.envOptions) },
-          fingerprint,
-        });
+        // Episodes are soon over, and not worth the round trip.
+        if (data.job.kind === "trial") await look();
+        return await crew.run(data.job, { source: { ...source, envOptions: agreed }, fingerprint }, abandoned.signal);
       } catch (error) {
         // A job that is cut short has not failed. Its lock runs out, and another worker takes it.
-        if (closing) return new Promise(() => {});
+        if (closing) return new Promise(ignore);
+        if (abandoned.signal.aborted) throw new Error(ABANDONED);
         onNotice(`A job failed: ${messageOf(error)}`);
         throw error;
+      } finally {
+        clearInterval(looking);
       }
     };
+    const tidy = (job: Job<Posted> | undefined): unknown =>
+      job &&
+      isGone(job.data)
+        .then((gone) => (gone ? job.remove() : undefined))
+        .catch(ignore);
     const options = { ...LOCKS, connection: server.connection, prefix: PREFIX, name: workerName(name), concurrency };
-    return new server.bullmq.Worker(queueName(fingerprint), perform, options).on("error", () => {});
+    return new server.bullmq.Worker<Posted>(queueName(fingerprint, envOptions), perform, options)
+      .on("completed", tidy)
+      .on("failed", tidy)
+      .on("error", ignore);
   });
   await Promise.all(workers.map((worker) => worker.waitUntilReady()));
   onNotice(`Taking jobs for ${offers.map(({ name }) => name).join(", ")} from ${server.address}.`);
@@ -79,18 +97,4 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
       await crew.close();
     },
   };
-}
-
-/** A job may not change the worker's own options, and may add only numbers and switches: text could name a file. */
-function agree(own: EnvSource["envOptions"], asked: EnvSource["envOptions"]): EnvSource["envOptions"] {
-  const isPlain = (value: unknown): boolean =>
-    typeof value === "object" && value !== null ? Object.values(value).every(isPlain) : typeof value !== "string";
-  if (!isRecord(asked)) throw new UsageError(mustBe("The job's envOptions", asked, "a record"));
-  for (const name of Object.keys({ ...own, ...asked })) {
-    if (Object.hasOwn(own, name) ? isDeepStrictEqual(own[name], asked[name]) : isPlain(asked[name])) continue;
-    throw new UsageError(
-      `Refused: the environment's option ${name} is ${show(asked[name])} in the job, and ${show(own[name])} on the worker. Start the worker with the same --env-option.`,
-    );
-  }
-  return asked;
 }

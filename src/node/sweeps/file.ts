@@ -3,6 +3,7 @@ import { isRecord, mustBe, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
 import { readEnvValue } from "../../training/env-options.js";
+import { optionEntries } from "../../training/schema.js";
 import { isGymnasium } from "../env-source.js";
 import { readUserText } from "../files.js";
 import { parseTyped } from "../typed-file.js";
@@ -14,6 +15,8 @@ const FIELDS = ["env", "envOptions", "options", "grid", "random", "samples", "se
 export function readSweepFile(path: string): SweepRequest {
   const given = parseTyped(readUserText(path, "sweep file", 2 ** 20), path);
   if (!isRecord(given)) throw new UsageError(mustBe(path, given, "a sweep, with fields such as env and grid"));
+  const stray = Object.keys(given).find((name) => name !== "seed" && Object.hasOwn(optionEntries, name));
+  if (stray) throw new UsageError(`${stray} is an option of a run. Put it under options, grid or random.`);
   refuseUnknownKeys(given, FIELDS, "sweep field");
   const { env, envOptions, ...search } = given;
   if (typeof env !== "string" || env === "") throw new UsageError(mustBe("env", env, "a built-in's name, or a file"));

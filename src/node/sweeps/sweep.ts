@@ -109,7 +109,11 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
       const runner =
         queue === undefined
           ? await runHere(folder, source, fingerprint, Math.min(threads, missing.length))
-          : runOnWorkers(folder, source, await Dispatcher.open(queue, source, env.name, onNotice));
+          : runOnWorkers(
+              folder,
+              source,
+              await Dispatcher.open(queue, { owner: folder.id, source, envName: env.name, onNotice }),
+            );
       let closing = false;
       const finish = async (trial: Trial): Promise<void> => {
         const result = await runner.run(trial);
@@ -128,7 +132,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
     const ranking = rank(
       plan.candidates.map((candidate, index) => ({ ...candidate, trials: trials[index].map(resultOf) })),
     );
-    return await writeFindings(out, env.name, plan, ranking);
+    return await writeFindings(out, env.name, source, plan, ranking);
   } finally {
     folder.release();
   }
@@ -166,7 +170,7 @@ function runOnWorkers(folder: SweepFolder, source: EnvSource, dispatcher: Dispat
   return {
     async run({ name, job, candidate }) {
       try {
-        const { score, files } = await dispatcher.run(`${folder.id}-${name}`, job);
+        const { score, files } = await dispatcher.run(name, job);
         folder.storeRun(
           name,
           { source, options: { ...candidate.resolved, ...job.options }, estimator: false, started: false },
@@ -182,11 +186,21 @@ function runOnWorkers(folder: SweepFolder, source: EnvSource, dispatcher: Dispat
   };
 }
 
-async function writeFindings(out: string, name: string, plan: SearchPlan, ranking: Ranked[]): Promise<SweepResult> {
+async function writeFindings(
+  out: string,
+  name: string,
+  { envOptions }: EnvSource,
+  plan: SearchPlan,
+  ranking: Ranked[],
+): Promise<SweepResult> {
   const [report, best] = [join(out, "report.html"), ranking[0].score === null ? null : join(out, "best.yaml")];
   writeAtomically(join(out, "ranking.json"), `${JSON.stringify(ranking, null, 2)}\n`);
   writeAtomically(report, writePage(describeSweep(name, plan, ranking, readRun)));
-  if (best) writeAtomically(best, (await import("js-yaml")).dump(ranking[0].options, { flowLevel: 1 }));
+  const needed =
+    Object.keys(envOptions).length > 0
+      ? `# These suit the environment's options ${JSON.stringify(envOptions)}: give train the same --env-option.\n`
+      : "";
+  if (best) writeAtomically(best, needed + (await import("js-yaml")).dump(ranking[0].options, { flowLevel: 1 }));
   else rmSync(join(out, "best.yaml"), { force: true });
   return { ranking, report, best };
 }

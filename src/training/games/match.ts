@@ -16,10 +16,10 @@ export function against(env: EnvDefinition, seat: number, opponent: number): num
   return new Array(seatsOf(env)).fill(opponent).fill(0, seat, seat + 1);
 }
 
-/** Player 0 takes each seat in turn against player 1, then against player 2, and so on. */
+/** Player 0 meets each opponent in turn from the first seat, then from the second, and so on. */
 export function rotateSeats(env: EnvDefinition, opponents: number): (episode: number) => number[] {
   const seats = seatsOf(env);
-  return (episode) => against(env, episode % seats, 1 + (Math.floor(episode / seats) % opponents));
+  return (episode) => against(env, Math.floor(episode / opponents) % seats, 1 + (episode % opponents));
 }
 
 /** Without the games in which either side's slots stayed empty. */

@@ -1,0 +1,160 @@
+import { isDeepStrictEqual } from "node:util";
+import { PolicygradError, UsageError } from "../../base/errors.js";
+import type { Options } from "../../base/options.js";
+import { refuseUnknownKeys } from "../../base/spelling.js";
+import type { EnvDefinition } from "../../environment/contract.js";
+import type { Checkpoint } from "../../training/checkpoint.js";
+import type { Run } from "../../training/run.js";
+import { parseOptions } from "../../training/schema.js";
+import type { Selection } from "../../training/selection.js";
+import { type Plan, planRun, type TrainRequest } from "../../training/train.js";
+import type { Trainer } from "../../training/trainer.js";
+import { type EnvSource, isGymnasium } from "../env-source.js";
+import { loadEnv } from "../load-env.js";
+import { type QueueRequest, withQueue } from "../queue/remote.js";
+import { RunFolder } from "./folder.js";
+import { loadOpponent } from "./opponent.js";
+import { RUN_FILE, type RunRecord, requireRunRecord, writeRunRecord } from "./record.js";
+import { openTrainer, type RecordedResult, record } from "./recorded.js";
+import { openSavedPolicy } from "./saved-policy.js";
+
+/** The options that a resumed run may change. Only `steps` and `backend` change its result. */
+export const RESUME_OPTIONS = ["steps", "backend", "threads", "workers", "stepTimeout", "checkpointEvery"] as const;
+
+export interface ResumeRequest
+  extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "opponent" | "signal">,
+    QueueRequest {
+  /** The environment, or where it now is. By default, where the run found it. */
+  env?: EnvDefinition | string;
+  python?: string;
+}
+
+export async function resumeInFolder(path: string, request: ResumeRequest): Promise<RecordedResult> {
+  const {
+    env: given,
+    python,
+    queue,
+    onNotice = console.warn,
+    onReport,
+    estimator,
+    opponent,
+    signal,
+    ...rest
+  } = request;
+  refuseUnknownKeys(rest, RESUME_OPTIONS, "option to resume with");
+  const changes = parseOptions(rest);
+  const folder = await RunFolder.reopen(path);
+  try {
+    const stored = requireRunRecord(path);
+    const checkpoint = folder.readCheckpoint();
+    requireResumable(folder, stored, checkpoint, request);
+    const moved = typeof given === "string" ? { envOptions: {}, ...stored.source, env: given } : stored.source;
+    const source = moved && { ...moved, python: python ?? (isGymnasium(moved.env) ? moved.python : undefined) };
+    if (!source && !given)
+      throw new UsageError(
+        `${path} was trained on an object, not a file. Say what to go on with, as in --env ./my-env.ts.`,
+      );
+    const env = typeof given === "object" ? given : await loadEnv(source as EnvSource);
+
+    const startFrom = stored.started ? openSavedPolicy(folder.file("start")).policy : undefined;
+    const plan = planRun({
+      ...stored.options,
+      ...changes,
+      env: { ...env, tuned: {} },
+      startFrom,
+      onReport,
+      estimator,
+      opponent: typeof stored.opponent === "string" ? await loadOpponent(stored.opponent) : opponent,
+      signal,
+    });
+    if (changes.steps !== undefined) plan.options.stopAt = "none";
+    const { steps, stopAt, backend } = plan.options;
+    const prepare = async (run: Run, selection: Selection): Promise<void> => {
+      const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
+      if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
+      if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
+      else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");
+      writeRunRecord(path, {
+        ...stored,
+        source,
+        options: { ...stored.options, steps, stopAt, backend },
+      });
+    };
+    return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
+      record(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), prepare),
+    );
+  } finally {
+    folder.release();
+  }
+}
+
+/** The same bits need the same backend, whatever `auto` would choose today. */
+async function openOnSameBackend(
+  plan: Plan,
+  source: EnvSource | undefined,
+  checkpoint: Checkpoint | undefined,
+  onNotice: (message: string) => void,
+): Promise<Trainer> {
+  const backend = checkpoint?.backend;
+  const again =
+    backend && plan.options.backend === "auto"
+      ? await openTrainer({ ...plan, options: { ...plan.options, backend } }, source).catch(unlessUsage)
+      : undefined;
+  const trainer = again ?? (await openTrainer(plan, source));
+  if (backend && trainer.engine.backend !== backend) {
+    onNotice(
+      `The run was on the ${backend} backend, and goes on with ${trainer.engine.backend}: its last digits will differ.`,
+    );
+  }
+  return trainer;
+}
+
+function unlessUsage(error: unknown): undefined {
+  if (!(error instanceof UsageError)) throw error;
+}
+
+function requireResumable(
+  folder: RunFolder,
+  stored: RunRecord,
+  checkpoint: Checkpoint | undefined,
+  { estimator, opponent }: ResumeRequest,
+): void {
+  if ((stored.opponent === true) !== (opponent !== undefined)) {
+    throw new UsageError(
+      stored.opponent === true
+        ? "The run was trained against a function of your own: resume it from the library, and pass that again as opponent."
+        : "Option opponent is only for a run that was trained against a function.",
+    );
+  }
+  if (stored.estimator !== (estimator !== undefined)) {
+    throw new UsageError(
+      `The run was trained ${stored.estimator ? "with an estimator of your own: resume it from the library, and pass that again" : "with no estimator of your own"}.`,
+    );
+  }
+  if (!checkpoint) return;
+  const free: readonly string[] = [...RESUME_OPTIONS, "stopAt"];
+  const names = Object.keys({ ...stored.options, ...checkpoint.options }) as (keyof Options)[];
+  const altered = names.find(
+    (name) => !free.includes(name) && !isDeepStrictEqual(stored.options[name], checkpoint.options[name]),
+  );
+  if (!altered) return;
+  throw new PolicygradError(
+    `In ${folder.path}, ${RUN_FILE} was altered or the checkpoint is another run's: its ${altered} is not the checkpoint's. Undo that, or begin a new run with --start-from.`,
+  );
+}
+
+function describeRestart(count: number, { live }: EnvDefinition): string {
+  const why = live
+    ? "the environment is live"
+    : "they were too long to log, or did not replay the same (policygrad check may say why)";
+  return `${count} episodes that were under way restart, as ${why}. All else goes on from the checkpoint.`;
+}
+
+function describeExtension({ progress, trainer }: Run, { options }: RunRecord): string {
+  const total = trainer.options.steps;
+  if (total <= progress.steps)
+    throw new UsageError(`Option steps is the run's new total, and it has taken ${progress.steps} already.`);
+  const target = options.stopAt === "none" ? "" : ` It no longer stops at a return of ${options.stopAt}.`;
+  const stretched = `The run now lasts ${total} steps, not ${options.steps}, and its schedules are stretched over that total.`;
+  return `${total === options.steps ? "" : stretched}${target}`.trim();
+}

@@ -1,0 +1,100 @@
+import type { ResolvedOptions } from "../../base/options.js";
+import type { Pacer } from "../../base/pacer.js";
+import { deriveSeed, Purpose } from "../../base/random.js";
+import type { Arrays, Stateful, Take } from "../../base/stateful.js";
+import { mean } from "../../base/statistics.js";
+import { seatsOf } from "../../environment/contract.js";
+import type { PolicyData } from "../../policy/spec.js";
+import type { Player } from "../../rollout/collector.js";
+import { Ground } from "../ground.js";
+import { playerOf, type Venue } from "../players.js";
+import { outcomesOf, ratingOf, stakesOf } from "./match.js";
+
+/** How good a policy is in competitive self-play, where its mean return says nothing. */
+export interface Strength {
+  /** The share of games that it won against a random player. */
+  winRate: number;
+  /** Its mean return in those games. */
+  returnAgainstRandom: number;
+  /** Its Elo rating from those games and from games against past selves. A random player's is 0. */
+  rating: number;
+}
+
+/** The games of a rating take about this share of the environment's steps, within these bounds on their number. */
+const SHARE_OF_STEPS = 1 / 8;
+export const LEAST_GAMES = 40;
+const MOST_GAMES = 2000;
+/** Each opponent is met from every seat, unless there are more than this. */
+const MOST_SEATS = 8;
+
+/** Rates a run's policies, in games of their own. */
+export class Judge implements Stateful {
+  /** As of the latest rating, if there has been one. */
+  strength: Strength | undefined;
+  /** Whether that rating was the highest so far, within its error. Of two policies that tie, the later has seen more. */
+  leads = false;
+  readonly chance: Player;
+  private peak = -Infinity;
+  private stakes = 0;
+  private readonly ground: Ground;
+
+  constructor(
+    private readonly venue: Venue,
+    private readonly options: ResolvedOptions,
+  ) {
+    this.chance = playerOf("random", venue);
+    this.ground = new Ground(venue, options);
+  }
+
+  /**
+   * Plays all the rivals, or a policy that went round in circles would seem to rise for ever. Chance has a third of the
+   * games. `played` is how many episodes training has had since the last rating.
+   */
+  async rate(
+    policy: PolicyData,
+    rivals: readonly { player: Player; rating: number }[],
+    steps: number,
+    played: number,
+    pacer: Pacer,
+  ): Promise<void> {
+    const chances = new Array(Math.ceil(rivals.length / 2) || 1).fill({ player: this.chance, rating: 0 });
+    const field: typeof rivals = [...chances, ...rivals];
+    const round = field.length * Math.min(seatsOf(this.venue.env), MOST_SEATS);
+    const count = round * Math.ceil(Math.max(LEAST_GAMES, Math.min(played * SHARE_OF_STEPS, MOST_GAMES)) / round);
+    const seed = deriveSeed(deriveSeed(this.options.seed, Purpose.rating), steps);
+    const games = await this.ground.play(
+      policy,
+      field.map(({ player }) => player),
+      count,
+      seed,
+      pacer,
+    );
+
+    this.stakes = Math.max(this.stakes, stakesOf(games));
+    const { rating, standardError } = ratingOf(
+      games,
+      field.map((rival) => rival.rating),
+      this.stakes,
+    );
+    const againstChance = games.filter(({ seats }) => seats?.every(({ player }) => player <= chances.length));
+    const returnAgainstRandom = mean(againstChance.map((game) => game.return));
+    this.strength = { winRate: outcomesOf(againstChance).winRate, returnAgainstRandom, rating };
+    this.leads = rating + 2 * standardError >= this.peak;
+    this.peak = Math.max(this.peak, rating - standardError);
+  }
+
+  save(): Arrays {
+    const { winRate = -1, returnAgainstRandom = 0, rating = 0 } = this.strength ?? {};
+    return { standing: Float64Array.of(this.peak, this.stakes, winRate, returnAgainstRandom, rating) };
+  }
+
+  load(take: Take): void {
+    const [peak, stakes, winRate, returnAgainstRandom, rating] = take("standing");
+    [this.peak, this.stakes] = [peak, stakes];
+    this.strength = winRate < 0 ? undefined : { winRate, returnAgainstRandom, rating };
+  }
+
+  close(): Promise<void> {
+    return this.ground.close();
+  }
+}
