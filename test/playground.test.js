@@ -56,7 +56,11 @@ describe.skipIf(noBrowser)("in Chromium", () => {
     await page.press("Start");
     await finished(page);
     expect(await reading(page)).toBeGreaterThanOrEqual(475);
-    expect(page.url()).toContain("env=cartpole&algorithm=ppo&seed=3");
+    expect(Object.fromEntries(new URL(page.url()).searchParams)).toEqual({
+      env: "cartpole",
+      algorithm: "ppo",
+      seed: "3",
+    });
 
     const [download] = await Promise.all([page.waitForEvent("download"), page.press("Download policy")]);
     await download.saveAs(join(folder, "saved.safetensors"));
