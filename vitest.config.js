@@ -14,6 +14,7 @@ export default defineConfig({
   test: {
     include: ["src/**/*.test.ts", "test/*.test.js"],
     setupFiles: ["test/support/setup.js"],
+    maxWorkers: "100%",
     // No test is timed: these limits only end one that hangs.
     testTimeout: 180_000,
     hookTimeout: 300_000,

@@ -99,10 +99,13 @@ test("a helper that throws fails the run, with its message", async () => {
   await trainer.close();
 });
 
-test("auto takes a BLAS only where a layer is wide enough for it to pay", async () => {
-  expect((await train({ env: drift(), steps: 1, hidden: [16, 16] })).backend).toBe("fma");
-  expect((await train({ env: drift(), steps: 1, threads: 100 })).threads).toBe(8);
-});
+test.skipIf(!BACKENDS.includes("blas"))(
+  "auto takes a BLAS only where a layer is wide enough for it to pay",
+  async () => {
+    expect((await train({ env: drift(), steps: 1, hidden: [16, 16] })).backend).toBe("fma");
+    expect((await train({ env: drift(), steps: 1, threads: 100 })).threads).toBe(8);
+  },
+);
 
 test("with no BLAS, auto does without, and asking for one says how to get it", async () => {
   const [folder, env] = [scratch(), { POLICYGRAD_BLAS: "/no/such/library.so" }];
