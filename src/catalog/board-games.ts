@@ -12,14 +12,14 @@ interface Rules extends BoardSize {
 /** Three in a row. An action is a cell, from 0 at the top left, row by row. */
 export function ticTacToe(options: object = {}): EnvDefinition<Box, Discrete, "players"> {
   refuseUnknownKeys(options, [], "tic-tac-toe option");
-  // Good play sees few positions, so openings must bring up the rest.
-  const shared = { randomOpening: 6, gamma: 1 };
+  // Good play sees few positions, so openings and a lasting entropy bonus must bring up the rest.
+  const shared = { randomOpening: 6, gamma: 1, entropyCoefficient: { from: 0.3, to: 0.1 } };
   return lineGame(
     { rows: 3, columns: 3, line: 3, falls: false },
     {
       name: "tic-tac-toe",
       description: "Three in a row, by self-play",
-      tuned: { ppo: { ...shared, steps: 2e6, envs: 64, minibatchSize: 512 }, a2c: shared, reinforce: shared },
+      tuned: { ppo: { ...shared, envs: 64, minibatchSize: 512 }, a2c: shared, reinforce: shared },
     },
   );
 }
