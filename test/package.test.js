@@ -18,8 +18,13 @@ beforeAll(async () => {
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
   copyFileSync(join(ROOT, "examples/reach.ts"), join(cwd, "reach.ts"));
   cpSync(join(ROOT, "examples/boxes"), join(cwd, "boxes"), { recursive: true });
-  // The build is done, and other tests are using it.
-  const packed = await run("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", cwd], { cwd: ROOT });
+  // Some versions of npm build again as they pack, whatever they are told, and other tests are using the build.
+  const staged = join(cwd, "staged");
+  const { scripts: _, ...manifest } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  for (const name of manifest.files) cpSync(join(ROOT, name), join(staged, name), { recursive: true });
+  writeFileSync(join(staged, "package.json"), JSON.stringify(manifest));
+  const packed = await run("npm", ["pack", "--silent", "--pack-destination", cwd], { cwd: staged });
+  rmSync(staged, { recursive: true });
   const tarball = `./${packed.stdout.trim().split("\n").at(-1)}`;
   const installed = await run("npm", ["install", "--ignore-scripts", "--prefer-offline", "--no-audit", tarball], {
     cwd,
