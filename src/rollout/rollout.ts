@@ -84,17 +84,16 @@ export class Rollout {
 
   /** Appends a row that holds row `from` of the given observations and masks, and returns it. */
   add(source: Pick<Decisions, "observations" | "masks">, from: number, memory?: Float32Array): number {
-    if (this.size === this.capacity) this.grow();
+    const row = this.extend(1);
     const { observations, masks, memories, memorySize } = this.table;
-    if (memory)
-      memories?.set(memory.length > memorySize ? memory.subarray(0, memorySize) : memory, this.size * memorySize);
-    copyRow(source.observations, from, observations, this.size, this.layouts.observation.size);
+    if (memory) memories?.set(memory.length > memorySize ? memory.subarray(0, memorySize) : memory, row * memorySize);
+    copyRow(source.observations, from, observations, row, this.layouts.observation.size);
     if (masks && source.masks) {
       const { categories } = this.layouts.action;
       for (let index = 0; index < categories; index++)
-        masks[this.size * categories + index] = source.masks[from * categories + index];
+        masks[row * categories + index] = source.masks[from * categories + index];
     }
-    return this.size++;
+    return row;
   }
 
   /**
