@@ -1,32 +1,30 @@
-// Scores the default options on the tasks of test/support/tasks.js, from random play (0) to a good written rule (1).
-// Usage: node bench/defaults.js [--seeds 5] [OPTIONS_JSON…], such as '{"algorithm":"a2c"}'. Each gets a column.
+// Scores the default options on the tasks of test/support/, from random play (0) to a good written rule (1).
+// Usage: node bench/defaults.js [--suite basic|hard] [--tasks NAME,NAME…] [--seeds 5] [OPTIONS_JSON…]
+// Each set of options, such as '{"algorithm":"a2c"}', gets a column. By default each algorithm does.
 import { parseArgs } from "node:util";
-import { evaluate, train } from "policygrad";
-import { tasks } from "../test/support/tasks.js";
+import { hardTasks } from "../test/support/hard-tasks.js";
+import { scoresOf, tasks } from "../test/support/tasks.js";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seeds: { type: "string", default: "5" } },
+  options: { suite: { type: "string" }, tasks: { type: "string" }, seeds: { type: "string", default: "5" } },
 });
-const variants =
+const columns =
   positionals.length > 0
-    ? positionals.map((text) => JSON.parse(text))
-    : ["ppo", "a2c", "reinforce"].map((algorithm) => ({ algorithm }));
-const mean = (list) => list.reduce((sum, value) => sum + value, 0) / list.length;
+    ? positionals.map((text) => [text, JSON.parse(text)])
+    : ["ppo", "a2c", "reinforce"].map((algorithm) => [algorithm, { algorithm }]);
+const seeds = Array.from({ length: Number(values.seeds) }, (_, index) => index + 1);
+const suite = { basic: tasks, hard: hardTasks }[values.suite] ?? [...tasks, ...hardTasks];
 
-const table = {};
-for (const { env, rule } of tasks) {
-  const play = async (policy) => (await evaluate({ policy, env, episodes: env.maxSteps ? 200 : 5000 })).meanReturn;
-  const [chance, good] = [await play("random"), await play(rule)];
-  table[env.name] = {};
-  for (const [column, options] of variants.entries()) {
-    const scores = [];
-    for (let seed = 1; seed <= Number(values.seeds); seed++) {
-      const { policy } = await train({ ...options, env, seed });
-      scores.push(((await play(policy)) - chance) / (good - chance));
-    }
-    table[env.name][options.algorithm && positionals.length === 0 ? options.algorithm : column] =
-      `${mean(scores).toFixed(2)} (worst ${Math.min(...scores).toFixed(2)})`;
+const printRow = (cells) => console.log(`| ${cells.join(" | ")} |`);
+printRow(["Mean (worst seed)", ...columns.map(([heading]) => heading)]);
+printRow(["---", ...columns.map(() => "---")]);
+for (const task of suite.filter(({ env }) => values.tasks?.split(",").includes(env.name) ?? true)) {
+  const cells = [];
+  for (const [, options] of columns) {
+    const scores = await scoresOf(task, seeds, options);
+    const mean = scores.reduce((sum, score) => sum + score) / scores.length;
+    cells.push(`${mean.toFixed(2)} (${Math.min(...scores).toFixed(2)})`);
   }
+  printRow([task.env.name, ...cells]);
 }
-console.table(table);

@@ -11,7 +11,7 @@ import {
   shortCorridor,
 } from "policygrad/envs";
 import { expect, test } from "vitest";
-import { tasks } from "./support/tasks.js";
+import { scoresOf, tasks } from "./support/tasks.js";
 
 const SEEDS = [1, 2, 3, 4, 5];
 
@@ -31,13 +31,8 @@ test("ppo passes −200 on Pendulum", async () => {
 const AWKWARD = ["furnace", "tweezers", "corner", "key-door", "sorter", "salary"];
 
 test.each(AWKWARD)("the defaults learn %s, to nine tenths of the way from chance to a good rule", async (name) => {
-  const { env, rule } = tasks.find((task) => task.env.name === name);
-  const play = async (policy) => (await evaluate({ policy, env, episodes: env.maxSteps ? 200 : 5000 })).meanReturn;
-  const [chance, good] = [await play("random"), await play(rule)];
-  for (const seed of SEEDS.slice(0, 3)) {
-    const { policy } = await train({ env, seed, steps: 100_000 });
-    expect(((await play(policy)) - chance) / (good - chance)).toBeGreaterThan(0.9);
-  }
+  const task = tasks.find(({ env }) => env.name === name);
+  expect(Math.min(...(await scoresOf(task, SEEDS.slice(0, 3), { steps: 100_000 })))).toBeGreaterThan(0.9);
 });
 
 test.each(["ppo", "a2c", "reinforce"])(

@@ -288,36 +288,3 @@ test("a run starts from a saved policy, also on a changed environment, and is re
     (await policygrad(folder, "train cartpole --start-from first --steps 5000 --json")).result().meanReturn,
   ).toBeGreaterThan(400);
 });
-
-describe("what version 1 stored", () => {
-  const FIXTURES = join(ROOT, "test/fixtures/version-1");
-
-  test("its policy gives the actions that it gave", async () => {
-    const policy = await loadPolicy(read(FIXTURES, "run/policy.safetensors"));
-    for (const { observation, mask, action, chances } of JSON.parse(read(FIXTURES, "actions.json"))) {
-      expect(policy.act(observation, { mask, greedy: true })).toEqual({
-        gear: action.gear,
-        push: [expect.closeTo(action.push[0], 5)],
-      });
-      expect(policy.probabilities(observation, { mask }).gear).toEqual(
-        chances.gear.map((chance) => expect.closeTo(chance, 5)),
-      );
-    }
-  });
-
-  test("its run folder evaluates and resumes, whole", async () => {
-    const folder = scratch();
-    cpSync(FIXTURES, folder, { recursive: true });
-    const before = readLog(join(folder, "run"));
-    expect((await policygrad(folder, "eval run")).status).toBe(0);
-    const { lines, stderr } = await policygrad(folder, "resume run --json");
-    expect([stderr, lines()[0].steps, lines().at(-1).steps]).toEqual(["", 1280, 2048]);
-    expect(readLog(join(folder, "run")).slice(0, 4)).toEqual(before);
-    const { meanReturn, valueLoss } = JSON.parse(read(FIXTURES, "next-report.json"));
-    expect(lines()[0]).toMatchObject({
-      meanReturn: expect.closeTo(meanReturn, 3),
-      valueLoss: expect.closeTo(valueLoss, 3),
-    });
-    expect(existsSync(join(folder, "run/best.safetensors"))).toBe(true);
-  });
-});

@@ -1,13 +1,13 @@
 // Small tasks in awkward units, on which the defaults are chosen. None has tuned options. `rule` is a good
 // policy written out, and a score is a return on the scale from random play (0) to that rule (1).
-import { box, defineEnv, discrete } from "policygrad";
+import { box, defineEnv, discrete, evaluate, train } from "policygrad";
 import { cartpole, pendulum } from "policygrad/envs";
+import { numbers } from "./envs.js";
 
-const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-const numbers = (count) => box({ low: -Infinity, high: Infinity, shape: [count] });
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 /** A task from a start state, a step that changes the state and returns [reward, terminated], and a view of it. */
-function task({ start, step, observe, rule, ...definition }) {
+export function task({ start, step, observe, rule, ...definition }) {
   const env = defineEnv({
     ...definition,
     create({ random }) {
@@ -25,6 +25,21 @@ function task({ start, step, observe, rule, ...definition }) {
     },
   });
   return { env, rule };
+}
+
+/**
+ * Trains a task on each seed, and scores each policy. A task may have `prepare(options)`, which gives more of what
+ * `train` takes for one run, and `episodes`, the size of its evaluation.
+ */
+export async function scoresOf({ env, rule, prepare, episodes = env.maxSteps ? 200 : 5000 }, seeds, options = {}) {
+  const play = async (policy) => (await evaluate({ policy, env, episodes })).meanReturn;
+  const [chance, good] = [await play("random"), await play(rule)];
+  const scores = [];
+  for (const seed of seeds) {
+    const { policy } = await train({ env, ...options, seed, ...(await prepare?.({ ...options, seed })) });
+    scores.push(((await play(policy)) - chance) / (good - chance));
+  }
+  return scores;
 }
 
 export const tasks = [
