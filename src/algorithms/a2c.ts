@@ -9,6 +9,7 @@ export const a2c: Algorithm = {
     lambda: 1,
     learningRate: { from: 3e-3, to: 0 },
   },
+  leastUpdates: 200,
   averageOver: "steps",
   usesCritic: () => true,
   estimate: estimateByCritic,

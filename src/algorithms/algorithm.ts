@@ -18,6 +18,8 @@ export interface Surrogate {
 export interface Algorithm {
   /** How a batch is cut, among other things. An option that only other algorithms have a default for is refused. */
   readonly defaults: Options;
+  /** However large its batches are, a run has this many updates by default. */
+  readonly leastUpdates: number;
   /** What the gradient's sum is divided by. */
   readonly averageOver: "steps" | "episodes";
   usesCritic(options: ResolvedOptions): boolean;

@@ -1,7 +1,9 @@
 import type { LearningArena } from "../kernels/backends.js";
 import { Backward } from "../network/backward.js";
 import { Network } from "../network/network.js";
+import { pack, parameterCount, type Tensor, tensorsOf, unpack } from "../network/shape.js";
 import type { Encoder } from "../policy/encoder.js";
+import type { CriticData } from "../policy/spec.js";
 import type { Table } from "../rollout/rollout.js";
 import type { Rows } from "../rollout/sequences.js";
 import { type Model, Total } from "./models.js";
@@ -9,6 +11,7 @@ import { type Model, Total } from "./models.js";
 /** The value network. V = offset + scale · output, so its outputs can stay near 1 whatever the reward's units. */
 export class Critic {
   readonly network: Network;
+  readonly tensors: readonly Tensor[];
   private readonly backward: Backward;
   private readonly rows: Int32Array;
 
@@ -21,6 +24,7 @@ export class Critic {
     private readonly capacity: number,
   ) {
     this.network = new Network(arena, model.shape, model.optimizer.parameters, capacity);
+    this.tensors = tensorsOf(model.shape, "critic");
     this.backward = new Backward(arena, this.network, model.transposes);
     this.rows = arena.allocate(Int32Array, capacity);
   }
@@ -65,6 +69,27 @@ export class Critic {
     parameters[biasAt] += (units[0] - offset) / scale;
     units.set([offset, scale]);
     this.model.transposes.refresh();
+  }
+
+  /** Makes every V equal to `value`, as in a new critic. The hidden layers keep what they have learned. */
+  setConstant(value: number): void {
+    const { parameters, layers } = this.network;
+    parameters.fill(0, layers[layers.length - 1].weightsAt);
+    this.units.set([value, 1]);
+    this.model.transposes.refresh();
+  }
+
+  save(): CriticData {
+    return { parameters: pack(this.tensors, this.network.parameters), units: this.units.slice() };
+  }
+
+  /** Returns false, and loads nothing, if it is not a critic of this shape. */
+  load({ parameters, units }: CriticData): boolean {
+    const fits = parameters.length === parameterCount(this.tensors) && units.length === 2 && units[1] > 0;
+    if (!fits || !parameters.every(Number.isFinite) || !units.every(Number.isFinite)) return false;
+    unpack(this.tensors, parameters, this.network.parameters);
+    this.units.set(units);
+    return true;
   }
 
   private forward(

@@ -1,37 +1,64 @@
 import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import type { Arrays, Stateful, Take } from "../base/stateful.js";
-import { RunningStatistics, unlessRounding, variance } from "../base/statistics.js";
-import { standardize } from "../estimators/advantages.js";
-import { bestConstantValue } from "../estimators/baselines.js";
-import { discountWeights } from "../estimators/returns.js";
+import {
+  type Moments,
+  mean,
+  mergeMoments,
+  momentsOf,
+  NO_MOMENTS,
+  packMoments,
+  rmsAbout,
+  stdOf,
+  unlessRounding,
+  unpackMoments,
+  variance,
+} from "../base/statistics.js";
+import { bestConstantValue, subtract } from "../estimators/baselines.js";
+import { discountWeights, rewardToGo } from "../estimators/returns.js";
 import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pick, type Rollout } from "../rollout/rollout.js";
 import { type Estimate, weightDiscount } from "./algorithm.js";
+import type { Critic } from "./critic.js";
 import type { Learner } from "./learner.js";
+import { PooledSpread } from "./pooled-spread.js";
+import { RewardLimiter } from "./reward-limiter.js";
+
+/** Advantages of up to this many spreads are ordinary: about the largest in a batch of normal ones. */
+const ORDINARY_ADVANTAGE = 4;
+/** The units of an inherited critic count as much as this many batches of returns. */
+const INHERITED_BATCHES = 20;
 
 /** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
 export class Estimation implements Stateful {
   /** Of every value target so far. */
-  private readonly returns = new RunningStatistics(1);
+  private returns: Moments = NO_MOMENTS;
+  private readonly pooled = new PooledSpread();
+  /** Of the latest batch: by what factor its advantages' unit grew, and the largest of them in that unit. */
+  private unitGrowth = 1;
+  private largestAdvantage = 0;
+  /** Whether any episode has reached a real end. */
+  private terminates = false;
+  private readonly limiter = new RewardLimiter();
 
   /** A user's `estimator` replaces the algorithm's advantages. The critic's targets stay the algorithm's. */
   constructor(
     private readonly learner: Learner,
     private readonly estimator: Estimator | undefined,
+    /** Whether the critic came with the policy that the run started from. */
+    private readonly inherited: boolean,
   ) {}
 
   /** Fills in the table, and returns the share of the targets' variance that the critic explained. */
   async estimate(rollout: Rollout, rows: Int32Array, coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
     const { algorithm, critic, options } = this.learner;
     const { table, segments } = rollout;
-    // A critic that starts far from the returns needs many batches to bootstrap its way there.
-    if (critic && options.normalizeRewards && this.returns.count === 0) {
-      critic.units[0] = bestConstantValue(trajectoriesOf(rollout), coefficients.gamma);
-    }
-    for (const _ of this.learner.predict(table, rollout.size)) if (pacer.due) await pacer.rest();
+    this.terminates ||= segments.some(({ finalRow }) => finalRow === undefined);
+    if (options.normalizeRewards) this.limiter.limit(table.rewards, rows);
+    if (critic && options.normalizeRewards && this.returns.count === 0)
+      await this.startCritic(critic, rollout, coefficients.gamma, pacer);
 
-    const trajectories = trajectoriesOf(rollout);
+    const trajectories = await this.valueTrajectories(rollout, pacer);
     const estimates = algorithm.estimate(trajectories, coefficients, options);
     if (this.estimator) {
       const weights = this.estimator(trajectories, coefficients);
@@ -43,33 +70,115 @@ export class Estimation implements Stateful {
     }
     const gamma = weightDiscount(options, coefficients.gamma);
     const { weights, targets, errors } = joinEstimates(estimates, trajectories, rows.length, gamma);
-    const scale = options.normalizeRewards ? this.followUnits(targets) : 1;
-    const advantages = options.normalizeAdvantages && rows.length > 1 ? standardize(weights) : weights;
-    scatter(advantages, advantages === weights ? 1 / scale : 1, table.advantages, rows);
-    scatter(targets, 1, table.valueTargets, rows);
+    this.normalize(weights, targets, table.advantages, rows);
+    for (let index = 0; index < rows.length; index++) table.valueTargets[rows[index]] = targets[index];
 
     const spread = variance(targets);
     this.learner.requireFinite("the variance of the returns", spread, "Keep rewards below 1e100 in size.");
     return critic && spread > 0 ? 1 - variance(errors) / spread : null;
   }
 
+  /**
+   * Call before the update that follows `estimate`, and use the coefficients that it returns. It lets a rare, huge
+   * reward count in proportion to its size. Such a reward widens the unit of the advantages, so the gradients that Adam
+   * remembers are converted to the new unit. It also makes a long gradient, so the limit on the norm rises with it.
+   */
+  prepareUpdate(coefficients: Coefficients): Coefficients {
+    if (this.unitGrowth > 1) this.learner.models.networks[0].optimizer.rescale(1 / this.unitGrowth);
+    const allowance = Math.max(1, this.largestAdvantage / ORDINARY_ADVANTAGE);
+    return { ...coefficients, maxGradientNorm: allowance * coefficients.maxGradientNorm };
+  }
+
   save(): Arrays {
-    return { returns: this.returns.toArray() };
+    return {
+      returns: packMoments([this.returns]),
+      terminates: Float64Array.of(Number(this.terminates)),
+      ...this.pooled.save(),
+      ...this.limiter.save(),
+    };
   }
 
   load(take: Take): void {
-    this.returns.load(take("returns"));
+    [this.returns] = unpackMoments(take("returns"));
+    this.terminates = take("terminates")[0] === 1;
+    this.pooled.load(take);
+    this.limiter.load(take);
+  }
+
+  /**
+   * The segments, with the critic's values. Beyond a time limit no cost is ever paid. If the critic's estimate of such
+   * costs counted, ending the episode early would look better than it is, so there the final value is at least 0.
+   * Where no episode ever ends early there is no such choice, and the plain estimate is the less noisy one.
+   */
+  private async valueTrajectories(rollout: Rollout, pacer: Pacer): Promise<Trajectory[]> {
+    const { table, segments } = rollout;
+    for (const _ of this.learner.predict(table, rollout.size)) if (pacer.due) await pacer.rest();
+    for (const { finalRow, truncated } of this.terminates ? segments : []) {
+      if (truncated && finalRow !== undefined) table.values[finalRow] = Math.max(table.values[finalRow], 0);
+    }
+    return trajectoriesOf(rollout);
+  }
+
+  /**
+   * A critic that starts far from the returns needs many batches to bootstrap its way there, so a new one starts at the
+   * best constant. An inherited one is kept, unless the rewards have changed so much that this constant does far better.
+   */
+  private async startCritic(critic: Critic, rollout: Rollout, gamma: number, pacer: Pacer): Promise<void> {
+    const constant = bestConstantValue(trajectoriesOf(rollout), gamma);
+    if (this.inherited) {
+      const [offset, scale] = critic.units;
+      const trajectories = await this.valueTrajectories(rollout, pacer);
+      const error = valueError(trajectories, gamma);
+      const constantError = valueError(
+        trajectories.map((one) => ({
+          ...one,
+          values: one.values.map(() => constant),
+          finalValue: one.terminated ? 0 : constant,
+        })),
+        gamma,
+      );
+      if (error <= Math.max(2 * constantError, scale / 4)) {
+        this.returns = { count: INHERITED_BATCHES * rollout.size, mean: offset, variance: scale * scale };
+        return;
+      }
+    }
+    critic.setConstant(constant);
   }
 
   /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */
   private followUnits(targets: Float64Array): number {
-    const { returns } = this;
-    returns.addColumn(targets);
+    this.returns = mergeMoments(this.returns, momentsOf(targets));
     // Until the returns vary, their size is the only unit. While that is 0 too, so is all that is divided by it.
-    const scale = returns.std(0) || Math.abs(returns.mean[0]) || 1;
-    this.learner.critic?.rescale(returns.mean[0], scale);
+    const scale = stdOf(this.returns) || Math.abs(this.returns.mean) || 1;
+    this.learner.critic?.rescale(this.returns.mean, scale);
     return scale;
   }
+
+  /** Writes the advantages in the unit that the options ask for. It updates that unit, and the critic's. */
+  private normalize(weights: Float64Array, targets: Float64Array, column: Float64Array, rows: Int32Array): void {
+    const { normalizeAdvantages, normalizeRewards } = this.learner.options;
+    const standardized = normalizeAdvantages && rows.length > 1;
+    const spread = (): number => (standardized ? this.pooled.spread : stdOf(this.returns));
+    const before = spread();
+    const scale = normalizeRewards ? this.followUnits(targets) : 1;
+    if (standardized) this.pooled.add(weights);
+    const [centre, unit] = standardized ? [mean(weights), spread() || Infinity] : [0, scale];
+    let largest = 0;
+    for (let index = 0; index < rows.length; index++) {
+      column[rows[index]] = (weights[index] - centre) / unit;
+      largest = Math.max(largest, Math.abs(column[rows[index]]));
+    }
+    this.unitGrowth = before > 0 ? spread() / before : 1;
+    this.largestAdvantage = standardized || normalizeRewards ? largest : 0;
+  }
+}
+
+/** The root mean square of the differences between the values and the rewards-to-go. */
+function valueError(trajectories: readonly Trajectory[], gamma: number): number {
+  const errors = trajectories.map(({ rewards, values, finalValue }) =>
+    momentsOf(subtract(rewardToGo(rewards, { gamma, finalValue }), values)),
+  );
+  return rmsAbout(errors.reduce(mergeMoments), 0);
 }
 
 /** Lays the segments' estimates end to end, with gammaᵗ on each weight. `errors` are the critic's. */
@@ -92,10 +201,6 @@ function joinEstimates(
     }
   }
   return { weights, targets, errors };
-}
-
-function scatter(values: Float64Array, factor: number, column: Float64Array, rows: Int32Array): void {
-  for (let index = 0; index < rows.length; index++) column[rows[index]] = factor * values[index];
 }
 
 export function trajectoriesOf({ table, segments }: Rollout): Trajectory[] {

@@ -1,15 +1,14 @@
 import type { Arrays, Stateful } from "../base/stateful.js";
-import { pack, type Tensor, tensorsOf, unpack } from "../network/shape.js";
+import { pack, type Tensor, unpack } from "../network/shape.js";
 import type { Learner } from "./learner.js";
 
-/** All of a learner but its policy. Vectors are packed as θ is, so a checkpoint does not depend on our padding. */
+/** All of a learner but its networks. Vectors are packed as θ is, so a checkpoint does not depend on our padding. */
 export function learnerState(learner: Learner): Stateful {
-  const { networks, valueUnits } = learner.models;
+  const { actor, critic, models } = learner;
   const vectors: [name: string, tensors: readonly Tensor[], padded: Float32Array][] = [];
-  const plain: Record<string, Float64Array> = { valueUnits };
-  networks.forEach(({ shape, optimizer: { parameters, moments } }, index) => {
-    const [name, tensors] = index === 0 ? ["actor", learner.actor.tensors] : ["critic", tensorsOf(shape, "critic")];
-    if (index > 0) vectors.push([`${name}.parameters`, tensors, parameters]);
+  const plain: Record<string, Float64Array> = {};
+  models.networks.forEach(({ optimizer: { moments } }, index) => {
+    const [name, { tensors }] = index > 0 && critic ? ["critic", critic] : ["actor", actor];
     if (!moments) return;
     vectors.push([`${name}.means`, tensors, moments.means], [`${name}.squares`, tensors, moments.squares]);
     plain[`${name}.corrections`] = moments.corrections;
@@ -25,18 +24,6 @@ export function learnerState(learner: Learner): Stateful {
       [learner.update] = take("update");
       for (const [name, tensors, padded] of vectors) unpack(tensors, take(name), padded);
       for (const [name, values] of Object.entries(plain)) values.set(take(name));
-      learner.refresh();
     },
-  };
-}
-
-/** The critic's parameters alone. */
-export function criticState({ critic }: Learner): Stateful | undefined {
-  if (!critic) return undefined;
-  const { shape, parameters } = critic.network;
-  const tensors = tensorsOf(shape, "critic");
-  return {
-    save: () => ({ parameters: pack(tensors, parameters) }),
-    load: (take) => unpack(tensors, take("parameters"), parameters),
   };
 }

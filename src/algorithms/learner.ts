@@ -5,7 +5,7 @@ import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import { initialize } from "../network/initialize.js";
 import { parameterCount, unpack } from "../network/shape.js";
 import type { Actor } from "../policy/actor.js";
-import type { PolicySpec } from "../policy/spec.js";
+import type { PolicyData, PolicySpec } from "../policy/spec.js";
 import type { Table } from "../rollout/rollout.js";
 import type { Algorithm } from "./algorithm.js";
 import type { Critic } from "./critic.js";
@@ -122,6 +122,18 @@ export class Learner {
         for (let field = 0; field < Total.norm; field++) totals[field] += own[field];
       }
     }
+  }
+
+  savePolicy(): PolicyData {
+    return { ...this.actor.save(), critic: this.critic?.save() };
+  }
+
+  /** Returns whether it came with a critic that this learner could take. */
+  loadPolicy(policy: PolicyData): boolean {
+    this.actor.load(policy);
+    const hasCritic = policy.critic !== undefined && this.critic?.load(policy.critic) === true;
+    this.refresh();
+    return hasCritic;
   }
 
   /** Makes a user's vector the actor's gradient. */

@@ -19,6 +19,7 @@ export const ppo: Algorithm = {
     clipRange: 0.2,
     targetKl: "none",
   },
+  leastUpdates: 48,
   averageOver: "steps",
   usesCritic: () => true,
   estimate: estimateByCritic,

@@ -11,6 +11,7 @@ export const reinforce: Algorithm = {
     baseline: "value",
     learningRate: { from: 5e-3, to: 0 },
   },
+  leastUpdates: 100,
   averageOver: "episodes",
   usesCritic: ({ baseline }) => baseline === "value",
 

@@ -25,8 +25,10 @@ export function formatCount(count: number): string {
   return `${Math.round(count)}`.replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/** A share that is not all, or not none, is never rounded to 100% or 0%. */
 export function formatShare(share: number): string {
-  return `${Number((100 * share).toFixed(1))}%`;
+  const percent = share > 0 && share < 1 ? Math.max(0.1, Math.min(100 * share, 99.9)) : 100 * share;
+  return `${Number(percent.toFixed(1))}%`;
 }
 
 export function formatSeconds(seconds: number): string {

@@ -1,54 +1,57 @@
-/** The running mean and variance of each column of a table, exact whatever the offset or the batching. */
-export class RunningStatistics {
-  count = 0;
-  readonly mean: Float64Array;
-  /** Σ (value − mean)². */
-  readonly squares: Float64Array;
+/** The size, mean and population variance of a set of numbers. */
+export interface Moments {
+  readonly count: number;
+  readonly mean: number;
+  readonly variance: number;
+}
 
-  constructor(readonly columns: number) {
-    this.mean = new Float64Array(columns);
-    this.squares = new Float64Array(columns);
-  }
+export const NO_MOMENTS: Moments = { count: 0, mean: 0, variance: 0 };
 
-  /** Adds the row that begins at `values[start]`, by Welford's method. */
-  add(values: ArrayLike<number>, start: number): void {
-    const { mean, squares } = this;
-    const share = 1 / ++this.count;
-    for (let column = 0; column < this.columns; column++) {
-      const value = values[start + column];
-      const deviation = value - mean[column];
-      mean[column] += deviation * share;
-      squares[column] += deviation * (value - mean[column]);
-    }
-  }
+export function momentsOf(values: ArrayLike<number>): Moments {
+  const count = values.length;
+  return count === 0 ? NO_MOMENTS : { count, mean: mean(values), variance: (variance(values) * (count - 1)) / count };
+}
 
-  /** Adds many rows of a table with one column at once, by Chan's method. */
-  addColumn(values: Float64Array): void {
-    const deviation = mean(values) - this.mean[0];
-    const share = values.length / (this.count + values.length);
-    this.squares[0] += variance(values) * (values.length - 1) + deviation * deviation * this.count * share;
-    this.mean[0] += deviation * share;
-    this.count += values.length;
-  }
+/**
+ * The moments of two sets together (Chan and others, 1979), exact whatever their offset. If the first count is
+ * infinite, the second set changes nothing.
+ *
+ *   variance = (1 − share) · first variance + share · second variance + share · (1 − share) · (difference of means)²
+ */
+export function mergeMoments(first: Moments, second: Moments): Moments {
+  if (first.count === 0) return second;
+  const count = first.count + second.count;
+  const share = second.count / count;
+  const difference = second.mean - first.mean;
+  return {
+    count,
+    mean: first.mean + share * difference,
+    variance: first.variance + share * (second.variance - first.variance + (1 - share) * difference * difference),
+  };
+}
 
-  /** The count, then the means, then the sums of squares. */
-  toArray(): Float64Array {
-    const values = new Float64Array(1 + 2 * this.columns).fill(this.count);
-    values.set(this.mean, 1);
-    values.set(this.squares, 1 + this.columns);
-    return values;
-  }
+/** The population standard deviation; 0 for numbers that have not varied. */
+export function stdOf({ mean, variance }: Moments): number {
+  return unlessRounding(Math.sqrt(variance), mean);
+}
 
-  load(values: Float32Array | Float64Array): void {
-    this.count = values[0];
-    this.mean.set(values.subarray(1, 1 + this.columns));
-    this.squares.set(values.subarray(1 + this.columns));
-  }
+/** The root mean square of the numbers' distances from `centre`. */
+export function rmsAbout(moments: Moments, centre: number): number {
+  const [std, offset] = [stdOf(moments), moments.mean - centre];
+  return Math.sqrt(std * std + offset * offset);
+}
 
-  /** The population standard deviation; 0 for a column that has not varied. */
-  std(column: number): number {
-    return unlessRounding(Math.sqrt(this.squares[column] / Math.max(this.count, 1)), this.mean[column]);
-  }
+/** A count, a mean and a variance for each, as a checkpoint stores them. */
+export function packMoments(list: readonly Moments[]): Float64Array {
+  return Float64Array.from(list.flatMap(({ count, mean, variance }) => [count, mean, variance]));
+}
+
+export function unpackMoments(values: ArrayLike<number>): Moments[] {
+  return Array.from({ length: values.length / 3 }, (_, index) => ({
+    count: values[3 * index],
+    mean: values[3 * index + 1],
+    variance: values[3 * index + 2],
+  }));
 }
 
 /** A spread, or 0 if it is only the rounding error of values near `mean`. No fixed ε, so no units. */

@@ -1,4 +1,4 @@
-import { formatNumber, formatShare } from "../base/format.js";
+import { formatCount, formatNumber, formatShare } from "../base/format.js";
 import type { Report } from "../training/progress.js";
 
 /** A user's text, with nothing in it that a terminal would obey. */
@@ -32,17 +32,26 @@ export function formatMetrics(metrics: Record<string, number>): string {
     .join(", ");
 }
 
+/** A rate with its sample size, if that is known: "won 38 of 40 games (95%)". */
+export function describeWins(winRate: number, games = 0): string {
+  if (games === 0) return `won ${formatShare(winRate)}`;
+  return `won ${formatCount(winRate * games)} of ${formatCount(games)} games (${formatShare(winRate)})`;
+}
+
 export function describeReturn({
   meanReturn,
   meanLength,
   meanReward,
   winRate,
+  gamesAgainstRandom,
+  episodes,
   returnAgainstRandom = 0,
   rating,
 }: Report): string {
   if (winRate !== undefined)
-    return `rating ${rating}  against random: wins ${formatShare(winRate)}, return ${formatNumber(returnAgainstRandom)}`;
-  if (meanReturn === null) return `no episode has ended; reward per step ${formatNumber(meanReward)}`;
+    return `rating ${rating}  against random: ${describeWins(winRate, gamesAgainstRandom)}, return ${formatNumber(returnAgainstRandom)}`;
+  if (meanReturn === null)
+    return `no episode has ended${episodes > 0 ? " lately" : ""}; reward per step ${formatNumber(meanReward)}`;
   return `return ${formatNumber(meanReturn)}  length ${formatNumber(meanLength)}`;
 }
 

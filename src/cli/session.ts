@@ -3,13 +3,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { EnvironmentError, messageOf } from "../base/errors.js";
-import { formatCount, formatNumber, formatSeconds, formatShare } from "../base/format.js";
+import { formatCount, formatNumber, formatSeconds, formatWithError } from "../base/format.js";
 import { Files } from "../node/runs/folder.js";
 import type { RecordedResult } from "../node/runs/recorded.js";
 import { STEP_CAP } from "../rollout/collector.js";
+import type { Best } from "../training/selection.js";
 import type { TrainRequest } from "../training/train.js";
 import { openDisplay } from "./display.js";
-import { plain, shellWord } from "./format.js";
+import { describeWins, plain, shellWord } from "./format.js";
 import { onInterrupt } from "./interrupt.js";
 import { print, printJson } from "./output.js";
 
@@ -43,9 +44,11 @@ function summarize({
   steps,
   seconds,
   episodes,
+  recentEpisodes,
   cutEpisodes,
   meanReturn,
   winRate,
+  gamesAgainstRandom,
   returnAgainstRandom = 0,
   rating,
   stoppedBy,
@@ -58,10 +61,10 @@ function summarize({
     `${stoppedBy === "signal" ? "Interrupted. " : ""}Trained ${task} for ${formatCount(steps)} steps in ${formatSeconds(seconds)}, on ${machine}.`,
     meanReturn === null
       ? stoppedBy !== "signal" &&
-        "No episode ended, so there is no return to report. Train for more steps, or lower the environment's maxSteps."
+        `${episodes === 0 ? "No episode ended" : "Episodes have stopped ending"}, so there is no return to report. Train for more steps, or give the environment a lower maxSteps.`
       : winRate !== undefined
-        ? `Against a random player it wins ${formatShare(winRate)}, with a mean return of ${formatNumber(returnAgainstRandom)}. Its rating is ${rating}, where that player's is 0.`
-        : `Mean return of the last ${Math.min(episodes, 100)} episodes: ${formatNumber(meanReturn)}.`,
+        ? `Against a random player it ${describeWins(winRate, gamesAgainstRandom)}, with a mean return of ${formatNumber(returnAgainstRandom)}. Its rating is ${rating}, where that player's is 0.`
+        : `Mean return of the last ${recentEpisodes} episodes: ${formatNumber(meanReturn)}.`,
     options.stopAt !== "none" && stoppedBy === "steps" && `It did not reach ${options.stopAt}. More --steps may help.`,
     cutEpisodes > 0 &&
       `${cutEpisodes} episodes were cut at ${formatCount(STEP_CAP)} steps, since the environment has no maxSteps.`,
@@ -74,13 +77,17 @@ function whatNext({ out, best, steps, stoppedBy, rating }: RecordedResult): stri
   const latest = join(out, Files.policy);
   return [
     existsSync(latest) && `The policy is in ${latest}.`,
-    best &&
-      best.steps < steps &&
-      `The best evaluated, from step ${formatCount(best.steps)} with a ${best.rating === undefined ? "return" : "rating"} of ${formatNumber(best.rating ?? best.meanReturn ?? null)}, is in ${Files.best}.`,
+    best && best.steps < steps && `The best evaluated, ${describeBest(best)}, is in ${Files.best}.`,
     stoppedBy === "signal"
       ? `To go on:\n  policygrad resume ${shellWord(out)}`
       : `To see how well it plays:\n  policygrad eval ${shellWord(out)}${rating === undefined ? "" : " --opponent random"}`,
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+function describeBest({ steps, rating, meanReturn = 0, standardError }: Best): string {
+  const value = rating ?? meanReturn;
+  const figure = standardError === null ? formatNumber(value) : formatWithError(value, standardError);
+  return `from step ${formatCount(steps)} with a ${rating === undefined ? "return" : "rating"} of ${figure}`;
 }

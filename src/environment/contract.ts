@@ -138,7 +138,7 @@ export function checkDefinition(definition: EnvDefinition): EnvDefinition {
     const observationSpace = checkSpace(definition.observationSpace, "observationSpace");
     const actionSpace = checkSpace(definition.actionSpace, "actionSpace");
     layOut({ observationSpace, actionSpace });
-    return { ...definition, observationSpace, actionSpace };
+    return { ...definition, observationSpace, actionSpace, ...(maxSteps === Infinity && { maxSteps: undefined }) };
   } catch (error) {
     throw new EnvironmentError(`Environment "${name}": ${messageOf(error)}`);
   }

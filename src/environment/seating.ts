@@ -112,11 +112,12 @@ class AtOnce implements Seating {
     return this.slots.map(({ alone }, seat) => (this.lives(seat) ? alone.action() : null));
   }
 
-  /** Only those who acted are paid, also if it was their last step. */
+  /** An empty slot may be paid too, for a character that has left. Its entry may also be null, or anything else. */
   pay(reward: unknown): void {
     const rewards = checkSlots("reward", reward, this.slots.length, "agent");
     for (let seat = 0; seat < rewards.length; seat++)
-      if (this.lives(seat)) this.exchange.rewards[this.first + seat] += checkReward(rewards[seat], seat);
+      if (this.lives(seat) || Number.isFinite(rewards[seat]))
+        this.exchange.rewards[this.first + seat] += checkReward(rewards[seat], seat);
   }
 
   observe(observation: unknown, ending: number): boolean {

@@ -7,7 +7,9 @@ import { standalone } from "./built/standalone.js";
 const BANNER = "// A policy, exported by policygrad (MIT licence).";
 
 export function writeModule(policy: PolicyData): { code: string; declaration: string } {
-  const base64 = btoa(Array.from(writePolicy(policy), (byte) => String.fromCharCode(byte)).join(""));
+  const base64 = btoa(
+    Array.from(writePolicy({ ...policy, critic: undefined }), (byte) => String.fromCharCode(byte)).join(""),
+  );
   return {
     code: `${BANNER}\n${standalone}\nexport const policy = runtime.open("${base64}");\n`,
     declaration: declare(policy),

@@ -115,6 +115,7 @@ export interface LearningKernels extends ActingKernels {
     gradientScale: number,
     meanShare: number,
     squareShare: number,
+    leastShare: number,
     rate: number,
     epsilon: number,
   ): void;

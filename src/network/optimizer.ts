@@ -3,6 +3,11 @@ import type { LearningArena } from "../kernels/backends.js";
 const BETA_1 = 0.9;
 const BETA_2 = 0.999;
 const EPSILON = 1e-5;
+/**
+ * A gradient counts as at most this many times Adam's root mean square, which is raised to fit. After a long calm,
+ * plain Adam answers one surprise with 1 / √(1 − β₂) = 32 full steps in every weight, and that undoes a solved policy.
+ */
+const MOST_SPIKE = 4;
 
 /** Parameters, and the means to move them up a gradient, by Adam or by plain ascent. All its state is in the arena. */
 export class Optimizer {
@@ -44,6 +49,16 @@ export class Optimizer {
     return this.arena.kernels.sumOfSquares(vector.byteOffset, vector.length);
   }
 
+  /** Multiplies the gradients that Adam remembers by `factor`. */
+  rescale(factor: number): void {
+    if (!this.moments) return;
+    const { means, squares } = this.moments;
+    for (let index = 0; index < means.length; index++) {
+      means[index] *= factor;
+      squares[index] *= factor * factor;
+    }
+  }
+
   /** Takes one step along `scale · gradient`. */
   step(learningRate: number, scale: number): void {
     const { kernels } = this.arena;
@@ -67,6 +82,7 @@ export class Optimizer {
       scale,
       1 - BETA_1,
       1 - BETA_2,
+      corrections[1] / (MOST_SPIKE * MOST_SPIKE),
       rate,
       root * EPSILON,
     );

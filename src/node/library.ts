@@ -45,7 +45,7 @@ export async function train<O extends Space = Unchecked, A extends Space = Unche
   if (out === undefined && queue === undefined) return trainDefinition(rest);
   if (out === undefined) {
     const { withQueue } = await import("./queue/remote.js");
-    return withQueue(planWithoutFolder(rest), source, { queue, onNotice }, trainPlan);
+    return withQueue(await planWithoutFolder(rest), source, { queue, onNotice }, trainPlan);
   }
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   const { trainInFolder } = await import("./runs/recorded.js");

@@ -19,10 +19,12 @@ export function readPolicy(bytes: Uint8Array): PolicyData {
   return policyFrom(spec, tensors);
 }
 
-export function policyTensors({ spec, parameters, mean, scale }: PolicyData): Tensors {
+export function policyTensors({ spec, parameters, mean, scale, critic }: PolicyData): Tensors {
   const tensors: Tensors = new Map();
-  tensors.set("observation.mean", { shape: [mean.length], values: mean });
-  tensors.set("observation.scale", { shape: [scale.length], values: scale });
+  for (const [group, vectors] of Object.entries({ observation: { mean, scale }, critic })) {
+    for (const [name, values] of Object.entries(vectors ?? {}))
+      tensors.set(`${group}.${name}`, { shape: [values.length], values });
+  }
   let at = 0;
   for (const { name, shape } of actorTensors(spec, layOut(spec))) {
     tensors.set(name, { shape, values: parameters.subarray(at, at + elementCount(shape)) });
@@ -50,7 +52,8 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
   const [mean, scale] = ["mean", "scale"].map((name) =>
     Float64Array.from(take({ name: `observation.${name}`, shape: [layouts.observation.numbers] })),
   );
-  return { spec, parameters, mean, scale };
+  const [values, units] = [stored.get("critic.parameters")?.values, stored.get("critic.units")?.values];
+  return { spec, parameters, mean, scale, critic: values && units && { parameters: values, units } };
 }
 
 function readSpec(text: string): PolicySpec {

@@ -22,6 +22,7 @@ export interface ActOptions {
 /** What the copies of a policy share: its weights, and a table for one decision, with and without a mask. */
 interface Workspace {
   readonly actor: Actor;
+  readonly critic: PolicyData["critic"];
   readonly masked: Decisions & { readonly masks: Uint8Array };
   readonly unmasked: Decisions;
 }
@@ -46,7 +47,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     const actor = new Actor(arena, data.spec, 1).load(data);
     const unmasked = allocateDecisions(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
     const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
-    return new Policy({ actor, unmasked, masked: { ...unmasked, masks } });
+    return new Policy({ actor, critic: data.critic, unmasked, masked: { ...unmasked, masks } });
   }
 
   /** The spaces, the network's shape, and what the policy was trained on. */
@@ -93,14 +94,14 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     this.memory.fill(0);
   }
 
-  /** The policy as a safetensors file. */
-  toBytes(): Uint8Array<ArrayBuffer> {
-    return writePolicy(this.toData());
+  /** The policy as a safetensors file. With `critic: false` it is half the size: only fine-tuning uses the critic. */
+  toBytes({ critic = true } = {}): Uint8Array<ArrayBuffer> {
+    return writePolicy(critic ? this.toData() : this.workspace.actor.save());
   }
 
   /** @internal */
   toData(): PolicyData {
-    return this.workspace.actor.save();
+    return { ...this.workspace.actor.save(), critic: this.workspace.critic };
   }
 
   private decide(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {

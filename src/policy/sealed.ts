@@ -21,17 +21,18 @@ export function seal({ noun, version }: Format, spec: string, tensors: Tensors):
 }
 
 /** Refuses a file that is foreign, newer, cut or altered, saying which. */
-export function unseal({ noun, version }: Format, bytes: Uint8Array): { spec: string; tensors: Tensors } {
+export function unseal(
+  { noun, version: newest }: Format,
+  bytes: Uint8Array,
+): { version: number; spec: string; tensors: Tensors } {
   const { metadata, readTensors } = readSafetensors(bytes, noun);
   if (metadata.format !== `policygrad-${noun}`)
     throw new PolicygradError(`This is a safetensors file, but not a policygrad ${noun}.`);
-  if (Number(metadata.version) > version) {
-    throw new PolicygradError(
-      `The ${noun} has format version ${metadata.version}, newer than ${version}. Upgrade policygrad.`,
-    );
-  }
+  const version = Number(metadata.version);
+  if (version > newest)
+    throw new PolicygradError(`The ${noun} has format version ${version}, newer than ${newest}. Upgrade policygrad.`);
   const [spec, tensors] = [`${metadata.spec}`, readTensors()];
-  if (metadata.version === `${version}` && metadata.crc32 === checksum(spec, tensors)) return { spec, tensors };
+  if (version >= 1 && metadata.crc32 === checksum(spec, tensors)) return { version, spec, tensors };
   throw damaged("it was altered, and its checksum does not match");
 }
 

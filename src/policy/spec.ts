@@ -34,7 +34,12 @@ export interface PolicyData {
   /** The network sees (number − mean) · scale for each number of an observation. */
   readonly mean: Float64Array;
   readonly scale: Float64Array;
+  /** Acting does not need it. Fine-tuning starts from it. */
+  readonly critic?: CriticData;
 }
+
+/** A value network, packed as the actor is. With `units` = [offset, scale], V = offset + scale · its output. */
+export type CriticData = Readonly<Record<"parameters" | "units", Float32Array | Float64Array>>;
 
 /** A network that reads whole observations. */
 export function networkShape(spec: PolicySpec, { observation }: Layouts, outputs: number): NetworkShape {

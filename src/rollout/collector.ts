@@ -5,7 +5,7 @@ import { damaged } from "../policy/safetensors.js";
 import { decideAtRandom } from "./chance.js";
 import { ActionLog, type InFlight, inFlightOf, replay } from "./in-flight.js";
 import { type FinishedEpisode, Lane, type Seat } from "./lane.js";
-import { copyRow, type Decide, type Rollout } from "./rollout.js";
+import { copyRow, type Decide, type Rollout, type Segment } from "./rollout.js";
 
 /** Where a whole episode is wanted and the environment has no `maxSteps`, it is cut after this many steps. */
 export const STEP_CAP = 10_000;
@@ -26,8 +26,8 @@ interface CollectorSettings {
   readonly seed: number;
   readonly maxSteps: number | undefined;
   readonly stepCap?: number;
-  /** Keep the first player's rows and segments: for a learner that has a critic to bootstrap from, or for one with none. */
-  readonly record?: "bootstrapped" | "plain";
+  /** Keep the first player's rows and segments, to learn from. */
+  readonly record?: boolean;
 }
 
 /**
@@ -37,6 +37,10 @@ interface CollectorSettings {
 export class Collector {
   /** How many decisions the first player took in the latest batch. */
   decisions = 0;
+  /** The discount of each step that passes between a character's leaving and a reward that its slot is paid. */
+  gamma = 1;
+  /** Whether the environment has ever paid a character that had left. */
+  paysAfterLeaving = false;
   private readonly rollout: Rollout;
   private readonly lanes: Lane[];
   private readonly logs: ActionLog[];
@@ -71,23 +75,30 @@ export class Collector {
   async collectEpisodes(first: number, count: number, pacer: Pacer): Promise<FinishedEpisode[]> {
     this.episodeEnd = first + count;
     for (const lane of this.lanes)
-      Object.assign(lane, { nextEpisode: first + lane.copy, roundsLeft: Infinity, playing: false });
+      Object.assign(lane, { nextEpisode: first + lane.copy, roundsLeft: Infinity, playing: false, recast: false });
     await this.play(pacer);
     this.rollout.segments.sort((one, other) => one.episode - other.episode);
     return this.finished.sort((one, other) => one.number - other.number);
   }
 
-  /** Between two fixed-length rollouts every copy is in an episode. Between batches of whole episodes none is. */
+  /** How many steps each copy's episode under way has lasted. */
+  get episodeLengths(): number[] {
+    return this.lanes.filter(({ playing }) => playing).map(({ length }) => length);
+  }
+
+  /** Each copy's latest episode, in a run of fixed-length rollouts. Between batches of whole episodes there are none. */
   inFlight(): InFlight[] {
-    if (!this.lanes[0].playing) return [];
+    if (this.episodeEnd < Infinity || this.lanes[0].episode < 0) return [];
     return this.lanes.map((lane) => inFlightOf(lane, this.logs[lane.copy], this.copies.exchange, this.rollout.layouts));
   }
 
   /** Brings new copies to where others were. Returns how many did not get there, and go on with their next episodes. */
   async resume(episodes: readonly InFlight[], pacer: Pacer): Promise<number> {
     const { lanes, settings } = this;
-    const fits = ({ cast = [], memories = new Float32Array() }: InFlight, copy: number): boolean =>
-      memories.length === lanes[copy]?.memories.length && cast.every((player) => player < settings.players.length);
+    const fits = ({ cast = [], memories = new Float32Array(), pending = [] }: InFlight, copy: number): boolean =>
+      memories.length === lanes[copy]?.memories.length &&
+      pending.every(({ seat }) => seat < lanes[copy].seats.length) &&
+      cast.every((player) => player < settings.players.length);
     if (!episodes.every(fits)) throw damaged("its episodes under way do not fit this run");
     episodes.forEach(({ episode, actions }, copy) => {
       this.lanes[copy].nextEpisode = episode;
@@ -103,13 +114,14 @@ export class Collector {
     rollout.clear();
     this.finished = [];
     this.decisions = 0;
+    for (const lane of this.lanes) this.reopenSegments(lane);
     while (this.giveCommands()) {
       const pending = this.copies.advance();
       if (pending) await pacer.waitFor(pending);
       this.takeResults();
       if (pacer.due) await pacer.rest();
     }
-    for (const lane of this.lanes) this.closeSegments(lane, true);
+    for (const lane of this.lanes) this.suspendSegments(lane);
     rollout.segments = rollout.segments.filter(({ rows }) => rows.length > 0);
   }
 
@@ -148,7 +160,7 @@ export class Collector {
     const { decide, rollout } = this.settings.players[player];
     const { exchange } = this.copies;
     const { seats, streams, count } = this.queues[player];
-    const recorded = player === 0 && this.settings.record !== undefined;
+    const recorded = player === 0 && this.settings.record;
     this.queues[player].count = 0;
     if (!recorded) rollout.clear();
     const first = rollout.size;
@@ -170,14 +182,18 @@ export class Collector {
   }
 
   private record(seat: Seat, row: number): void {
-    if (!seat.segment) {
-      seat.segment = { episode: seat.lane.episode, firstStep: seat.decisions, rows: [], finalRow: undefined };
-      this.rollout.segments.push(seat.segment);
-    }
-    seat.segment.rows.push(row);
+    const segment = (seat.decisions > 0 && seat.segment) || this.openSegment(seat, seat.decisions, false);
+    segment.rows.push(row);
     seat.row = row;
+    seat.discount = 1;
     this.rollout.table.rewards[row] = 0;
     this.decisions++;
+  }
+
+  private openSegment(seat: Seat, firstStep: number, carried: boolean): Segment {
+    seat.segment = { episode: seat.lane.episode, firstStep, rows: [], finalRow: undefined, truncated: false, carried };
+    this.rollout.segments.push(seat.segment);
+    return seat.segment;
   }
 
   /** The episode's seed depends on its identity alone: its number in the run, or in its copy. */
@@ -192,13 +208,13 @@ export class Collector {
     lane.nextEpisode += whole ? this.lanes.length : 1;
     lane.opening = randomOpening ? stream.random.int(randomOpening + 1) : 0;
     const players = cast?.(lane.episode, stream.random);
-    for (let seat = 0; seat < seats.length; seat++) seats[seat].player = players?.[seat] ?? 0;
+    for (let seat = 0; seat < seats.length && !lane.recast; seat++) seats[seat].player = players?.[seat] ?? 0;
     this.logs[copy].restart();
     exchange.seeds[copy] = seed;
     exchange.callsLeft[copy] = maxSteps ?? stepCap;
   }
 
-  /** A seat's latest decision is credited with all that the seat is paid until its next. */
+  /** A seat's latest decision is credited with all that the seat is paid until its next, also after its character has left. */
   private takeResults(): void {
     const { lanes, settings } = this;
     const { exchange } = this.copies;
@@ -207,32 +223,69 @@ export class Collector {
       if (commands[copy] !== Command.step) continue;
       const lane = lanes[copy];
       for (let index = 0; index < lane.seats.length; index++) {
-        const { segment, row, slot } = lane.seats[index];
-        if (segment) this.rollout.table.rewards[row] += rewards[slot];
+        const seat = lane.seats[index];
+        if (seat.decisions === 0 && seat.used) {
+          seat.discount *= this.gamma;
+          this.paysAfterLeaving ||= rewards[seat.slot] !== 0;
+        }
+        if (seat.segment) this.rollout.table.rewards[seat.row] += seat.discount * rewards[seat.slot];
       }
       lane.tally(exchange);
       if (this.episodeEnd === Infinity) this.logs[copy].append(exchange.actions, copy);
       if (endings[copy] === Ending.none) continue;
       const truncated = endings[copy] === Ending.truncated;
       const cut = truncated && callsLeft[copy] === 0 && settings.maxSteps === undefined;
-      this.finished.push(lane.finish(truncated, cut));
+      if (!lane.recastIfAbsent()) this.finished.push(lane.finish(truncated, cut));
       this.closeSegments(lane, truncated);
     }
   }
 
   /**
-   * A segment that has a future ends with the seat's next observation. A player who is waiting for its turn has none,
-   * nor all of its last reward: it ends one decision earlier, and bootstraps from that decision's value. With no
-   * critic, returns stop at the cut anyway, and the decision stays.
+   * At the end of an episode. If it was truncated, each character that is left bootstraps from its final observation.
+   * In a turn-based game only one player has an observation, and the result stands as it is: the game is over for all.
    */
-  private closeSegments({ seats }: Lane, hasFuture: boolean): void {
+  private closeSegments({ seats }: Lane, truncated: boolean): void {
+    const { exchange } = this.copies;
+    const hasFuture = truncated && seats.every(({ slot }) => exchange.presence[slot] !== Presence.waiting);
+    for (const seat of seats) {
+      const { segment, slot, memory, decisions } = seat;
+      seat.segment = undefined;
+      if (!segment || !hasFuture || decisions === 0) continue;
+      segment.finalRow = this.rollout.add(exchange, slot, memory);
+      segment.truncated = true;
+    }
+  }
+
+  /**
+   * At the end of a batch. A seat that is due bootstraps from its observation. A player who waits for its turn, or a
+   * character that has left, may still be paid for its last decision. That decision is held over for the next batch,
+   * and the ones before it bootstrap from its value.
+   */
+  private suspendSegments({ seats }: Lane): void {
+    const { rollout } = this;
     const { exchange } = this.copies;
     for (const seat of seats) {
-      const { segment, slot, memory } = seat;
+      const { segment, slot, memory, decisions, discount } = seat;
       seat.segment = undefined;
-      if (!segment || !hasFuture) continue;
-      if (exchange.presence[slot] === Presence.due) segment.finalRow = this.rollout.add(exchange, slot, memory);
-      else segment.finalRow = this.settings.record === "bootstrapped" ? segment.rows.pop() : seat.row;
+      if (!segment) continue;
+      if (exchange.presence[slot] === Presence.due) {
+        if (decisions > 0) segment.finalRow = rollout.add(exchange, slot, memory);
+      } else if (decisions > 0 || this.paysAfterLeaving) {
+        segment.finalRow = segment.rows.pop();
+        seat.pending = { firstStep: segment.firstStep + segment.rows.length, discount, row: rollout.readRow(seat.row) };
+      }
+    }
+  }
+
+  /** At the start of a batch, each decision that was held over begins a segment. */
+  private reopenSegments({ seats, playing }: Lane): void {
+    for (const seat of seats) {
+      const { pending } = seat;
+      seat.pending = undefined;
+      if (!pending || !playing) continue;
+      seat.row = this.rollout.appendRow(pending.row);
+      seat.discount = pending.discount;
+      this.openSegment(seat, pending.firstStep, true).rows.push(seat.row);
     }
   }
 }

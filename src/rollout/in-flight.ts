@@ -3,7 +3,7 @@
 import type { Pacer } from "../base/pacer.js";
 import { allLegal, Command, type Copies, Ending, type Exchange, Presence } from "../environment/copies.js";
 import type { Layouts } from "../spaces/layout.js";
-import type { Lane } from "./lane.js";
+import type { Lane, PendingDecision } from "./lane.js";
 
 export interface InFlight {
   /** Its number in its copy. */
@@ -14,11 +14,14 @@ export interface InFlight {
   readonly length: number;
   readonly return: number;
   readonly observation: Float64Array;
-  /** Flat, for every seat at every step; absent if the episode was too long to log. */
+  /** Flat, for every seat at every step; absent if the episode was too long to log, or is not to go on. */
   readonly actions: Float64Array | undefined;
   /** With several seats, the player in each. */
   readonly cast?: readonly number[];
+  readonly recast?: boolean;
   readonly memories?: Float32Array;
+  /** The decisions that are held over for the next batch. */
+  readonly pending?: readonly (PendingDecision & { readonly seat: number })[];
 }
 
 /** The most numbers that are logged, over all copies, and the most decisions of one episode. */
@@ -68,16 +71,19 @@ export class ActionLog {
 }
 
 export function inFlightOf(lane: Lane, log: ActionLog, exchange: Exchange, layouts: Layouts): InFlight {
-  const { episode, stream, length, seats, memories } = lane;
+  const { episode, stream, length, seats, memories, playing, recast } = lane;
+  const pending = seats.flatMap(({ pending }, seat) => (pending ? [{ ...pending, seat }] : []));
   return {
     episode,
     stream: Array.from(stream.state),
     length,
     return: lane.paid,
     observation: observationsOf(lane, exchange, layouts),
-    actions: log.read(),
+    actions: playing ? log.read() : undefined,
     cast: seats.length > 1 ? seats.map(({ player }) => player) : undefined,
+    recast: recast || undefined,
     memories: memories.length > 0 ? memories.slice() : undefined,
+    pending: pending.length > 0 ? pending : undefined,
   };
 }
 
@@ -135,5 +141,7 @@ export async function replay(
     lane.stream.state.set(episode.stream);
     lane.memories.set(episode.memories ?? []);
     for (const [index, seat] of lane.seats.entries()) seat.player = episode.cast?.[index] ?? 0;
+    lane.recast = lane.playing && episode.recast === true;
+    for (const { seat, ...pending } of episode.pending ?? []) lane.seats[seat].pending = pending;
   });
 }

@@ -6,13 +6,21 @@ export interface FinishedEpisode {
   readonly number: number;
   /** The plain sum of the environment's own rewards; with several seats, the mean over those that player 0 took. */
   readonly return: number;
-  /** With several seats: each one's return and player. An agent's slot that stayed empty is left out. */
-  readonly seats?: readonly { readonly return: number; readonly player: number }[];
+  /** With several seats: each one's number, return and player. An agent's slot that stayed empty is left out. */
+  readonly seats?: readonly { readonly seat: number; readonly return: number; readonly player: number }[];
   /** In calls of `step`, or in held actions. */
   readonly length: number;
   readonly truncated: boolean;
   /** Whether the step cap ended it, rather than the environment. */
   readonly cut: boolean;
+}
+
+/** A decision that was still being paid for when its batch ended. It is learned from in a later batch. */
+export interface PendingDecision {
+  readonly firstStep: number;
+  readonly discount: number;
+  /** As `Rollout.readRow` gives it. */
+  readonly row: readonly number[];
 }
 
 /** A turn-based player's place, a character's slot, or the only seat that an ordinary environment has. */
@@ -26,6 +34,9 @@ export class Seat {
   /** The row of its latest decision, and the segment that this is in. */
   row = 0;
   segment: Segment | undefined;
+  /** What the next reward is worth to that decision: 1, times gamma for each step since its character left. */
+  discount = 1;
+  pending: PendingDecision | undefined;
 
   constructor(
     readonly lane: Lane,
@@ -48,6 +59,8 @@ export class Lane {
   /** How many of the episode's first moves are random. */
   opening = 0;
   roundsLeft = 0;
+  /** Whether the episode is played for a second time, because player 0's slot stayed empty the first time. */
+  recast = false;
 
   constructor(
     readonly copy: number,
@@ -69,21 +82,20 @@ export class Lane {
     for (const seat of this.seats) {
       seat.return = seat.decisions = 0;
       seat.used = false;
-      seat.segment = undefined;
+      seat.segment = seat.pending = undefined;
     }
   }
 
-  /** Counts a step that has just been taken. A character that has died takes its memory with it. */
+  /** Counts a step that has just been taken. A slot is paid from its first life on, and a character's memory ends with it. */
   tally({ rewards, presence }: Exchange): void {
     const { seats } = this;
     this.length++;
     for (let index = 0; index < seats.length; index++) {
       const seat = seats[index];
-      seat.return += rewards[seat.slot];
       seat.used ||= presence[seat.slot] === Presence.waiting || seat.decisions > 0;
+      if (seat.used) seat.return += rewards[seat.slot];
       if (presence[seat.slot] !== Presence.absent || seat.decisions === 0) continue;
       seat.decisions = 0;
-      seat.segment = undefined;
       seat.memory.fill(0);
     }
   }
@@ -93,11 +105,28 @@ export class Lane {
     return this.seats.reduce((sum, seat) => sum + seat.return, 0);
   }
 
+  /**
+   * If player 0's slot stayed empty while others played, this gives player 0 one of their slots, and has the same
+   * episode played again. It does so once for an episode, and returns whether it did.
+   */
+  recastIfAbsent(): boolean {
+    const used = this.recast || this.seats.length === 1 ? [] : this.seats.filter((seat) => seat.used);
+    this.recast = used.length > 1 && used.every(({ player }) => player > 0);
+    if (!this.recast) return false;
+    const chosen = used[this.stream.random.int(used.length)];
+    const opponent = chosen.player;
+    for (const seat of this.seats) seat.player = seat === chosen ? 0 : opponent;
+    [this.nextEpisode, this.playing] = [this.episode, false];
+    return true;
+  }
+
   finish(truncated: boolean, cut: boolean): FinishedEpisode {
     const { episode: number, length } = this;
     this.playing = false;
     if (this.seats.length === 1) return { number, return: this.seats[0].return, length, truncated, cut };
-    const seats = this.seats.filter(({ used }) => used).map((seat) => ({ return: seat.return, player: seat.player }));
+    const seats = this.seats.flatMap(({ used, player, return: paid }, seat) =>
+      used ? [{ seat, return: paid, player }] : [],
+    );
     const own = seats.filter(({ player }) => player === 0);
     const sum = own.reduce((sum, seat) => sum + seat.return, 0);
     return { number, return: sum / (own.length || 1), seats, length, truncated, cut };

@@ -11,7 +11,13 @@ export interface Segment {
   readonly rows: number[];
   /** The row of the observation that the last action led to, unless the episode terminated there. */
   finalRow?: number;
+  /** Whether the episode was truncated there, rather than left to go on in the next batch. */
+  truncated?: boolean;
+  /** Whether its first decision was taken in an earlier batch, by an earlier policy. */
+  readonly carried?: boolean;
 }
+
+type Column = Float64Array | Float32Array | Uint8Array;
 
 /** A row for each decision: what the policy saw and chose, what that paid, and what the estimator made of it. */
 export interface Table extends Decisions {
@@ -96,16 +102,50 @@ export class Rollout {
     return row;
   }
 
+  /** The columns that collecting fills and learning reads. */
+  get columns(): [name: string, values: Column, width: number][] {
+    const { table, layouts } = this;
+    const widths = {
+      observations: layouts.observation.size,
+      masks: layouts.action.categories,
+      memories: table.memorySize,
+      samples: layouts.action.size,
+      logProbabilities: 1,
+      rewards: 1,
+    };
+    return Object.entries(widths).flatMap(([name, width]) => {
+      const values = table[name as keyof typeof widths];
+      return values ? [[name, values, width]] : [];
+    });
+  }
+
+  /** A row's numbers in all those columns. */
+  readRow(row: number): number[] {
+    return this.columns.flatMap(([, values, width]) => [...values.subarray(row * width, (row + 1) * width)]);
+  }
+
+  /** Appends what `readRow` gave, and returns its row. */
+  appendRow(numbers: readonly number[]): number {
+    const row = this.extend(1);
+    let at = 0;
+    for (const [, values, width] of this.columns) {
+      values.set(numbers.slice(at, at + width), row * width);
+      at += width;
+    }
+    return row;
+  }
+
   /**
    * Lists the row of every decision in the table's order, segment by segment: so who played an episode does not
-   * matter. Each segment is cut into sequences of at most `sequenceLength`.
+   * matter. Each segment is cut into sequences of at most `sequenceLength`. A carried decision is a sequence by itself,
+   * since the next one's recurrent state came from other weights.
    */
   decisionRows(sequenceLength = 1): Int32Array {
     const { order, depths } = this.table;
     let next = 0;
-    for (const { rows } of this.segments) {
+    for (const { rows, carried } of this.segments) {
       for (let step = 0; step < rows.length; step++) {
-        if (sequenceLength > 1) depths[next] = step % sequenceLength;
+        if (sequenceLength > 1) depths[next] = (carried && step > 0 ? step - 1 : step) % sequenceLength;
         order[next++] = rows[step];
       }
     }

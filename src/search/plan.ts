@@ -7,6 +7,7 @@ import type { Options, ResolvedOptions } from "../base/options.js";
 import { deriveSeed, RandomStream } from "../base/random.js";
 import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
+import type { Crowd } from "../training/batch-size.js";
 import { anyNumber, flag, listOf, whole } from "../training/option-kinds.js";
 import { overlay, resolveOptions } from "../training/resolve.js";
 import { optionEntries, parseOptions, parseSettings, parseValue, seedKind } from "../training/schema.js";
@@ -45,7 +46,7 @@ const TRIAL_LIMIT = 10_000;
 const crc32 = checksumOf(0xedb88320);
 
 /** Refuses the whole search if any candidate has a wrong option. */
-export function planSearch(given: Partial<Search>, env: EnvDefinition): SearchPlan {
+export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: Crowd): SearchPlan {
   const search = parseSettings<Search>("sweep field", given, {
     options: [undefined, {}],
     grid: [undefined, {}],
@@ -76,7 +77,7 @@ export function planSearch(given: Partial<Search>, env: EnvDefinition): SearchPl
     draws,
   );
   const options = parseOptions(Object.fromEntries(base));
-  const candidates = combinations.map((one) => candidateOf(options, parseOptions(one), env));
+  const candidates = combinations.map((one) => candidateOf(options, parseOptions(one), env, crowd));
   const distinct = new Map(candidates.map((candidate) => [JSON.stringify(candidate.resolved), candidate]));
   return { candidates: [...distinct.values()], seeds, episodes: search.episodes, greedy: search.greedy };
 }
@@ -89,10 +90,10 @@ export function describeOptions(options: Options): string {
   );
 }
 
-function candidateOf(base: Options, varied: Options, env: EnvDefinition): Candidate {
+function candidateOf(base: Options, varied: Options, env: EnvDefinition, crowd: Crowd | undefined): Candidate {
   try {
     const options = overlay(base, varied);
-    return { varied, options, resolved: resolveOptions(options, env) };
+    return { varied, options, resolved: resolveOptions(options, env, { crowd }) };
   } catch (error) {
     throw new UsageError(`With ${describeOptions(varied)}: ${messageOf(error)}`);
   }

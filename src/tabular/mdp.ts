@@ -41,7 +41,8 @@ export function defineMdp(definition: MdpDefinition): Mdp {
     description,
     observationSpace: discrete(new Set(observations).size),
     actionSpace: discrete(model.actions.length),
-    maxSteps: maxSteps === undefined ? horizon(gamma) : parseValue("maxSteps", whole(1), maxSteps),
+    maxSteps:
+      maxSteps === undefined || maxSteps === Infinity ? horizon(gamma) : parseValue("maxSteps", whole(1), maxSteps),
     create({ random }) {
       let state = 0;
       let latest: number | undefined;

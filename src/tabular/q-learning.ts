@@ -88,7 +88,7 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
       seed: deriveSeed(seed, Purpose.training),
       maxSteps: env.maxSteps,
       stepCap: Infinity,
-      record: "bootstrapped",
+      record: true,
     });
     const pacer = new Pacer(signal);
     for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {

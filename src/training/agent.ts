@@ -9,6 +9,7 @@ import { refuseUnknownKeys } from "../base/spelling.js";
 import { checkDefinition, type EnvDefinition, requireAlone } from "../environment/contract.js";
 import { requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pack } from "../network/shape.js";
+import { logProbabilitiesOf } from "../policy/likelihood.js";
 import { Policy } from "../policy/policy.js";
 import { Collector } from "../rollout/collector.js";
 import type { Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
@@ -59,6 +60,9 @@ export async function createAgent<O extends Space, A extends Space>(request: Age
 export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly learner: Learner;
   private readonly coefficients: Coefficients;
+  /** The asynchronous calls that have not ended, and a promise for the end of the last. */
+  private calls = 0;
+  private queue: Promise<unknown> = Promise.resolve();
 
   /** @internal */
   constructor(
@@ -68,6 +72,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   ) {
     this.learner = trainer.learner;
     this.coefficients = coefficientsAt(trainer.options, 0);
+    trainer.calibrate();
   }
 
   get gamma(): number {
@@ -80,19 +85,23 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   }
 
   set parameters(values: ArrayLike<number>) {
+    this.requireIdle();
     this.learner.setParameters("parameters", values);
   }
 
   /** The policy as it is now, to act with or to save. */
   async policy(): Promise<Policy<O, A>> {
-    return Policy.from(this.learner.actor.save());
+    return Policy.from(this.learner.savePolicy());
   }
 
   /** Plays the next `count` episodes. */
   async sample(count: number): Promise<Episode<O, A>[]> {
-    await this.trainer.collect(this.pacer, parseValue<number>("count", whole(1), count));
-    const { rollout } = this.trainer;
-    return rollout.segments.map((segment) => readEpisode(rollout, segment, this.learner.actor));
+    const batch = { count: parseValue<number>("count", whole(1), count) };
+    const { trainer, learner } = this;
+    return this.inTurn(async () => {
+      await trainer.collect(this.pacer, batch);
+      return trainer.rollout.segments.map((segment) => readEpisode(trainer.rollout, segment, learner.actor));
+    });
   }
 
   /** Plays one episode with these actions, and cuts it where they run out. `seed` picks the environment's luck. */
@@ -106,24 +115,21 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
       seed: deriveSeed(parseValue("seed", seedKind, seed), Purpose.evaluation),
       maxSteps: Math.min(actions.length * this.trainer.options.actionRepeat, this.maxSteps),
       stepCap: Infinity,
-      record: "plain",
+      record: true,
     });
-    await collector.collectEpisodes(0, 1, this.pacer);
-    if (taken < actions.length)
-      throw new UsageError(`The episode ended after ${taken} of the ${actions.length} actions.`);
-    return { ...readEpisode(rollout, rollout.segments[0], this.learner.actor), actions: [...actions] };
+    return this.inTurn(async () => {
+      await collector.collectEpisodes(0, 1, this.pacer);
+      if (taken < actions.length)
+        throw new UsageError(`The episode ended after ${taken} of the ${actions.length} actions.`);
+      return { ...readEpisode(rollout, rollout.segments[0], this.learner.actor), actions: [...actions] };
+    });
   }
 
   /** log π(action | observation) at each step. */
   logProbabilities(episode: Steps<O, A>): Float64Array {
+    this.requireIdle();
     const { table } = this.load([episode]);
-    const { actor } = this.learner;
-    const { rows } = this.trainer;
-    return Float64Array.from(rows, (row, step) => {
-      const slot = step % actor.slots;
-      if (slot === 0) actor.evaluate(table, rows.subarray(step), Math.min(actor.slots, rows.length - step));
-      return actor.logProbability(slot, table, row);
-    });
+    return logProbabilitiesOf(this.learner.actor, table, this.trainer.rows);
   }
 
   /** Their sum: the part of log p(τ) that depends on θ. */
@@ -147,6 +153,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     weights: readonly ArrayLike<number>[],
   ): { loss: number; gradient: Float32Array } {
     const { learner, coefficients } = this;
+    this.requireIdle();
     const { table, segments } = this.load(episodes);
     requireWeights(
       weights,
@@ -162,6 +169,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   /** Moves θ up a gradient with the optimiser: by default, θ ← θ + learningRate · gradient. */
   step(gradient: ArrayLike<number>, { learningRate = this.coefficients.learningRate } = {}): void {
     const { learner } = this;
+    this.requireIdle();
     learner.setGradient(gradient);
     this.stepOne("actor", learningRate);
     learner.update++;
@@ -169,6 +177,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** Each episode's rewards beside the critic's values, as an estimator takes them. A new critic says 0. */
   trajectories(episodes: readonly Episode<O, A>[]): Trajectory[] {
+    this.requireIdle();
     const rollout = this.load(episodes);
     finish(this.learner.predict(rollout.table, rollout.size));
     return trajectoriesOf(rollout);
@@ -180,15 +189,31 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     { learningRate = this.coefficients.learningRate } = {},
   ): Promise<void> {
     const { learner, trainer, coefficients } = this;
-    const { table } = this.load(episodes);
-    await trainer.estimate(coefficients, this.pacer);
-    finish(learner.gradient(table, 0, trainer.rows.length, 1, coefficients, "critic"));
-    this.stepOne("critic", learningRate);
+    return this.inTurn(async () => {
+      const { table } = this.load(episodes);
+      await trainer.estimate(coefficients, this.pacer);
+      finish(learner.gradient(table, 0, trainer.rows.length, 1, coefficients, "critic"));
+      this.stepOne("critic", learningRate);
+    });
   }
 
   /** Closes the environment's copies. */
   close(): Promise<void> {
     return this.trainer.close();
+  }
+
+  /** All calls work in the same buffer, so one that is asynchronous waits for those before it. */
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.calls++;
+    const result = this.queue.then(work).finally(() => this.calls--);
+    this.queue = Promise.allSettled([result]);
+    return result;
+  }
+
+  /** A call that is synchronous cannot wait. */
+  private requireIdle(): void {
+    if (this.calls > 0)
+      throw new UsageError("The agent is still busy with sample, replay or fitValues. Await that call first.");
   }
 
   private stepOne(network: "actor" | "critic", rate: number): void {
@@ -200,6 +225,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     const { trainer } = this;
     writeEpisodes(trainer.rollout, episodes as readonly Episode[], this.learner.actor);
     trainer.rows = trainer.rollout.decisionRows();
+    trainer.calibrate();
     return trainer.rollout;
   }
 }

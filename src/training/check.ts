@@ -2,13 +2,14 @@ import { EnvironmentError, isRecord, mustBe, UsageError } from "../base/errors.j
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
 import { checkDefinition, type EnvDefinition, seatsOf } from "../environment/contract.js";
-import { Ending } from "../environment/copies.js";
 import { STEP_CAP } from "../rollout/collector.js";
+import type { FinishedEpisode } from "../rollout/lane.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
 import { fieldOf } from "../spaces/values.js";
 import { Rivalry } from "./games/rivalry.js";
 import { positive, whole } from "./option-kinds.js";
+import { FALSE_BOUNDS_FIX, findFalseBounds } from "./probes.js";
 import { RandomPlay } from "./random-play.js";
 import { resolveOptions } from "./resolve.js";
 import { parseValue, seedKind } from "./schema.js";
@@ -63,6 +64,7 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
     findings.push(
       ...(await checkRepeating(env, played, seed, unseeded)),
       ...checkEnding(env, played),
+      ...(await checkActionBounds(env)),
       ...checkSignals(env, played),
     );
   } catch (error) {
@@ -164,7 +166,7 @@ function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: RandomPla
 
 function checkSignals(
   { observationSpace, players = 0 }: EnvDefinition,
-  { episodes, rewards, least, most, acted, paidEndings }: RandomPlay,
+  { episodes, rewards, least, most, acted }: RandomPlay,
 ): Finding[] {
   const findings: Finding[] = [];
   if (acted.size < players) {
@@ -174,21 +176,12 @@ function checkSignals(
       fix: "Have step() pass the turn on, and currentPlayer() say to whom.",
     });
   }
-  if (players > 1 && paidEndings.size === 1 && paidEndings.has(Ending.truncated)) {
+  const fixed = episodes.length >= 30 && rewards.least < rewards.most ? seatWithFixedReturn(episodes) : undefined;
+  if (fixed !== undefined) {
     findings.push({
       severity: "warning",
-      problem: "Rewards come only as a game is truncated, where the last move is not learned from.",
-      fix: "A game that is scored at its move limit has reached a real end: return terminated: true there.",
-    });
-  }
-  const varies = (seat: number): boolean =>
-    episodes.some(({ seats }) => seats?.[seat].return !== episodes[0].seats?.[seat].return);
-  const seats = Array.from({ length: players > 1 && episodes.length >= 30 ? players : 0 }, (_, seat) => seat);
-  if (seats.some(varies) && !seats.every(varies)) {
-    findings.push({
-      severity: "warning",
-      problem: `The return of player ${seats.find((seat) => !varies(seat))} never changed, so it has nothing to play for.`,
-      fix: "Pay every player its own result, also on another's move: [1, -1] when player 0 wins.",
+      problem: `The return of ${players ? "player" : "agent"} ${fixed} never changed, so it has nothing to play for.`,
+      fix: "Pay every seat its own result, also on another's move, as in [1, -1] when seat 0 wins; and let either side win some random games.",
     });
   }
   // A constant wage still teaches survival, if the lengths of episodes differ.
@@ -207,6 +200,20 @@ function checkSignals(
     });
   }
   return findings;
+}
+
+/** The first seat that had the same return in every episode, in a game of several. */
+function seatWithFixedReturn(episodes: readonly FinishedEpisode[]): number | undefined {
+  const returns = new Map<number, Set<number>>();
+  for (const { seat, return: paid } of episodes.flatMap(({ seats = [] }) => seats))
+    returns.set(seat, (returns.get(seat) ?? new Set()).add(paid));
+  const seen = (seat: number): boolean => episodes.every(({ seats = [] }) => seats.some((one) => one.seat === seat));
+  return [...returns].find(([seat, values]) => values.size === 1 && seen(seat))?.[0];
+}
+
+async function checkActionBounds(env: EnvDefinition): Promise<Finding[]> {
+  const problem = await findFalseBounds(env);
+  return problem ? [{ severity: "error", problem, fix: FALSE_BOUNDS_FIX }] : [];
 }
 
 function checkBounds({ observationSpace }: EnvDefinition, { least, most }: RandomPlay): Finding[] {

@@ -9,8 +9,9 @@ import { damaged, type Tensors } from "../policy/safetensors.js";
 import { seal, unseal } from "../policy/sealed.js";
 import type { PolicyData } from "../policy/spec.js";
 import type { InFlight } from "../rollout/in-flight.js";
+import { upgradeVersion1 } from "./checkpoint-version-1.js";
 
-const FORMAT = { noun: "checkpoint", version: 1 };
+const FORMAT = { noun: "checkpoint", version: 2 };
 
 const count = z.int().check(z.gte(0));
 const DESCRIPTION = z.object({
@@ -24,12 +25,18 @@ const DESCRIPTION = z.object({
       length: count,
       return: z.number(),
       cast: z.optional(z.array(count)),
+      recast: z.optional(z.boolean()),
+      pending: z.optional(
+        z.array(z.object({ seat: count, firstStep: count, discount: z.number(), row: z.array(z.number()) })),
+      ),
     }),
   ),
 });
 
 export interface Checkpoint {
   readonly policy: PolicyData;
+  /** In a run with a folder, the best policy that has been evaluated. */
+  readonly best?: PolicyData;
   readonly options: ResolvedOptions;
   readonly backend: Backend;
   readonly arrays: Arrays;
@@ -52,8 +59,9 @@ export function loadParts(parts: Record<string, Stateful | undefined>, arrays: A
   for (const [part, owner] of Object.entries(parts)) owner?.load((name) => arrays[`${part}.${name}`]);
 }
 
-export function writeCheckpoint({ policy, options, backend, arrays, inFlight }: Checkpoint): Uint8Array {
+export function writeCheckpoint({ policy, best, options, backend, arrays, inFlight }: Checkpoint): Uint8Array {
   const tensors: Tensors = policyTensors(policy);
+  for (const [name, tensor] of best ? policyTensors(best) : []) tensors.set(`best.${name}`, tensor);
   const add = (name: string, values: Arrays[string]): unknown => tensors.set(name, { shape: [values.length], values });
   for (const [name, values] of Object.entries(arrays)) add(`state.${name}`, values);
   const episodes = inFlight.map(({ actions, observation, memories, ...rest }, copy) => {
@@ -66,18 +74,22 @@ export function writeCheckpoint({ policy, options, backend, arrays, inFlight }: 
 }
 
 export function readCheckpoint(bytes: Uint8Array): Checkpoint {
-  const { spec, tensors } = unseal(FORMAT, bytes);
+  const { version, spec, tensors } = unseal(FORMAT, bytes);
   const { policy, options, backend, episodes } = readDescription(spec);
-  const state = [...tensors]
-    .filter(([name]) => name.startsWith("state."))
-    .map(([name, { values }]) => [name.slice("state.".length), values]);
+  if (version === 1) upgradeVersion1(tensors);
+  const under = (prefix: string): Tensors =>
+    new Map(
+      [...tensors].flatMap(([name, tensor]) => (name.startsWith(prefix) ? [[name.slice(prefix.length), tensor]] : [])),
+    );
+  const arrays = Object.fromEntries([...under("state.")].map(([name, { values }]) => [name, values]));
+  const best = under("best.").size > 0 ? policyFrom(toJson(policy), under("best.")) : undefined;
   const inFlight = episodes.map((episode, copy) => ({
     ...episode,
     observation: Float64Array.from(tensors.get(`copy.${copy}.observation`)?.values ?? []),
     actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
     memories: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,
   }));
-  return { policy: policyFrom(toJson(policy), tensors), options, backend, arrays: Object.fromEntries(state), inFlight };
+  return { policy: policyFrom(toJson(policy), tensors), best, options, backend, arrays, inFlight };
 }
 
 function readDescription(text: string): z.infer<typeof DESCRIPTION> {

@@ -1,4 +1,4 @@
-import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import { isRecord, mustBe, PolicygradError, UsageError } from "../base/errors.js";
 import type { Options } from "../base/options.js";
 import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
@@ -64,6 +64,7 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of evaluate", request, "{ policy, env }"));
   const { env: definition, policy, opponent, signal, ...given } = request as EvaluateRequest;
+  if (given.maxSteps === Infinity) given.maxSteps = undefined;
   const env = checkDefinition(definition);
   requireContender("policy", policy, env);
   const { episodes, greedy, envs, maxSteps, randomOpening, ...settings } = parseSettings("option", given, {
@@ -89,6 +90,8 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
     const collector = new Collector(copies, { players, cast, randomOpening, seed, maxSteps: maxSteps || undefined });
     const played = await collector.collectEpisodes(0, episodes, new Pacer(signal));
     const finished = opponent ? contested(played) : played;
+    if (finished.length === 0)
+      throw new PolicygradError("In no game of the match did both sides have a character. Fill more slots.");
     const metrics = averageMetrics(await copies.takeMetrics());
     const returns = finished.map((episode) => episode.return);
     return {

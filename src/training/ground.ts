@@ -1,6 +1,7 @@
 import type { ResolvedOptions } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
+import type { EnvDefinition } from "../environment/contract.js";
 import type { Copies } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import type { PolicyData } from "../policy/spec.js";
@@ -10,6 +11,11 @@ import { contested, rotateSeats } from "./games/match.js";
 import { type NetworkPlayer, networkPlayer, type Venue } from "./players.js";
 
 const MOST_COPIES = 10;
+
+/** An environment that is live, or is run as one copy, may allow no more. */
+export function allowsMoreCopies({ live }: EnvDefinition, { envs }: Pick<ResolvedOptions, "envs">): boolean {
+  return !live && envs > 1;
+}
 
 /** Where a run tries out its policy: copies and streams of its own, so that training never notices. */
 export class Ground {

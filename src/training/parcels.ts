@@ -19,12 +19,13 @@ export interface Batch {
 
 /** A checkpoint with only what acting takes. */
 export function writeBriefing({ learner, options, engine, actingParts }: Trainer): Uint8Array {
-  const policy = learner.actor.save();
+  // With memory the critic runs beside the actor, to keep its own recurrent state.
+  const policy = options.memory > 0 ? learner.savePolicy() : learner.actor.save();
   return writeCheckpoint({ policy, options, backend: engine.backend, arrays: saveParts(actingParts), inFlight: [] });
 }
 
 export function takeBriefing(trainer: Trainer, { policy, arrays }: Checkpoint): void {
-  trainer.learner.actor.load(policy);
+  trainer.learner.loadPolicy(policy);
   loadParts(trainer.actingParts, arrays);
 }
 
@@ -37,7 +38,7 @@ export async function playParcel(
   const episodes = await collector.collectEpisodes(first, count, pacer);
   const metrics = (await copies.takeMetrics()).map((totals) => [...totals]);
   const tensors: Tensors = new Map();
-  for (const [name, column, width] of columnsOf(rollout)) {
+  for (const [name, column, width] of rollout.columns) {
     const used = column.subarray(0, rollout.size * width);
     tensors.set(name, {
       shape: [rollout.size, width],
@@ -58,7 +59,7 @@ export function openParcels(rollout: Rollout, parcels: readonly Uint8Array[]): B
     const tensors = readTensors();
     const { size, segments, episodes, decisions, metrics } = JSON.parse(`${metadata.batch}`);
     const first = rollout.extend(size);
-    for (const [name, column, width] of columnsOf(rollout)) {
+    for (const [name, column, width] of rollout.columns) {
       const values = tensors.get(name)?.values;
       if (values?.length !== size * width) throw damaged(`a worker's "${name}" do not fit this run`);
       column.set(values, first * width);
@@ -80,23 +81,4 @@ export function joinBatches(batches: readonly Batch[]): Batch {
     decisions: batches.reduce((sum, { decisions }) => sum + decisions, 0),
     metrics: batches.flatMap(({ metrics }) => metrics),
   };
-}
-
-/** The columns that collecting fills and learning reads. */
-function columnsOf({
-  table,
-  layouts: { observation, action },
-}: Rollout): [string, Float64Array | Float32Array | Uint8Array, number][] {
-  const widths = {
-    observations: observation.size,
-    masks: action.categories,
-    memories: table.memorySize,
-    samples: action.size,
-    logProbabilities: 1,
-    rewards: 1,
-  };
-  return Object.entries(widths).flatMap(([name, width]) => {
-    const column = table[name as keyof typeof widths];
-    return column ? [[name, column, width] as ReturnType<typeof columnsOf>[number]] : [];
-  });
 }

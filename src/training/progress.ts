@@ -7,6 +7,8 @@ import type { Strength } from "./games/judge.js";
 
 /** How many episodes the reported means, and `stopAt`, look back over. */
 const WINDOW = 100;
+/** Those episodes are forgotten once most of the ones under way are twice as long as any of them, and at least this long. */
+const OVERDUE_LENGTH = 512;
 
 /** Where a run stands. */
 export interface Standing {
@@ -15,7 +17,7 @@ export interface Standing {
   /** Episodes that have ended so far, and how many of them the step cap cut short. */
   episodes: number;
   cutEpisodes: number;
-  /** Over the last 100 episodes, in the environment's own units; null until one has ended. */
+  /** Over the last 100 episodes, in the environment's own units; null until one has ended, and once they stop ending. */
   meanReturn: number | null;
   meanLength: number | null;
   seconds: number;
@@ -42,52 +44,68 @@ export interface Report extends Standing, UpdateDiagnostics, Partial<Strength> {
 /** Counts a run's steps and episodes. */
 export class Progress implements Stateful {
   steps = 0;
+  /** How many of the latest episodes the means are over. */
+  recentEpisodes = 0;
   private episodes = 0;
   private cutEpisodes = 0;
   private readonly returns = new Float64Array(WINDOW);
   private readonly lengths = new Float64Array(WINDOW);
   private started = performance.now();
 
-  add(steps: number, finished: readonly FinishedEpisode[]): void {
+  /** `underWay` has the length so far of each episode that has not ended. */
+  add(steps: number, finished: readonly FinishedEpisode[], underWay: readonly number[]): void {
     this.steps += steps;
     for (const episode of finished) {
+      // Where the learner's slots all stayed empty, it has no return.
+      if (episode.seats?.every(({ player }) => player > 0)) continue;
       this.returns[this.episodes % WINDOW] = episode.return;
       this.lengths[this.episodes % WINDOW] = episode.length;
       this.episodes++;
+      this.recentEpisodes = Math.min(this.recentEpisodes + 1, WINDOW);
       if (episode.cut) this.cutEpisodes++;
     }
+    const longest = Math.max(OVERDUE_LENGTH, 2 * Math.max(...this.recent(this.lengths)));
+    if (underWay.filter((length) => length > longest).length > underWay.length / 2) this.recentEpisodes = 0;
   }
 
   save(): Arrays {
-    const counts = Float64Array.of(this.steps, this.episodes, this.cutEpisodes, this.standing().seconds);
+    const { steps, episodes, cutEpisodes, recentEpisodes } = this;
+    const counts = Float64Array.of(steps, episodes, cutEpisodes, this.standing().seconds, recentEpisodes);
     return { counts, returns: this.returns.slice(), lengths: this.lengths.slice() };
   }
 
   load(take: Take): void {
     let seconds: number;
-    [this.steps, this.episodes, this.cutEpisodes, seconds] = take("counts");
+    [this.steps, this.episodes, this.cutEpisodes, seconds, this.recentEpisodes] = take("counts");
     this.started = performance.now() - 1000 * seconds;
     this.returns.set(take("returns"));
     this.lengths.set(take("lengths"));
   }
 
   reached(target: number | "none"): boolean {
-    return target !== "none" && this.episodes >= WINDOW && mean(this.returns) >= target;
+    return target !== "none" && this.recentEpisodes === WINDOW && mean(this.returns) >= target;
   }
 
   standing(): Standing {
     const { steps, episodes, cutEpisodes } = this;
-    const recent = (values: Float64Array): number | null => (episodes > 0 ? mean(values.subarray(0, episodes)) : null);
+    const meanOf = (ring: Float64Array): number | null => (this.recentEpisodes > 0 ? mean(this.recent(ring)) : null);
     const seconds = (performance.now() - this.started) / 1000;
     return {
       steps,
       episodes,
       cutEpisodes,
-      meanReturn: recent(this.returns),
-      meanLength: recent(this.lengths),
+      meanReturn: meanOf(this.returns),
+      meanLength: meanOf(this.lengths),
       seconds,
       stepsPerSecond: steps / seconds,
     };
+  }
+
+  /** The entries of the recent episodes, in a ring that is indexed by the episode's number. */
+  private recent(ring: Float64Array): Float64Array {
+    const { episodes, recentEpisodes } = this;
+    if (recentEpisodes === WINDOW) return ring;
+    return Float64Array.from({ length: recentEpisodes }, (_, age) => ring[(episodes - 1 - age) % WINDOW]);
   }
 }
 

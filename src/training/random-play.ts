@@ -26,8 +26,6 @@ export class RandomPlay {
   readonly rewards = { least: Infinity, most: -Infinity };
   /** The seats that have had a decision to take. */
   readonly acted = new Set<number>();
-  /** How the steps ended that paid anything. */
-  readonly paidEndings = new Set<number>();
   steps = 0;
   /** Spent inside the environment. */
   seconds = 0;
@@ -88,7 +86,6 @@ export class RandomPlay {
     const traced = trace && trace.length <= TRACE_LENGTH ? trace : undefined;
     for (let seat = 0; seat < exchange.seats; seat++) {
       const reward = exchange.rewards[seat];
-      if (reward !== 0) this.paidEndings.add(exchange.endings[0]);
       traced?.push(reward, exchange.endings[0], exchange.presence[seat]);
       if (stepped)
         Object.assign(rewards, { least: Math.min(rewards.least, reward), most: Math.max(rewards.most, reward) });

@@ -6,6 +6,7 @@ import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { COPIES_DEFAULTS } from "../environment/copies.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { Layout } from "../spaces/layout.js";
+import { type Crowd, fitToSize } from "./batch-size.js";
 import { optionGroups, parseOptions } from "./schema.js";
 
 /** The defaults that all algorithms share. Each algorithm's file has the rest. */
@@ -60,12 +61,21 @@ const TEXTBOOK: Options = {
   normalizeRewards: false,
 };
 
+/** What the options depend on, besides the environment's definition. */
+interface Circumstances {
+  /** The policy that the run starts from. */
+  readonly start?: PolicySpec;
+  /** Whether the user has given an opponent. */
+  readonly opposed?: boolean;
+  /** By default every slot counts as filled. */
+  readonly crowd?: Crowd;
+}
+
 /** The user's options over the environment's tuned ones over the defaults. One that could have no effect is refused. */
 export function resolveOptions(
   given: unknown,
   env: EnvDefinition,
-  start?: PolicySpec,
-  opposed = false,
+  { start, opposed = false, crowd = { characters: env.agents ?? 1, length: 1 } }: Circumstances = {},
 ): ResolvedOptions {
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
@@ -74,12 +84,14 @@ export function resolveOptions(
   const options = overlay(
     COMMON_DEFAULTS,
     algorithms[algorithm].defaults,
-    fittedDefaults(env, algorithm, own.memory ?? beneath.memory ?? start?.memory),
+    fittedDefaults(env, crowd, algorithm, own.memory ?? beneath.memory ?? start?.memory),
     task,
     beneath,
     start ? inheritedOptions(start, own) : {},
     own,
   ) as ResolvedOptions;
+  // Tuned options suit the number of copies that they were tuned with.
+  Object.assign(options, fitToSize(options, own.envs === undefined ? { ...beneath, ...own } : own, env, crowd));
   if (start) for (const name of ["std", "initialParameters"] as const) delete options[name];
   if (options.initialParameters) {
     if (own.normalizeObservations) {
@@ -107,12 +119,13 @@ export function resolveOptions(
 /** The defaults that depend on the kind of environment and of network. */
 function fittedDefaults(
   { players, agents, actionSpace }: EnvDefinition,
+  { characters }: Crowd,
   algorithm: AlgorithmName,
   memory = 0,
 ): Options {
   const options: Options = {};
   // A batch should hold about as many decisions, however many characters take them.
-  if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / agents));
+  if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / characters));
   if (players) options.steps = 1_000_000;
   // Self-play that settles early never meets the moves that would beat it.
   if (players && new Layout(actionSpace).numbers === 0) options.entropyCoefficient = { from: 0.1, to: 0 };

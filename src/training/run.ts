@@ -40,18 +40,19 @@ export class Run {
         this.settled = false;
         const coefficients = coefficientsAt(options, progress.steps);
 
-        const { episodes, decisions, metrics } = await trainer.collect(pacer);
+        const { episodes, decisions, metrics } = await trainer.collect(pacer, coefficients);
+        const meanReward = mean(pick(rollout.table.rewards, trainer.rows));
         const explainedVariance = await trainer.estimate(coefficients, pacer);
         const diagnostics = await trainer.update(coefficients, pacer);
 
-        progress.add(decisions, episodes);
+        progress.add(decisions, episodes, trainer.collector.episodeLengths);
         await league?.follow(episodes, progress.steps, this.finished, pacer);
         const report = {
           update: learner.update - 1,
           totalSteps: options.steps,
           ...progress.standing(),
           ...league?.judge.strength,
-          meanReward: mean(pick(rollout.table.rewards, trainer.rows)),
+          meanReward,
           ...diagnostics,
           explainedVariance,
           learningRate: coefficients.learningRate,
@@ -68,7 +69,7 @@ export class Run {
   capture(others: Record<string, Stateful>): Checkpoint {
     const { learner, collector, options, engine, parts } = this.trainer;
     const arrays = saveParts({ ...parts, progress: this.progress, ...others });
-    return { policy: learner.actor.save(), options, backend: engine.backend, arrays, inFlight: collector.inFlight() };
+    return { policy: learner.savePolicy(), options, backend: engine.backend, arrays, inFlight: collector.inFlight() };
   }
 
   /** Returns how many of the episodes in flight could not be replayed, and so start afresh. */
@@ -84,9 +85,9 @@ export class Run {
         `The run was trained ${copies.masked ? "without" : "with"} action masks, and the environment "${this.env.name}" no longer is so.`,
       );
     }
-    if (parameterCount(learner.actor.tensors) !== policy.parameters.length)
+    const fits = parameterCount(learner.actor.tensors) === policy.parameters.length;
+    if (!fits || learner.loadPolicy(policy) !== (learner.critic !== undefined))
       throw damaged("its network is not this run's");
-    learner.actor.load(policy);
     loadParts({ ...parts, progress: this.progress, ...others }, arrays);
     const episodes = this.env.live ? inFlight.map((episode) => ({ ...episode, actions: undefined })) : inFlight;
     let restarted = 0;

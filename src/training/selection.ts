@@ -2,30 +2,45 @@ import type { ResolvedOptions } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import type { Arrays, Stateful, Take } from "../base/stateful.js";
-import { mean } from "../base/statistics.js";
+import { mean, standardError } from "../base/statistics.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import type { PolicyData } from "../policy/spec.js";
 import { STEP_CAP } from "../rollout/collector.js";
-import { Ground } from "./ground.js";
+import { allowsMoreCopies, Ground } from "./ground.js";
 import type { Report } from "./progress.js";
 import type { Run } from "./run.js";
 
 /** By default there are at most this many evaluations, and they take at most this share of the environment's steps. */
 const MOST_EVALUATIONS = 10;
 const SHARE_OF_STEPS = 1 / 30;
+/** A playoff, and the last measurement of the best policy, have this many times the episodes of an evaluation. */
+const CAREFUL_FACTOR = 3;
+
+/** A best policy: when it was taken, and its mean return or its rating. */
+export interface Best {
+  readonly steps: number;
+  readonly meanReturn?: number;
+  readonly rating?: number;
+  readonly standardError: number | null;
+}
 
 /**
  * Evaluates the policy now and then, to find the best. It has copies and streams of its own, so training never
- * notices. Every evaluation plays the same episodes, and when it falls due depends on steps alone. In
- * competitive self-play a return says nothing, and it goes by the league's ratings instead.
+ * notices, and when an evaluation falls due depends on steps alone. In competitive self-play a return says nothing,
+ * and it goes by the league's ratings instead.
+ *
+ * The highest of several noisy scores is mostly luck. So the latest policy always becomes the best, unless it scores
+ * lower and then also loses a playoff on new episodes by more than two standard errors.
  */
 export class Selection implements Stateful {
-  /** The policy that has just become the best, until someone takes it to be stored. */
-  unstored: PolicyData | undefined;
+  /** The best policy, once there has been an evaluation. */
+  policy: PolicyData | undefined;
   evaluatedAt = 0;
-  bestAt = 0;
-  /** The best policy's mean return, or its rating. */
-  bestScore = -Infinity;
+  private bestAt = 0;
+  /** The best policy's score on the episodes that every evaluation plays. */
+  private score = -Infinity;
+  /** The figure to announce for it, and its standard error: −1 if that is unknown. */
+  private figure = [0, 0];
   private readonly ground: Ground;
   private readonly options: ResolvedOptions;
 
@@ -38,54 +53,93 @@ export class Selection implements Stateful {
     this.ground = new Ground({ env, arena: engine.arena, masked: learner.actor.spec.masked }, options);
   }
 
+  get best(): Best | null {
+    const [value, error] = this.figure;
+    if (!this.policy) return null;
+    return {
+      steps: this.bestAt,
+      [this.byRating ? "rating" : "meanReturn"]: value,
+      standardError: error < 0 ? null : error,
+    };
+  }
+
   /** An evaluation that the user has asked for takes the place of the ratings. */
-  get byRating(): boolean {
+  private get byRating(): boolean {
     const { evalEvery, evalEpisodes } = this.options;
     return this.run.trainer.league?.judge.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
   }
 
-  /** Returns the mean return, if it was time to evaluate. */
+  /** Returns the latest policy's mean return, if it was time to evaluate. */
   async consider({ steps, meanLength }: Report, pacer: Pacer): Promise<number | undefined> {
-    const { evalEvery, evalEpisodes, envs } = this.options;
     const { league, learner } = this.run.trainer;
     if (league?.judge.strength && this.byRating) {
       if (league.admittedAt !== steps) return;
+      const { leads, strength, ratingError } = league.judge;
       this.evaluatedAt = steps;
-      if (league.judge.leads)
-        [this.unstored, this.bestAt, this.bestScore] = [learner.actor.save(), steps, league.judge.strength.rating];
+      if (leads)
+        [this.policy, this.bestAt, this.figure] = [learner.savePolicy(), steps, [strength.rating, ratingError]];
       return;
     }
-    // An environment that is live, or is run as one copy, may allow no more.
-    if (evalEvery === "none" || (evalEvery === "auto" && (envs === 1 || this.env.live))) return;
-    const length = meanLength ?? this.env.maxSteps ?? STEP_CAP;
-    const episodes = evalEpisodes === "auto" ? Math.round(Math.max(10, Math.min(2000 / length, 1000))) : evalEpisodes;
-    const due =
-      evalEvery === "auto"
-        ? steps - this.evaluatedAt >=
-          Math.max(this.options.steps / MOST_EVALUATIONS, (episodes * length) / SHARE_OF_STEPS)
-        : Math.floor(steps / evalEvery) > Math.floor(this.evaluatedAt / evalEvery);
-    // The last policy is the best unless there is another to set it against.
-    if (!due && !(this.run.finished && (this.evaluatedAt > 0 || evalEvery !== "auto"))) return;
+    const episodes = this.episodesDue(steps, meanLength ?? this.env.maxSteps ?? STEP_CAP);
+    if (episodes === 0) return;
 
-    const policy = learner.actor.save();
+    const latest = learner.savePolicy();
     const seed = deriveSeed(this.options.seed, Purpose.selection);
-    const opponent = league?.opponent ?? (league?.judge.strength && league.judge.chance);
-    const finished = await this.ground.play(policy, opponent ? [opponent] : [], episodes, seed, pacer);
-    const meanReturn = mean(finished.map((episode) => episode.return));
-    this.evaluatedAt = steps;
-    if (meanReturn >= this.bestScore) [this.unstored, this.bestAt, this.bestScore] = [policy, steps, meanReturn];
-    return meanReturn;
+    const returns = await this.play(latest, episodes, seed, pacer);
+    if (returns.length === 0) return;
+    let { policy, bestAt, score, figure } = this;
+    const careful = (one: PolicyData, use: number): Promise<number[]> =>
+      this.play(one, CAREFUL_FACTOR * episodes, deriveSeed(deriveSeed(seed, steps), use), pacer);
+    if (!policy || mean(returns) >= score || !clearlyAbove(await careful(policy, 1), await careful(latest, 1)))
+      [policy, bestAt, score, figure] = [latest, steps, mean(returns), figureOf(returns)];
+    // Episodes that had no part in the choice give a return that the choice has not flattered.
+    const fresh = this.run.finished ? await careful(policy, 2) : [];
+    if (fresh.length > 0) figure = figureOf(fresh);
+    Object.assign(this, { policy, bestAt, score, figure, evaluatedAt: steps });
+    return mean(returns);
   }
 
   save(): Arrays {
-    return { best: Float64Array.of(this.evaluatedAt, this.bestAt, this.bestScore) };
+    return { best: Float64Array.of(this.evaluatedAt, this.bestAt, this.score, ...this.figure) };
   }
 
   load(take: Take): void {
-    [this.evaluatedAt, this.bestAt, this.bestScore] = take("best");
+    [this.evaluatedAt, this.bestAt, this.score, ...this.figure] = take("best");
   }
 
   close(): Promise<void> {
     return this.ground.close();
   }
+
+  /** How many episodes to evaluate on now, given their usual length; 0 if it is not yet time. */
+  private episodesDue(steps: number, length: number): number {
+    const { evalEvery, evalEpisodes } = this.options;
+    if (evalEvery === "none" || (evalEvery === "auto" && !allowsMoreCopies(this.env, this.options))) return 0;
+    const size = length * (this.env.agents ?? 1);
+    const episodes = evalEpisodes === "auto" ? Math.round(Math.max(10, Math.min(2000 / size, 1000))) : evalEpisodes;
+    const due =
+      evalEvery === "auto"
+        ? steps - this.evaluatedAt >=
+          Math.max(this.options.steps / MOST_EVALUATIONS, (episodes * size) / SHARE_OF_STEPS)
+        : Math.floor(steps / evalEvery) > Math.floor(this.evaluatedAt / evalEvery);
+    // The last policy is the best unless there is another to set it against.
+    return due || (this.run.finished && (this.evaluatedAt > 0 || evalEvery !== "auto")) ? episodes : 0;
+  }
+
+  private async play(policy: PolicyData, episodes: number, seed: number, pacer: Pacer): Promise<number[]> {
+    const { league } = this.run.trainer;
+    const opponent = league?.opponent ?? (league?.judge.strength && league.judge.chance);
+    const finished = await this.ground.play(policy, opponent ? [opponent] : [], episodes, seed, pacer);
+    return finished.map((episode) => episode.return);
+  }
+}
+
+function figureOf(returns: readonly number[]): number[] {
+  return [mean(returns), returns.length > 1 ? standardError(returns) : -1];
+}
+
+/** Whether one policy's returns beat another's in the same episodes, by more than two standard errors. */
+function clearlyAbove(returns: readonly number[], others: readonly number[]): boolean {
+  const margins = returns.slice(0, others.length).map((value, episode) => value - others[episode]);
+  return mean(margins) > 2 * standardError(margins);
 }

@@ -7,9 +7,12 @@ import { writePolicy } from "../policy/file.js";
 import { Policy, requirePolicy } from "../policy/policy.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
+import type { Crowd } from "./batch-size.js";
 import type { Strength } from "./games/judge.js";
+import { allowsMoreCopies } from "./ground.js";
 import type { Remote } from "./parcels.js";
 import { type Contender, requireOpponent } from "./players.js";
+import { FALSE_BOUNDS_FIX, findFalseBounds, measureCrowd } from "./probes.js";
 import type { Report, Standing } from "./progress.js";
 import { resolveOptions } from "./resolve.js";
 import { Run } from "./run.js";
@@ -22,7 +25,7 @@ export interface TrainRequest<O extends Space = Unchecked, A extends Space = Unc
   onReport?: (report: Report, snapshot: () => Uint8Array) => unknown;
   /** Your own weights for each step, in place of the algorithm's. */
   estimator?: Estimator;
-  /** A policy to fine-tune, with the same spaces. The run takes its network and its normaliser, and a new critic. */
+  /** A policy to fine-tune, with the same spaces. The run takes its network, its normaliser and its critic. */
   startFrom?: Policy;
   /** In a game, a policy or a rule of your own, or "random", to take the other seats. */
   opponent?: Contender<NoInfer<O>, NoInfer<A>>;
@@ -34,6 +37,8 @@ export interface TrainResult<O extends Space = Unchecked, A extends Space = Unch
   extends Standing,
     Partial<Strength> {
   policy: Policy<O, A>;
+  /** How many episodes `meanReturn` and `meanLength` are over. */
+  recentEpisodes: number;
   /** What ended the run. */
   stoppedBy: "steps" | "stopAt" | "signal";
   /** Every option, as the run used it. */
@@ -47,11 +52,11 @@ export interface TrainResult<O extends Space = Unchecked, A extends Space = Unch
  * @example const { policy } = await train({ env: cartpole(), algorithm: "ppo", steps: 100_000, seed: 1 });
  */
 export async function train<O extends Space, A extends Space>(request: TrainRequest<O, A>): Promise<TrainResult<O, A>> {
-  return trainPlan(planWithoutFolder(request));
+  return trainPlan(await planWithoutFolder(request));
 }
 
-export function planWithoutFolder(request: TrainRequest): Plan {
-  const plan = planRun(request);
+export async function planWithoutFolder(request: TrainRequest): Promise<Plan> {
+  const plan = await planNewRun(request);
   const stray = Object.keys(optionGroups.Folder).find((name) => request[name as keyof Options] !== undefined);
   if (stray) throw new UsageError(`Option ${stray} would have no effect: it is for a run folder, and there is no out.`);
   return plan;
@@ -73,7 +78,27 @@ export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "sta
   remote?: Remote;
 }
 
-export function planRun(request: TrainRequest): Plan {
+/** Also probes the environment, unless it may allow only the one copy that training uses. */
+export async function planNewRun(request: TrainRequest): Promise<Plan> {
+  const plan = planRun(request);
+  const { env, options, startFrom, signal } = plan;
+  if (!allowsMoreCopies(env, options)) return plan;
+  const settings = { ...options, signal };
+  const chosen = request.scaleActions ?? env.tuned?.[options.algorithm]?.scaleActions;
+  try {
+    const problem =
+      options.scaleActions && chosen === undefined && !startFrom && (await findFalseBounds(env, settings));
+    if (problem) throw new UsageError(`Environment "${env.name}": ${problem} ${FALSE_BOUNDS_FIX}`);
+    const crowd = await measureCrowd(env, settings);
+    return crowd ? planRun(request, crowd) : plan;
+  } catch (error) {
+    // An aborted run still starts, and resolves with its first policy.
+    if (signal?.aborted && error === signal.reason) return plan;
+    throw error;
+  }
+}
+
+export function planRun(request: TrainRequest, crowd?: Crowd): Plan {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
   const { env: definition, onReport, estimator, startFrom, opponent, signal, ...given } = request;
@@ -85,22 +110,23 @@ export function planRun(request: TrainRequest): Plan {
     requirePolicy("startFrom", startFrom);
     requireSameSpaces(startFrom.spec, env);
   }
-  const options = resolveOptions(given, env, startFrom?.spec, opponent !== undefined);
+  const options = resolveOptions(given, env, { start: startFrom?.spec, opposed: opponent !== undefined, crowd });
   if (opponent !== undefined) requireOpponent(opponent, env, options.actionRepeat);
   return { env, options, onReport, estimator, startFrom, opponent, signal };
 }
 
 export function snapshotOf({ trainer }: Run): () => Uint8Array {
-  return () => writePolicy(trainer.learner.actor.save());
+  return () => writePolicy(trainer.learner.savePolicy());
 }
 
-export function describeRun({ trainer, progress, finished }: Run, policy = trainer.learner.actor.save()): TrainResult {
+export function describeRun({ trainer, progress, finished }: Run, policy = trainer.learner.savePolicy()): TrainResult {
   const { options, engine } = trainer;
   const stoppedBy = progress.reached(options.stopAt) ? "stopAt" : finished ? "steps" : "signal";
   const standing = progress.standing();
   return {
     policy: Policy.from(policy),
     ...standing,
+    recentEpisodes: progress.recentEpisodes,
     ...trainer.league?.judge.strength,
     stoppedBy,
     options,

@@ -1,6 +1,6 @@
 import { Estimation } from "../algorithms/estimation.js";
 import { Learner } from "../algorithms/learner.js";
-import { criticState, learnerState } from "../algorithms/learner-state.js";
+import { learnerState } from "../algorithms/learner-state.js";
 import { type Engine, openEngine } from "../algorithms/machine.js";
 import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
@@ -16,12 +16,14 @@ import { closeAfterFailure, settle } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { requireMemory } from "../kernels/arena.js";
 import { rowSize } from "../network/shape.js";
+import { logProbabilitiesOf } from "../policy/likelihood.js";
 import { Normalizer } from "../policy/normalizer.js";
 import type { Policy } from "../policy/policy.js";
 import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
 import { Collector, type Player, STEP_CAP } from "../rollout/collector.js";
 import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
+import { episodesInBatch, expectedEpisodeSize } from "./batch-size.js";
 import { League } from "./games/league.js";
 import { type Batch, joinBatches, openParcels, type Remote, writeBriefing } from "./parcels.js";
 import type { Contender } from "./players.js";
@@ -29,8 +31,10 @@ import type { Contender } from "./players.js";
 /** After this many batches in a row with nothing to learn from, there will be none. */
 const EMPTY_BATCHES = 1000;
 const NOTHING_TO_LEARN =
-  "There is no decision to learn from: every slot stays empty, or no player gets from one move to its next within a batch. " +
-  "Raise rolloutSteps or maxSteps, or lower randomOpening.";
+  "There is no decision to learn from: every slot stays empty, or every move is part of a random opening. " +
+  "Fill a slot, or lower randomOpening.";
+/** This many episodes, or one for each copy, are taken to show the whole range of a task's observations. */
+const WINDOW_EPISODES = 64;
 
 /** What a run may be given besides its options. */
 interface Extras {
@@ -55,7 +59,9 @@ export class Trainer {
   private readonly normalizer: Normalizer | undefined;
   private readonly remote: Remote | undefined;
   private episodesEnded = 0;
+  /** The mean decisions in a trajectory of the latest batch, and in an episode, which may hold several trajectories. */
   private meanLength = Infinity;
+  private episodeSize: number;
   /** The update for which the normaliser was last brought up to date. */
   private publishedFor = 0;
 
@@ -70,16 +76,18 @@ export class Trainer {
     this.remote = remote;
     this.learner = new Learner(engine, spec, options);
     const { actor } = this.learner;
+    const hasCritic = startFrom !== undefined && this.learner.loadPolicy(startFrom.toData());
+    this.episodeSize = expectedEpisodeSize(env);
     if (startFrom) {
-      actor.load(startFrom.toData());
-      this.learner.refresh();
       // This policy does not ignore its inputs, so the normaliser may not change under its first batch.
       this.publishedFor = 1;
-      // A new critic gives poor advantages, which at full rate would undo what the policy knows.
+      // Until the critic fits the new task its advantages are poor, and at full rate they would undo what the policy knows.
       if (this.learner.critic) this.learner.warmUp = 20;
     }
-    this.estimation = new Estimation(this.learner, estimator);
-    this.normalizer = options.normalizeObservations ? new Normalizer(actor.encoder, options.bias) : undefined;
+    this.estimation = new Estimation(this.learner, estimator, hasCritic);
+    this.normalizer = options.normalizeObservations
+      ? new Normalizer(actor.encoder, options.bias, Math.max(options.envs, WINDOW_EPISODES))
+      : undefined;
     const shape = { layouts: actor.layouts, masked: spec.masked, memorySize: memorySizeOf(options) };
     this.rollout = new Rollout(engine.arena, shape, expectedRows(options, env));
     const self: Player = {
@@ -95,7 +103,7 @@ export class Trainer {
       seed: deriveSeed(options.seed, Purpose.training),
       maxSteps: env.maxSteps,
       stepCap: options.episodesPerUpdate ? STEP_CAP : Infinity,
-      record: this.learner.critic ? "bootstrapped" : "plain",
+      record: true,
     });
   }
 
@@ -128,10 +136,15 @@ export class Trainer {
 
   /** All that a checkpoint needs but the policy and the episodes in flight. */
   get parts(): Record<string, Stateful | undefined> {
+    const { collector } = this;
     const batches: Stateful = {
-      save: () => ({ counts: Float64Array.of(this.episodesEnded, this.meanLength, this.publishedFor) }),
+      save: () => ({
+        counts: Float64Array.of(this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize),
+        paysAfterLeaving: Float64Array.of(Number(collector.paysAfterLeaving)),
+      }),
       load: (take) => {
-        [this.episodesEnded, this.meanLength, this.publishedFor] = take("counts");
+        [this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize] = take("counts");
+        collector.paysAfterLeaving = take("paysAfterLeaving")[0] === 1;
       },
     };
     return {
@@ -145,11 +158,22 @@ export class Trainer {
 
   /** What another trainer needs, besides the policy, to play as this one would. */
   get actingParts(): Record<string, Stateful | undefined> {
-    return { critic: this.options.memory > 0 ? criticState(this.learner) : undefined, league: this.league };
+    const { collector, league } = this;
+    const discount: Stateful = {
+      save: () => ({ gamma: Float64Array.of(collector.gamma) }),
+      load: (take) => {
+        [collector.gamma] = take("gamma");
+      },
+    };
+    return { discount, league };
   }
 
   /** Plays the next batch, or `count` whole episodes. The normaliser holds still from here to the end of an update. */
-  async collect(pacer: Pacer, count = episodesInBatch(this.options, this.meanLength)): Promise<Batch> {
+  async collect(
+    pacer: Pacer,
+    { gamma = 1, count = episodesInBatch(this.options, this.meanLength, this.episodeSize) } = {},
+  ): Promise<Batch> {
+    this.collector.gamma = gamma;
     if (this.publishedFor < this.learner.update) this.normalizer?.publish();
     let batch = await this.play(count, pacer);
     for (let empty = 1; this.rollout.segments.length === 0; empty++) {
@@ -157,13 +181,28 @@ export class Trainer {
       const next = await this.play(count, pacer);
       batch = joinBatches([batch, next]);
     }
+    this.rescoreCarriedDecisions();
     this.rows = this.rollout.decisionRows(this.options.memorySteps);
     this.meanLength = this.rows.length / this.rollout.segments.length;
-    this.normalizer?.observe(this.rollout.table.observations, this.rows);
+    this.episodeSize = this.rows.length / count;
+    this.normalizer?.observe(this.rollout.table.observations, this.rows, batch.episodes.length);
     // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
     if (this.publishedFor === 0) this.normalizer?.publish();
     this.publishedFor = this.learner.update;
     return batch;
+  }
+
+  /**
+   * For a user's own episodes, which are in `rows`. If no batch has been played, the first that have more than one step
+   * calibrate the normaliser. Until then, and for numbers that do not vary in them, observations are read as they are.
+   */
+  calibrate(): void {
+    if (this.publishedFor > 0) return;
+    if (this.rows.length > 1) {
+      this.normalizer?.observe(this.rollout.table.observations, this.rows, 0);
+      this.publishedFor = this.learner.update;
+    }
+    this.normalizer?.publish(1);
   }
 
   async estimate(coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
@@ -173,11 +212,20 @@ export class Trainer {
   }
 
   update(coefficients: Coefficients, pacer: Pacer): Promise<UpdateDiagnostics> {
-    return update(this.learner, this.rollout, this.rows, coefficients, pacer);
+    return update(this.learner, this.rollout, this.rows, this.estimation.prepareUpdate(coefficients), pacer);
   }
 
   close(): Promise<void> {
     return settle([this.copies.close(), this.learner.team.close(), this.league?.judge.close() ?? Promise.resolve()]);
+  }
+
+  /** A decision from an earlier batch is learned from as if this policy had taken it, so that its ratio starts at 1. */
+  private rescoreCarriedDecisions(): void {
+    const { table, segments } = this.rollout;
+    const carried = segments.filter((segment) => segment.carried).map(({ rows }) => rows[0]);
+    table.order.set(carried);
+    const logs = logProbabilitiesOf(this.learner.actor, table, table.order.subarray(0, carried.length));
+    for (const [index, row] of carried.entries()) table.logProbabilities[row] = logs[index];
   }
 
   private async play(count: number, pacer: Pacer): Promise<Batch> {
@@ -196,16 +244,12 @@ export class Trainer {
 }
 
 /** The rows that a batch starts with: its decisions and some final observations. It grows if it needs more. */
-function expectedRows(options: ResolvedOptions, { agents = 1 }: EnvDefinition): number {
+function expectedRows(options: ResolvedOptions, env: EnvDefinition): number {
   const { envs, rolloutSteps } = options;
+  const { agents = 1 } = env;
   return rolloutSteps
     ? agents * envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16))
-    : 2 * episodesInBatch(options, Infinity);
-}
-
-/** Sixteen short episodes would give too noisy a gradient, so "auto" plays enough of them for about 512 steps. */
-function episodesInBatch({ episodesPerUpdate }: ResolvedOptions, meanLength: number): number {
-  return typeof episodesPerUpdate === "number" ? episodesPerUpdate : Math.max(16, Math.round(512 / meanLength));
+    : 2 * episodesInBatch(options, Infinity, expectedEpisodeSize(env));
 }
 
 /** Refuses sizes that cannot fit, before anything is made. */

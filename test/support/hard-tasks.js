@@ -109,6 +109,19 @@ export function bet(name, usual, rare, chance, delay = 0) {
   };
 }
 
+/** The same task with one more action, which ends the episode at a huge cost. It is scored against play that avoids it. */
+function pitfall(name, { env, rule }, cost) {
+  const { n } = env.actionSpace;
+  const withPit = (fall) => ({
+    ...wrap(env, ({ step }, { random }) => ({
+      step: (action) => (action < n ? step(action) : { ...step(random.int(n)), ...fall }),
+    })),
+    name,
+    actionSpace: discrete(n + 1),
+  });
+  return { env: withPit({}), rule, prepare: () => ({ env: withPit({ reward: cost, terminated: true }) }) };
+}
+
 /** Name the parity of some bits. */
 export function parity(name, bits) {
   const answer = (state) => state.reduce((sum, bit) => sum ^ bit);
@@ -282,24 +295,28 @@ export const hardTasks = [
   rareFlag(),
 
   // Statistics that must follow the task.
-  changing(level("", 0, 1), level("grows", 0, 1000)),
-  changing(level("", 0, 1000), level("shrinks", 0, 1)),
-  changing(walk("", 10, 1000), walk("pay-cut", 10)),
-  fineTuned(level("", 0, 10), level("tune-larger", 0, 1000)),
-  fineTuned(level("", 0, 1000), level("tune-smaller", 0, 10, 0.3)),
-  fineTuned(level("", 0, 10), level("tune-moved", 5000, 5010, 0.7)),
-  fineTuned(walk("", 10), walk("tune-walk", 1000, 1e-3)),
+  changing(level("before", 0, 1), level("grows", 0, 1000)),
+  changing(level("before", 0, 1000), level("shrinks", 0, 1)),
+  changing(walk("before", 10, 1000), walk("pay-cut", 10)),
+  fineTuned(level("before", 0, 10), level("tune-larger", 0, 1000)),
+  fineTuned(level("before", 0, 1000), level("tune-smaller", 0, 10, 0.3)),
+  fineTuned(level("before", 0, 10), level("tune-moved", 5000, 5010, 0.7)),
+  fineTuned(walk("before", 10), walk("tune-walk", 1000, 1e-3)),
 
   // Scaling and clipping that change which action is best.
   bet("ruin", 1, -1e4, 1e-3),
   bet("jackpot", -1, 1e4, 1e-3),
   bet("close-ruin", 1, -3000, 1e-3),
   bet("close-jackpot", -1, 3000, 1e-3),
-  bet("fair-risk", 1, -30, 1e-2),
+  bet("fair-risk", 1, -300, 1e-3),
+  bet("lottery", -1, 300, 1e-3),
   bet("late-ruin", 1, -1000, 5e-3, 3),
   parity("xor", 2),
   parity("parity", 4),
+  pitfall("pitfall", sign, -1e4),
+  pitfall("walk-pitfall", walk("walk", 10), -1000),
   shift("short-shift", 4, -1, -8),
+  shift("mid-shift", 6, -1, -30),
   shift("long-shift", 20, -1, -40, false),
   cliffWalk,
 

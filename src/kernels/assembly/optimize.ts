@@ -35,7 +35,7 @@ export function ascend(parameters: usize, gradient: usize, count: i32, rate: f32
  * and `epsilon`.
  *
  *   mean   += (1 − β₁) · (g − mean)
- *   square += (1 − β₂) · (g² − square)
+ *   square  = max(square + (1 − β₂) · (g² − square), leastShare · g²)
  *   parameters += rate · mean / (√square + epsilon)
  */
 export function adam(
@@ -47,18 +47,22 @@ export function adam(
   gradientScale: f32,
   meanShare: f32,
   squareShare: f32,
+  leastShare: f32,
   rate: f32,
   epsilon: f32,
 ): void {
   const scales = f32x4.splat(gradientScale);
   const meanShares = f32x4.splat(meanShare);
   const squareShares = f32x4.splat(squareShare);
+  const leastShares = f32x4.splat(leastShare);
   const rates = f32x4.splat(rate);
   const epsilons = f32x4.splat(epsilon);
   for (let at: usize = 0; at < bytes(count); at += 16) {
     const slope = f32x4.mul(scales, v128.load(gradient + at));
     let mean = moveToward(v128.load(means + at), slope, meanShares);
-    let square = moveToward(v128.load(squares + at), f32x4.mul(slope, slope), squareShares);
+    const slopeSquared = f32x4.mul(slope, slope);
+    let square = moveToward(v128.load(squares + at), slopeSquared, squareShares);
+    square = f32x4.pmax(square, f32x4.mul(leastShares, slopeSquared));
     mean = v128.and(mean, f32x4.gt(f32x4.abs(mean), constant(FLOORS, 0)));
     square = f32x4.pmax(square, constant(FLOORS, 1));
     v128.store(means + at, mean);

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
+import { readPolicy } from "../../policy/file.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
 import { DRAFT, isDraft, readUserFile } from "../files.js";
 import { isLock, lockFolder } from "./lock.js";
@@ -58,7 +59,12 @@ export class RunFolder {
   /** There is none if the run was killed before its first save was complete. */
   readCheckpoint(): Checkpoint | undefined {
     const path = this.file("checkpoint");
-    if (existsSync(path)) return readStored(path, "checkpoint", readCheckpoint);
+    if (existsSync(path)) {
+      const checkpoint = readStored(path, "checkpoint", readCheckpoint);
+      // Format version 1 kept the best policy in its own file alone.
+      const apart = !checkpoint.best && checkpoint.arrays["selection.best"]?.[0] > 0 && existsSync(this.file("best"));
+      return apart ? { ...checkpoint, best: readStored(this.file("best"), "policy file", readPolicy) } : checkpoint;
+    }
     if (!existsSync(this.file("policy")) || existsSync(path + DRAFT)) return undefined;
     throw new PolicygradError(
       `${path} is missing, and starting again would replace the run's policy. Train a new run with --start-from.`,

@@ -5,11 +5,11 @@ import { PolicygradError } from "../../base/errors.js";
 import { builtIns } from "../../catalog/names.js";
 import { settle, thenClose } from "../../environment/local-copies.js";
 import { Run } from "../../training/run.js";
-import { Selection } from "../../training/selection.js";
+import { type Best, Selection } from "../../training/selection.js";
 import {
   describeRun,
   type Plan,
-  planRun,
+  planNewRun,
   snapshotOf,
   type TrainRequest,
   type TrainResult,
@@ -26,8 +26,8 @@ import { Recorder } from "./recorder.js";
 export interface RecordedResult extends TrainResult {
   /** The run folder. */
   out: string;
-  /** The evaluation that `best.safetensors` won; null if there was none, and it is the latest policy. */
-  best: { steps: number; meanReturn?: number; rating?: number } | null;
+  /** What `best.safetensors` holds; null if there was no evaluation, and it is the latest policy. */
+  best: Best | null;
 }
 
 export async function trainInFolder(
@@ -36,7 +36,7 @@ export async function trainInFolder(
   out: string | undefined,
   opponentPath?: string,
 ): Promise<RecordedResult> {
-  const plan = planRun(opponentPath ? { ...request, opponent: await loadOpponent(opponentPath) } : request);
+  const plan = await planNewRun(opponentPath ? { ...request, opponent: await loadOpponent(opponentPath) } : request);
   const folder = await RunFolder.claim(out, plan.env.name);
   try {
     if (plan.startFrom) writeAtomically(folder.file("start"), plan.startFrom.toBytes());
@@ -86,10 +86,7 @@ export function record(
     }
     if (run.settled) recorder.capture();
     recorder.save();
-    const result = describeRun(run, recorder.good?.checkpoint.policy);
-    const measure = selection.byRating ? "rating" : "meanReturn";
-    const best = selection.evaluatedAt > 0 ? { steps: selection.bestAt, [measure]: selection.bestScore } : null;
-    return { ...result, out: folder.path, best };
+    return { ...describeRun(run, recorder.good?.policy), out: folder.path, best: selection.best };
   });
 }
 

@@ -26,8 +26,10 @@ const MOST_METRICS = 200;
 
 /** Keeps a run's folder up to date: its logs, policies, snapshots and checkpoint. */
 export class Recorder {
-  /** The latest state between two updates, and the best policy if that has changed since the last save. */
-  good: { checkpoint: Checkpoint; best: PolicyData | undefined } | undefined;
+  /** The latest state between two updates. */
+  good: Checkpoint | undefined;
+  /** What `best.safetensors` holds, if this recorder wrote it. */
+  private storedBest: PolicyData | undefined;
   private logs: { progress: ProgressLog; events: EventLog } | undefined;
   private readonly metrics = new Set<string>();
   private readonly firstSteps: number;
@@ -64,10 +66,7 @@ export class Recorder {
 
   capture(): void {
     const { selection } = this;
-    const checkpoint = this.run.capture({ selection });
-    const best = selection.evaluatedAt === 0 ? checkpoint.policy : (selection.unstored ?? this.good?.best);
-    selection.unstored = undefined;
-    this.good = { checkpoint, best };
+    this.good = { ...this.run.capture({ selection }), best: selection.policy };
   }
 
   /** The checkpoint goes last: whatever a kill leaves ahead of it, the resumed run writes again. */
@@ -82,11 +81,12 @@ export class Recorder {
       this.good = undefined;
       throw new PolicygradError(`Could not write the logs in ${folder.path}: ${messageOf(error)}`);
     }
-    const commit = writeDraft(folder.file("checkpoint"), writeCheckpoint(good.checkpoint));
-    if (good.best) writeAtomically(folder.file("best"), writePolicy(good.best));
-    writeAtomically(folder.file("policy"), writePolicy(good.checkpoint.policy));
+    const commit = writeDraft(folder.file("checkpoint"), writeCheckpoint(good));
+    const { policy, best = policy } = good;
+    if (best !== this.storedBest) writeAtomically(folder.file("best"), writePolicy(best));
+    writeAtomically(folder.file("policy"), writePolicy(policy));
     commit();
-    good.best = undefined;
+    this.storedBest = best;
   }
 
   private saveInterval(cost: number): number {
@@ -94,7 +94,10 @@ export class Recorder {
     return checkpointEvery === "auto" ? Math.max(SAVE_EVERY, cost / SHARE_OF_TIME) : 1000 * checkpointEvery;
   }
 
-  private log({ metrics, totalSteps: _, ...figures }: Report, evalReturn: number | undefined): void {
+  private log(
+    { metrics, totalSteps: _total, gamesAgainstRandom: _games, ...figures }: Report,
+    evalReturn: number | undefined,
+  ): void {
     const { folder, firstSteps } = this;
     const row: Row = Object.assign({ steps: 0 }, figures, { evalReturn: evalReturn ?? null });
     for (const name in metrics) {
@@ -118,6 +121,6 @@ export class Recorder {
     if (!due) return;
     const folder = this.folder.file("snapshots");
     mkdirSync(folder, { recursive: true });
-    writeAtomically(join(folder, `${`${steps}`.padStart(12, "0")}.safetensors`), writePolicy(learner.actor.save()));
+    writeAtomically(join(folder, `${`${steps}`.padStart(12, "0")}.safetensors`), writePolicy(learner.savePolicy()));
   }
 }

@@ -71,6 +71,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
     const { steps, stopAt, backend } = plan.options;
     const prepare = async (run: Run, selection: Selection): Promise<void> => {
       const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
+      selection.policy = checkpoint?.best;
       if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
       if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
       else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");

@@ -10,6 +10,7 @@ import { thenClose } from "../../environment/local-copies.js";
 import { type Candidate, planSearch, type Search, type SearchPlan } from "../../search/plan.js";
 import { type Ranked, rank, type TrialResult } from "../../search/ranking.js";
 import { whole } from "../../training/option-kinds.js";
+import { measureCrowd } from "../../training/probes.js";
 import { isCompetitive } from "../../training/random-play.js";
 import { parseValue } from "../../training/schema.js";
 import { describeSweep } from "../../web/report/sweep.js";
@@ -83,7 +84,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   );
   const source = sourceOf(request);
   const env = await loadEnv(source);
-  const plan = planSearch(search, env);
+  const plan = planSearch(search, env, await measureCrowd(env));
   const fingerprint = await fingerprintOf(source.env);
   const opponent = (await isCompetitive(env)) ? "random" : undefined;
   const identity = [fingerprint, Object.entries(source.envOptions).sort()];

@@ -1,5 +1,6 @@
 import type { Pacer } from "../../base/pacer.js";
 import type { Actor } from "../../policy/actor.js";
+import { logProbabilitiesOf } from "../../policy/likelihood.js";
 import type { Table } from "../../rollout/rollout.js";
 
 /** One action that the anchor would hardly ever take must not outweigh the batch. */
@@ -23,9 +24,9 @@ export async function pullToward(
 ): Promise<void> {
   for (let first = 0; first < rows.length; first += anchor.slots) {
     const block = rows.subarray(first, first + anchor.slots);
-    anchor.evaluate(table, block, block.length);
+    const anchored = logProbabilitiesOf(anchor, table, block);
     for (let slot = 0; slot < block.length; slot++) {
-      const logRatio = table.logProbabilities[block[slot]] - anchor.logProbability(slot, table, block[slot]);
+      const logRatio = table.logProbabilities[block[slot]] - anchored[slot];
       table.advantages[block[slot]] -= pull * Math.max(-LOG_RATIO_LIMIT, Math.min(logRatio, LOG_RATIO_LIMIT));
     }
     if (pacer.due) await pacer.rest();

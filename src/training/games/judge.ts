@@ -14,6 +14,8 @@ import { outcomesOf, ratingOf, stakesOf } from "./match.js";
 export interface Strength {
   /** The share of games that it won against a random player. */
   winRate: number;
+  /** How many games that is of. */
+  gamesAgainstRandom: number;
   /** Its mean return in those games. */
   returnAgainstRandom: number;
   /** Its Elo rating from those games and from games against past selves. A random player's is 0. */
@@ -24,6 +26,8 @@ export interface Strength {
 const SHARE_OF_STEPS = 1 / 8;
 export const LEAST_GAMES = 40;
 const MOST_GAMES = 2000;
+/** A run's last rating is the one that users quote, so it has more games. */
+const LEAST_FINAL_GAMES = 600;
 /** Each opponent is met from every seat, unless there are more than this. */
 const MOST_SEATS = 8;
 
@@ -33,6 +37,8 @@ export class Judge implements Stateful {
   strength: Strength | undefined;
   /** Whether that rating was the highest so far, within its error. Of two policies that tie, the later has seen more. */
   leads = false;
+  /** The standard error of that rating. */
+  ratingError = 0;
   readonly chance: Player;
   private peak = -Infinity;
   private stakes = 0;
@@ -53,14 +59,14 @@ export class Judge implements Stateful {
   async rate(
     policy: PolicyData,
     rivals: readonly { player: Player; rating: number }[],
-    steps: number,
-    played: number,
+    { steps, played, last }: { steps: number; played: number; last: boolean },
     pacer: Pacer,
   ): Promise<void> {
     const chances = new Array(Math.ceil(rivals.length / 2) || 1).fill({ player: this.chance, rating: 0 });
     const field: typeof rivals = [...chances, ...rivals];
     const round = field.length * Math.min(seatsOf(this.venue.env), MOST_SEATS);
-    const count = round * Math.ceil(Math.max(LEAST_GAMES, Math.min(played * SHARE_OF_STEPS, MOST_GAMES)) / round);
+    const least = last ? Math.max(LEAST_GAMES, Math.min(LEAST_FINAL_GAMES, played)) : LEAST_GAMES;
+    const count = round * Math.ceil(Math.max(least, Math.min(played * SHARE_OF_STEPS, MOST_GAMES)) / round);
     const seed = deriveSeed(deriveSeed(this.options.seed, Purpose.rating), steps);
     const games = await this.ground.play(
       policy,
@@ -69,6 +75,9 @@ export class Judge implements Stateful {
       seed,
       pacer,
     );
+    const againstChance = games.filter(({ seats }) => seats?.every(({ player }) => player <= chances.length));
+    this.leads = false;
+    if (againstChance.length === 0) return;
 
     this.stakes = Math.max(this.stakes, stakesOf(games));
     const { rating, standardError } = ratingOf(
@@ -76,22 +85,25 @@ export class Judge implements Stateful {
       field.map((rival) => rival.rating),
       this.stakes,
     );
-    const againstChance = games.filter(({ seats }) => seats?.every(({ player }) => player <= chances.length));
     const returnAgainstRandom = mean(againstChance.map((game) => game.return));
-    this.strength = { winRate: outcomesOf(againstChance).winRate, returnAgainstRandom, rating };
+    const { winRate } = outcomesOf(againstChance);
+    this.strength = { winRate, gamesAgainstRandom: againstChance.length, returnAgainstRandom, rating };
+    this.ratingError = standardError;
     this.leads = rating + 2 * standardError >= this.peak;
     this.peak = Math.max(this.peak, rating - standardError);
   }
 
   save(): Arrays {
-    const { winRate = -1, returnAgainstRandom = 0, rating = 0 } = this.strength ?? {};
-    return { standing: Float64Array.of(this.peak, this.stakes, winRate, returnAgainstRandom, rating) };
+    const { winRate = -1, returnAgainstRandom = 0, rating = 0, gamesAgainstRandom = 0 } = this.strength ?? {};
+    return {
+      standing: Float64Array.of(this.peak, this.stakes, winRate, returnAgainstRandom, rating, gamesAgainstRandom),
+    };
   }
 
   load(take: Take): void {
-    const [peak, stakes, winRate, returnAgainstRandom, rating] = take("standing");
+    const [peak, stakes, winRate, returnAgainstRandom, rating, gamesAgainstRandom] = take("standing");
     [this.peak, this.stakes] = [peak, stakes];
-    this.strength = winRate < 0 ? undefined : { winRate, returnAgainstRandom, rating };
+    this.strength = winRate < 0 ? undefined : { winRate, gamesAgainstRandom, returnAgainstRandom, rating };
   }
 
   close(): Promise<void> {

@@ -8,6 +8,7 @@ import type { Player } from "../../rollout/collector.js";
 import type { FinishedEpisode } from "../../rollout/lane.js";
 import type { Table } from "../../rollout/rollout.js";
 import { saveParts } from "../checkpoint.js";
+import { allowsMoreCopies } from "../ground.js";
 import { type Contender, playerOf, type Venue } from "../players.js";
 import { pullToward } from "./anchor.js";
 import { Judge, LEAST_GAMES } from "./judge.js";
@@ -69,8 +70,8 @@ export class League implements Stateful {
     if (!last && this.admittedAt > 0 && (steps - this.admittedAt < interval || this.played < LEAST_GAMES)) return;
 
     const policy = this.actor.save();
-    // A live environment may allow no more copies.
-    if (!this.venue.env.live) await judge.rate(policy, pool.byAge, steps, this.played, pacer);
+    if (allowsMoreCopies(this.venue.env, options))
+      await judge.rate(policy, pool.byAge, { steps, played: this.played, last }, pacer);
     pool.admit(policy, steps, judge.strength?.rating ?? 0);
     [this.admittedAt, this.played] = [steps, 0];
   }

@@ -1,5 +1,4 @@
 // Games of one player against others: who sits where, who won, and what rating that earns.
-import { PolicygradError } from "../../base/errors.js";
 import { mean } from "../../base/statistics.js";
 import { type EnvDefinition, seatsOf } from "../../environment/contract.js";
 import type { FinishedEpisode } from "../../rollout/lane.js";
@@ -24,11 +23,7 @@ export function rotateSeats(env: EnvDefinition, opponents: number): (episode: nu
 
 /** Without the games in which either side's slots stayed empty. */
 export function contested(episodes: readonly FinishedEpisode[]): FinishedEpisode[] {
-  const games = episodes.filter(({ seats = [] }) => new Set(seats.map(({ player }) => player > 0)).size === 2);
-  if (games.length > 0) return games;
-  throw new PolicygradError(
-    "In no game of the match did both sides have a character. Play more episodes, or fill more slots.",
-  );
+  return episodes.filter(({ seats = [] }) => new Set(seats.map(({ player }) => player > 0)).size === 2);
 }
 
 export function outcomesOf(episodes: readonly FinishedEpisode[]): Outcomes {

@@ -1,49 +1,70 @@
 import type { Arrays, Stateful, Take } from "../../base/stateful.js";
-import { RunningStatistics } from "../../base/statistics.js";
+import {
+  type Moments,
+  mergeMoments,
+  momentsOf,
+  NO_MOMENTS,
+  packMoments,
+  rmsAbout,
+  stdOf,
+  unpackMoments,
+} from "../../base/statistics.js";
 import { type EnvDefinition, seatsOf } from "../../environment/contract.js";
 import type { FinishedEpisode } from "../../rollout/lane.js";
 
 const LEAST_EPISODES = 30;
 
 /**
- * Tells whether a game is competitive, where its definition does not say. If the seats' returns were independent, the
- * variance of their sum would be the sum of their variances. It is far less where one's gain is another's loss.
+ * Tells whether a game is competitive, where its definition does not say. Either of two signs is enough:
+ *
+ * - The variance of the seats' summed returns is under half the sum of their variances. For independent returns the
+ *   two are equal.
+ * - The returns cancel: the mean square of their sum is under a tenth of the sum of their mean squares. This finds a
+ *   zero-sum game in which one side always wins at first.
  */
 export class Rivalry implements Stateful {
-  /** Undefined until there has been enough to tell by. After that it never changes. */
+  /** Undefined until there has been enough to tell by. Once it is true it stays so. */
   competitive: boolean | undefined;
+  private readonly declared: boolean;
   /** Of each seat's return, and last of their sum. */
-  private readonly returns: RunningStatistics;
+  private returns: Moments[];
 
   constructor(env: EnvDefinition) {
     this.competitive = env.competitive;
-    this.returns = new RunningStatistics(seatsOf(env) + 1);
+    this.declared = env.competitive !== undefined;
+    this.returns = new Array(seatsOf(env) + 1).fill(NO_MOMENTS);
   }
 
   observe(episodes: readonly FinishedEpisode[]): boolean | undefined {
-    if (this.competitive !== undefined) return this.competitive;
-    const { returns } = this;
-    const last = returns.columns - 1;
-    for (const { seats = [] } of episodes) {
-      const row = new Float64Array(returns.columns);
-      for (const [index, seat] of seats.entries()) {
-        row[index] = seat.return;
-        row[last] += seat.return;
+    if (this.declared || this.competitive || episodes.length === 0) return this.competitive;
+    const last = this.returns.length - 1;
+    const columns = this.returns.map(() => new Float64Array(episodes.length));
+    for (const [index, { seats = [] }] of episodes.entries()) {
+      for (const { seat, return: paid } of seats) {
+        columns[seat][index] = paid;
+        columns[last][index] += paid;
       }
-      returns.add(row, 0);
     }
-    const variances = Array.from(returns.mean, (_, column) => returns.std(column) * returns.std(column));
-    const apart = variances.slice(0, last).reduce((sum, variance) => sum + variance);
-    if (returns.count >= LEAST_EPISODES && apart > 0) this.competitive = variances[last] < apart / 2;
+    this.returns = this.returns.map((earlier, column) => mergeMoments(earlier, momentsOf(columns[column])));
+    if (this.returns[last].count < LEAST_EPISODES) return undefined;
+
+    /** The square of a size of the sum, over the sum of the squares of that size of each seat. NaN if all are 0. */
+    const share = (size: (moments: Moments) => number): number => {
+      const squares = this.returns.map((moments) => size(moments) * size(moments));
+      return squares[last] / squares.slice(0, last).reduce((sum, square) => sum + square);
+    };
+    const ofVariance = share(stdOf);
+    if (ofVariance < 1 / 2 || share((moments) => rmsAbout(moments, 0)) < 1 / 10) this.competitive = true;
+    else if (ofVariance >= 1 / 2) this.competitive = false;
     return this.competitive;
   }
 
   save(): Arrays {
-    return { returns: this.returns.toArray(), competitive: Float64Array.of(Number(this.competitive ?? -1)) };
+    return { returns: packMoments(this.returns), competitive: Float64Array.of(Number(this.competitive ?? -1)) };
   }
 
   load(take: Take): void {
-    this.returns.load(take("returns"));
+    this.returns = unpackMoments(take("returns"));
     this.competitive = [false, true][take("competitive")[0]];
   }
 }

@@ -1,0 +1,42 @@
+import type { Arrays, Stateful, Take } from "../base/stateful.js";
+import { mean, unlessRounding, variance } from "../base/statistics.js";
+
+/** The variance is a moving average over about this many batches. */
+const POOLED_BATCHES = 20;
+/** A batch is quiet if its variance is under this share of the pooled one. */
+const QUIET_SHARE = 1 / 16;
+/** After this many decisions in quiet batches alone, each further batch halves the spread. */
+const QUIET_DECISIONS = 40_000;
+
+/**
+ * The standard deviation of the advantages over recent batches. If each batch were divided by its own, one that holds
+ * a rare, huge reward would count no more than any other, and the policy would follow what usually happens in place of
+ * what is best on average. Once such rewards have stopped, the spread falls quickly, so that smaller ones count again.
+ */
+export class PooledSpread implements Stateful {
+  private variance = 0;
+  private batches = 0;
+  private quietDecisions = 0;
+
+  /** 0 until the advantages have varied. */
+  get spread(): number {
+    return Math.sqrt(this.variance);
+  }
+
+  add(advantages: Float64Array): void {
+    const spread = unlessRounding(Math.sqrt(variance(advantages)), mean(advantages));
+    const own = spread * spread;
+    this.quietDecisions = own < QUIET_SHARE * this.variance ? this.quietDecisions + advantages.length : 0;
+    this.batches = Math.min(this.batches + 1, POOLED_BATCHES);
+    this.variance += (own - this.variance) / this.batches;
+    if (this.quietDecisions > QUIET_DECISIONS) this.variance /= 4;
+  }
+
+  save(): Arrays {
+    return { advantages: Float64Array.of(this.variance, this.batches, this.quietDecisions) };
+  }
+
+  load(take: Take): void {
+    [this.variance, this.batches, this.quietDecisions] = take("advantages");
+  }
+}
