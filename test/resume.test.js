@@ -17,6 +17,7 @@ import { ActionLog } from "../src/rollout/in-flight.js";
 import { readCheckpoint, writeCheckpoint } from "../src/training/checkpoint.js";
 import { policygrad, ROOT, scratch } from "./support/command.js";
 import { counter, drift, numbers, wrap } from "./support/envs.js";
+import { crowd, exit } from "./support/hard-tasks.js";
 import { readLog, stopAfter } from "./support/runs.js";
 
 const FAULTY = readFileSync(join(ROOT, "test/support/faulty.js"));
@@ -79,6 +80,27 @@ test.each([
   await train({ env, ...SMALL, out, ...stopAfter(2048) });
   expect((await resume(out, { env, onNotice: (notice) => notices.push(notice) })).steps).toBe(4096);
   expect(notices).toEqual([expect.stringMatching(message)]);
+});
+
+test("A20: a live run that is resumed with nothing to do, and then extended, plays new episodes", async () => {
+  const [out, draws] = [join(scratch(), "run"), []];
+  const noting = ({ reset }) => ({ reset: () => draws[draws.push(reset()) - 1] });
+  const settings = { env: { ...wrap(drift(), noting), live: true }, onNotice() {} };
+  await train({ env: settings.env, ...SMALL, out });
+  await resume(out, settings);
+  await resume(out, { ...settings, steps: 8192 });
+  expect(new Set(draws.map(String)).size).toBe(draws.length);
+});
+
+test.each([
+  ["a character is paid after it left", { env: exit("late", 40).env, rolloutSteps: 7 }],
+  ["a game is played again from another slot", { env: crowd("few", 6, 2).env, opponent: "random", rolloutSteps: 7 }],
+])("F33: a resumed run ends on the same bits where %s", async (_, { env, ...options }) => {
+  const out = join(scratch(), "run");
+  await train({ env, ...SMALL, ...options, out, ...stopAfter(1000) });
+  await resume(out, { env, ...stopAfter(2500) });
+  const { policy } = await train({ env, ...SMALL, ...options });
+  expect((await resume(out, { env })).policy.parameters).toEqual(policy.parameters);
 });
 
 test("an episode that lasts many rollouts is replayed, and one that never ends is not logged for ever", async () => {
@@ -189,11 +211,13 @@ test("F29: evaluation picks the best policy, and leaves training as it was", asy
   const { policy, best } = await train({ env: turning(), ...options, out, evalEvery: 1 });
   [copies, calls] = [0, 0];
   expect(policy.parameters).toEqual((await train({ env: turning(), ...options })).policy.parameters);
-  expect(best.meanReturn).toBe(Math.max(...readLog(out).map((row) => Number(row.evalReturn))));
   const [latest, chosen] = await Promise.all(
     kept(out).map(async (bytes) => evaluate({ env: drift(), policy: await loadPolicy(bytes) })),
   );
   expect(chosen.meanReturn).toBeGreaterThan(latest.meanReturn + 5);
+  expect(Math.abs(best.meanReturn - chosen.meanReturn)).toBeLessThan(
+    3 * Math.hypot(best.standardError, chosen.standardError),
+  );
 });
 
 test("F34: a write that fails leaves the last good checkpoint, and a damaged one is refused", async () => {
@@ -208,7 +232,7 @@ test("F34: a write that fails leaves the last good checkpoint, and a damaged one
     [good.subarray(0, good.length / 2), "cut short"],
     [Uint8Array.from(good).with(good.length - 9, 77), "altered"],
     [read(out, "policy.safetensors"), "not a policygrad checkpoint"],
-    [Buffer.from(good.toString("latin1").replace('"version":"1"', '"version":"9"'), "latin1"), "newer"],
+    [Buffer.from(good.toString("latin1").replace('"version":"2"', '"version":"9"'), "latin1"), "newer"],
   ]) {
     writeFileSync(join(out, "checkpoint.safetensors"), bytes);
     await expect(resume(out, { env: drift() })).rejects.toThrow(message);
@@ -270,7 +294,7 @@ test("a run starts from a saved policy, also on a changed environment, and is re
   const { policy: start } = await train({ env: drift({ continuous: true }), hidden: [16], steps: 60_000 });
   const env = drift({ continuous: true, pay: 1000 });
   const still = await train({ env, startFrom: start, learningRate: 0, steps: 5000 });
-  expect(still.policy.toBytes()).toEqual(start.toBytes());
+  expect(still.policy.toBytes({ critic: false })).toEqual(start.toBytes({ critic: false }));
   const tuned = await train({ env, startFrom: start, steps: 5000, out: join(folder, "run") });
   expect(tuned.meanReturn).toBeGreaterThan((await train({ env, steps: 5000 })).meanReturn / 2);
 

@@ -85,8 +85,7 @@ export class Critic {
 
   /** Returns false, and loads nothing, if it is not a critic of this shape. */
   load({ parameters, units }: CriticData): boolean {
-    const fits = parameters.length === parameterCount(this.tensors) && units.length === 2 && units[1] > 0;
-    if (!fits || !parameters.every(Number.isFinite) || !units.every(Number.isFinite)) return false;
+    if (parameters.length !== parameterCount(this.tensors) || units[1] <= 0) return false;
     unpack(this.tensors, parameters, this.network.parameters);
     this.units.set(units);
     return true;

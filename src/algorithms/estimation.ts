@@ -137,7 +137,7 @@ export class Estimation implements Stateful {
         })),
         gamma,
       );
-      if (error <= Math.max(2 * constantError, scale / 4)) {
+      if (error <= Math.max(2 * constantError, Math.abs(constant) / 4)) {
         this.returns = { count: INHERITED_BATCHES * rollout.size, mean: offset, variance: scale * scale };
         return;
       }

@@ -6,7 +6,7 @@ import { toJson } from "./json.js";
 import { logarithm } from "./logarithm.js";
 import { coefficientsAt } from "./options.js";
 import { deriveSeed, Purpose, RandomStream, shuffle } from "./random.js";
-import { mean, RunningStatistics, variance } from "./statistics.js";
+import { mean, mergeMoments, momentsOf, stdOf, variance } from "./statistics.js";
 
 test("logarithm agrees with Math.log", () => {
   const property = fc.property(fc.double({ min: 1e-300, max: 1e300, noNaN: true }), (x) => {
@@ -47,16 +47,18 @@ test("a shuffle gives each order equally often", () => {
   expectClose(Object.values(counts), new Array(6).fill(10_000), 400);
 });
 
-test("F25: running statistics keep a small spread on a large offset", () => {
-  const statistics = new RunningStatistics(2);
-  for (const value of [10_000, 10_001, 10_002]) statistics.add([value, 1800], 0);
-  expectClose([...statistics.mean, statistics.std(0) ** 2, statistics.std(1)], [10_001, 1800, 2 / 3, 0], 1e-12);
+test("F25: moments keep a small spread on a large offset", () => {
+  const [varied, constant] = [momentsOf([10_000, 10_001, 10_002]), momentsOf([1800, 1800, 1800])];
+  expectClose([varied.mean, stdOf(varied) ** 2, constant.mean, stdOf(constant)], [10_001, 2 / 3, 1800, 0], 1e-12);
 });
 
-test("F25: statistics do not depend on the batching", () => {
-  const statistics = new RunningStatistics(1);
-  for (const batch of [[10_000], [10_001, 10_002]]) statistics.addColumn(Float64Array.from(batch));
-  expectClose([statistics.mean[0], statistics.std(0) ** 2], [10_001, 2 / 3], 1e-12);
+test("F25: moments do not depend on the batching", () => {
+  const values = fc.array(fc.integer({ min: 1e9, max: 1e9 + 100 }), { minLength: 1 });
+  const property = fc.property(values, values, (first, second) => {
+    const [merged, whole] = [mergeMoments(momentsOf(first), momentsOf(second)), momentsOf([...first, ...second])];
+    expectClose(Object.values(merged), Object.values(whole), 1e-4);
+  });
+  fc.assert(property);
 });
 
 test("F26: a schedule stops at its end", () => {

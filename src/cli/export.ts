@@ -1,13 +1,18 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { exportModule, exportOnnx } from "../export/index.js";
 import { requireReplaceable, writeOutput } from "../node/files.js";
+import { RUN_FILE } from "../node/runs/record.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import type { Policy } from "../policy/policy.js";
 import { print, printJson } from "./output.js";
 
+type Format = "onnx" | "js" | "safetensors";
+
 interface Flags {
-  format?: "onnx" | "js";
+  format?: Format;
   out: string;
   json?: boolean;
 }
@@ -15,25 +20,45 @@ interface Flags {
 export function addExport(program: Command): void {
   program
     .command("export")
-    .description("Write a policy for use elsewhere: as ONNX, or as a JavaScript module that needs no package")
+    .description(
+      "Write a policy for use elsewhere: as ONNX, a JavaScript module that needs no package, or a policy file with no critic",
+    )
     .argument("<run>", "A run folder, or a policy file")
-    .addOption(new Option("--format <format>", "What to write (default: by the name of --out)").choices(["onnx", "js"]))
+    .addOption(
+      new Option("--format <format>", "What to write (default: by the name of --out)").choices([
+        "onnx",
+        "js",
+        "safetensors",
+      ]),
+    )
     .requiredOption("--out <file>", "Where to write it; a module's type declaration goes beside it")
     .option("--json", "Print one JSON object")
     .action(run);
 }
 
-async function run(path: string, { out, format = /\.onnx$/i.test(out) ? "onnx" : "js", json }: Flags): Promise<void> {
+async function run(path: string, { out, format = formatOf(out), json }: Flags): Promise<void> {
   const files = await filesOf(openSavedPolicy(path).policy, format, out);
-  const isExport = (start: string): boolean => /^(.{4}policygrad|\/\/ A policy, exported by policygrad)/s.test(start);
-  for (const [file] of files) requireReplaceable(file, "export", isExport);
+  for (const [file] of files) requireReplaceable(file, "export", (start) => isExport(file, start));
   for (const [file, content] of files) writeOutput(file, content);
   if (json) printJson("result", { format, out, files: files.map(([file]) => file) });
   else print(`Wrote ${files.map(([file]) => file).join(" and ")}.`);
 }
 
-async function filesOf(policy: Policy, format: "onnx" | "js", out: string): Promise<[string, string | Uint8Array][]> {
+function formatOf(out: string): Format {
+  return /\.onnx$/i.test(out) ? "onnx" : /\.safetensors$/i.test(out) ? "safetensors" : "js";
+}
+
+/** A policy file counts only if it has no critic and lies outside a run folder: replacing a run's own would lose data. */
+function isExport(file: string, start: string): boolean {
+  if (!start.includes("policygrad-policy"))
+    return /^(.{4}policygrad|\/\/ A policy, exported by policygrad)/s.test(start);
+  const inRun = [".", ".."].some((folder) => existsSync(join(dirname(file), folder, RUN_FILE)));
+  return !inRun && !openSavedPolicy(file).policy.toData().critic;
+}
+
+async function filesOf(policy: Policy, format: Format, out: string): Promise<[string, string | Uint8Array][]> {
   if (format === "onnx") return [[out, await exportOnnx(policy)]];
+  if (format === "safetensors") return [[out, policy.toBytes({ critic: false })]];
   if (!/\.m?js$/.test(out))
     throw new UsageError(`--out ${out} must end in .js or .mjs for a module. For ONNX, give --format onnx.`);
   const { code, declaration } = await exportModule(policy);

@@ -96,6 +96,7 @@ export class Copy {
   private reset(): unknown {
     this.call = "reset";
     this.episodeSteps = 0;
+    this.seating.reset?.();
     this.stream.reseed(deriveSeed(this.exchange.seeds[this.index], Purpose.environment));
     return this.env.reset();
   }

@@ -7,6 +7,8 @@ import { Ending, type Exchange, Presence } from "./copies.js";
 import { checkReward, checkSlots } from "./results.js";
 
 export interface Seating {
+  /** Called as an episode begins. */
+  reset?(): void;
   /** What `step` is given. */
   action(): unknown;
   /** Adds a step's reward to the seats'. */
@@ -93,7 +95,8 @@ class InTurn extends Alone {
 
 /** Each slot that holds a character is as a player alone. */
 class AtOnce implements Seating {
-  private readonly slots: { alone: Alone; observation: string; mask: string }[];
+  /** `lived` is whether a character has acted in the slot in this episode. */
+  private readonly slots: { alone: Alone; observation: string; mask: string; lived: boolean }[];
 
   constructor(
     layouts: Layouts,
@@ -105,19 +108,27 @@ class AtOnce implements Seating {
       alone: new Alone(layouts, exchange, first + seat),
       observation: `observation[${seat}]`,
       mask: `mask[${seat}]`,
+      lived: false,
     }));
+  }
+
+  reset(): void {
+    for (const slot of this.slots) slot.lived = false;
   }
 
   action(): unknown {
     return this.slots.map(({ alone }, seat) => (this.lives(seat) ? alone.action() : null));
   }
 
-  /** An empty slot may be paid too, for a character that has left. Its entry may also be null, or anything else. */
+  /** An empty slot is paid too, if a character has lived in it and its entry is a number. */
   pay(reward: unknown): void {
     const rewards = checkSlots("reward", reward, this.slots.length, "agent");
-    for (let seat = 0; seat < rewards.length; seat++)
-      if (this.lives(seat) || Number.isFinite(rewards[seat]))
+    for (let seat = 0; seat < rewards.length; seat++) {
+      const [slot, lives] = [this.slots[seat], this.lives(seat)];
+      slot.lived ||= lives;
+      if (lives || (slot.lived && Number.isFinite(rewards[seat])))
         this.exchange.rewards[this.first + seat] += checkReward(rewards[seat], seat);
+    }
   }
 
   observe(observation: unknown, ending: number): boolean {

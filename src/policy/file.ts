@@ -52,8 +52,12 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
   const [mean, scale] = ["mean", "scale"].map((name) =>
     Float64Array.from(take({ name: `observation.${name}`, shape: [layouts.observation.numbers] })),
   );
-  const [values, units] = [stored.get("critic.parameters")?.values, stored.get("critic.units")?.values];
-  return { spec, parameters, mean, scale, critic: values && units && { parameters: values, units } };
+  const shape = stored.get("critic.parameters")?.shape;
+  const critic = (shape || stored.has("critic.units")) && {
+    parameters: take({ name: "critic.parameters", shape: shape ?? [] }),
+    units: take({ name: "critic.units", shape: [2] }),
+  };
+  return { spec, parameters, mean, scale, critic: critic || undefined };
 }
 
 function readSpec(text: string): PolicySpec {

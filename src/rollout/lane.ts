@@ -86,14 +86,14 @@ export class Lane {
     }
   }
 
-  /** Counts a step that has just been taken. A slot is paid from its first life on, and a character's memory ends with it. */
+  /** Counts a step that has just been taken. A character's memory ends with its life. */
   tally({ rewards, presence }: Exchange): void {
     const { seats } = this;
     this.length++;
     for (let index = 0; index < seats.length; index++) {
       const seat = seats[index];
+      seat.return += rewards[seat.slot];
       seat.used ||= presence[seat.slot] === Presence.waiting || seat.decisions > 0;
-      if (seat.used) seat.return += rewards[seat.slot];
       if (presence[seat.slot] !== Presence.absent || seat.decisions === 0) continue;
       seat.decisions = 0;
       seat.memory.fill(0);

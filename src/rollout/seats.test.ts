@@ -6,17 +6,25 @@ import { openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { pick } from "./rollout.js";
 
-/** Each segment of a first batch: what it saw, what it was paid, and what it bootstraps from. */
-async function segmentsOf(env, options) {
+/** Each segment of some batches: what it saw, what it was paid, and what it bootstraps from. */
+async function batchesOf(env, options, count, gamma = 1) {
   const { trainer, pacer } = await openTrainer(env, { envs: 1, ...options });
-  await trainer.collect(pacer);
-  const { table, segments } = trainer.rollout;
-  return segments.map(({ rows, finalRow }) => ({
-    seen: [...pick(table.observations, rows)],
-    paid: [...pick(table.rewards, rows)],
-    next: table.observations[finalRow],
-  }));
+  const batches = [];
+  while (batches.length < count) {
+    await trainer.collect(pacer, { gamma });
+    const { table, segments } = trainer.rollout;
+    batches.push(
+      segments.map(({ rows, finalRow }) => ({
+        seen: [...pick(table.observations, rows)],
+        paid: [...pick(table.rewards, rows)],
+        next: table.observations[finalRow],
+      })),
+    );
+  }
+  return batches;
 }
+
+const segmentsOf = async (env, options) => (await batchesOf(env, options, 1))[0];
 
 /** These players move in this order, and the last move pays `rewards`. */
 const ending = (order, rewards) =>
@@ -46,46 +54,92 @@ test("a move is credited with all that is paid until the player's next", async (
   expect((await evaluate({ policy: "random", env: scripted(PAYING) })).meanReturn).toBe((63 + 6300) / 2);
 });
 
-test.each([
-  ["a rollout's end", {}, { rolloutSteps: 4 }],
-  ["a time limit", { maxSteps: 4 }, { episodesPerUpdate: 1 }],
-])("at %s, the player who waits ends one decision earlier", async (_, fields, options) => {
-  expect(await segmentsOf(scripted(PAYING, fields), options)).toEqual([
-    { seen: [0, 2], paid: [3, 12], next: 4 },
-    { seen: [1], paid: [600], next: 3 },
+test("a move that is still being paid for at a batch's end is learned from in the next, with all its pay", async () => {
+  // Player 1 moves once, and is paid 1, 2, 4, … during player 0's next seven moves.
+  const env = scripted([1, 0, 0, 0, 0, 0, 0, 0].map((player, move) => [player, [0, 2 ** move]]));
+  const batches = await batchesOf(env, { rolloutSteps: 3 }, 3);
+  expect(batches.map((segments) => segments.filter(({ seen }) => seen[0] === 0)[0])).toEqual([
+    undefined,
+    undefined,
+    { seen: [0], paid: [255] },
   ]);
 });
 
-test("with no critic to bootstrap from, that decision is kept", async () => {
-  const options = { algorithm: "reinforce", baseline: "none", episodesPerUpdate: 1 };
-  expect((await segmentsOf(scripted(PAYING, { maxSteps: 4 }), options))[1].paid).toEqual([600, 800]);
+test("the moves before that one bootstrap from it", async () => {
+  expect(await batchesOf(scripted(PAYING), { rolloutSteps: 4 }, 2)).toMatchObject([
+    [
+      { seen: [0, 2], paid: [3, 12], next: 4 },
+      { seen: [1], paid: [600], next: 3 },
+    ],
+    [{ seen: [3, 5], paid: [2400, 3200] }, { seen: [4], paid: [48] }, { seen: [0] }],
+  ]);
 });
 
-test("each life in a slot is a segment of its own, which its death terminates", async () => {
-  const alive = [
-    [1, 0],
-    [1, 1],
-    [0, 1],
-    [1, 1],
-    [1, 0],
-  ];
-  const env = defineEnv({
+test.each([{ rolloutSteps: 4 }, { algorithm: "reinforce", baseline: "none", episodesPerUpdate: 1 }])(
+  "A5: a move limit ends the game for every player, and each keeps its last move: %o",
+  async (options) => {
+    expect(await segmentsOf(scripted(PAYING, { maxSteps: 4 }), options)).toEqual([
+      { seen: [0, 2], paid: [3, 12] },
+      { seen: [1, 3], paid: [600, 800] },
+    ]);
+  },
+);
+
+/** Two slots, which are filled at the times that `alive` lists. At time t, slot 0 is paid t and slot 1 is paid −t. */
+function lives(alive, pay = (time) => [time, -time]) {
+  return defineEnv({
     name: "lives",
     agents: 2,
     observationSpace: numbers(1),
     actionSpace: discrete(2),
-    maxSteps: 4,
+    maxSteps: alive[0].length - 1,
     create() {
       let time = 0;
-      const observe = () => alive[time].map((lives, seat) => (lives ? [10 * seat + time] : null));
-      return { reset: observe, step: () => ({ reward: [++time, -time], observation: observe(), terminated: false }) };
+      const observe = () => alive.map((times, seat) => (times[time] ? [10 * seat + time] : null));
+      return {
+        reset() {
+          time = 0;
+          return observe();
+        },
+        step: () => ({ reward: pay(++time), observation: observe(), terminated: false }),
+      };
     },
   });
-  expect(await segmentsOf(env, { episodesPerUpdate: 1 })).toEqual([
-    { seen: [0, 1], paid: [1, 2] },
+}
+
+test("A6: each life is a segment, and what its slot is paid before the next life is credited to its last step", async () => {
+  const env = lives([
+    [1, 1, 0, 1, 1],
+    [0, 1, 1, 1, 0],
+  ]);
+  // Slot 0 dies in step 2, and the 3 of step 3 comes one step later. Slot 1's −1 comes before its first life.
+  expect((await batchesOf(env, { episodesPerUpdate: 1 }, 1, 0.5))[0]).toEqual([
+    { seen: [0, 1], paid: [1, 2 + 0.5 * 3] },
     { seen: [11, 12, 13], paid: [-2, -3, -4] },
     { seen: [3], paid: [4], next: 4 },
   ]);
+  expect((await evaluate({ env, policy: "random" })).meanReturn).toBe((10 - 9) / 2);
+});
+
+const LEAVES = [
+  [1, 0, 0, 0, 0],
+  [1, 1, 1, 1, 1],
+];
+
+test.each([null, undefined, NaN, "7"])("A6: an empty slot's reward of %s is ignored", async (entry) => {
+  const env = lives(LEAVES, (time) => [time === 1 ? 8 : entry, 0]);
+  expect((await evaluate({ env, policy: "random" })).meanReturn).toBe(4);
+});
+
+test("A6: pay that comes batches after a character left is credited too, once the run has seen such pay", async () => {
+  const batches = await batchesOf(
+    lives(LEAVES, (time) => [time === 4 ? 8 : 0, 0]),
+    { rolloutSteps: 1 },
+    8,
+    0.5,
+  );
+  const paid = batches.map((segments) => segments.find(({ seen }) => seen[0] === 0)?.paid[0]);
+  expect(paid).toEqual([0, ...new Array(6), 8 * 0.5 ** 3]);
 });
 
 test("`steps` counts decisions, and `maxSteps` calls", async () => {
@@ -123,7 +177,13 @@ test.each([
     "step 1: from step(), reward is [0, 0], but it must be an array of 3, one for each agent",
   ],
   [world({ observation: [null, undefined, null] }), "step 1: from step(), observation[1] is undefined"],
-  [scripted(PAYING, { maxSteps: 1 }), "no decision to learn from"],
+  [
+    lives([
+      [0, 0],
+      [0, 0],
+    ]),
+    "no decision to learn from",
+  ],
 ])("a broken game is refused, with its step: %#", async (env, message) => {
   await expect(train({ env, envs: 1, rolloutSteps: 8 })).rejects.toThrow(message);
 });

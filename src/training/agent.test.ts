@@ -218,3 +218,26 @@ test("misuse is refused", async () => {
   await expect(createAgent({ env: maze(), steps: 5 })).rejects.toThrow('Unknown agent option "steps"');
   await expect(train({ env: maze(), initialParameters: [1, 2] })).rejects.toThrow("Option initialParameters is [1, 2]");
 });
+
+test("A18: calls that overlap take their turns, and one that cannot wait is refused", async () => {
+  const [together, apart] = [await createAgent({ env: drift() }), await createAgent({ env: drift() })];
+  const sampling = Promise.all([together.sample(3), together.sample(5)]);
+  expect(() => together.score([0, 0], 1)).toThrow("Await that call first");
+  expect(await sampling).toEqual([await apart.sample(3), await apart.sample(5)]);
+  expect(together.score([0, 0], 1)).toEqual(apart.score([0, 0], 1));
+});
+
+test("A19: an agent that normalises sees the observations that it is given before it has played", async () => {
+  const open = () => createAgent({ env: drift(), hidden: [], normalizeObservations: true });
+  // At the uniform policy, the score of a weight is its input times (1 − ⅓) for the chosen action.
+  expectClose([...(await open()).score([3, -6], 0)].slice(0, 4), [2, -1, -1, -4]);
+  // These normalise to −1 and 1.
+  const episode = {
+    observations: [
+      [1000, 5],
+      [1002, 5],
+    ],
+    actions: [0, 0],
+  };
+  expectClose([...(await open()).surrogate([episode], [[0, 3]]).gradient].slice(0, 3), [2, -1, -1]);
+});

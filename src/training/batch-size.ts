@@ -1,6 +1,6 @@
 // The defaults that follow the size of a task: how a batch is cut, and how many steps a run takes.
 import { algorithms } from "../algorithms/index.js";
-import type { Options, ResolvedOptions } from "../base/options.js";
+import type { Options, ResolvedOptions, Schedule } from "../base/options.js";
 import type { EnvDefinition } from "../environment/contract.js";
 
 /** What random play shows of a world with many slots. */
@@ -16,6 +16,8 @@ const LARGE_BATCH = 8192;
 /** GAE needs steps to look ahead. A rollout is shorter than this only if the episodes are, or `steps` leaves no room. */
 const LEAST_ROLLOUT_STEPS = 32;
 const MOST_MINIBATCHES = 16;
+const SMALL_BATCH = 2048;
+const MOST_RATE_FACTOR = 4;
 /** Each copy of a wide run gets to play at least this many episodes, up to this length. */
 const LEAST_EPISODES_EACH = 3;
 const LONGEST_EPISODE = 1000;
@@ -52,7 +54,13 @@ export function fitToSize(options: ResolvedOptions, fixed: Options, env: EnvDefi
   }
   fitted.steps = Math.ceil(fitted.steps);
   if (minibatchSize) fitted.minibatchSize = Math.max(minibatchSize, Math.ceil(batch / MOST_MINIBATCHES));
+  // With one gradient step for each batch there are few of them, but each is far less noisy, and so can be longer.
+  else if (options.optimizer === "adam") fitted.learningRate = scaled(options.learningRate, Math.min(Math.sqrt(batch / SMALL_BATCH), MOST_RATE_FACTOR));
   return Object.fromEntries(Object.entries(fitted).filter(([name]) => !(name in fixed)));
+}
+
+function scaled(schedule: Schedule, factor: number): Schedule {
+  return typeof schedule === "number" ? factor * schedule : { from: factor * schedule.from, to: factor * schedule.to };
 }
 
 /**

@@ -128,8 +128,8 @@ test("F24: a NaN gradient is not applied, and the update is named", async () => 
 
 test("F27: counters pass 2³¹", () => {
   const progress = new Progress();
-  progress.add(2_147_483_600, []);
-  progress.add(2048, []);
+  progress.add(2_147_483_600, [], []);
+  progress.add(2048, [], []);
   expect(progress.standing().steps).toBe(2_147_485_648);
 });
 

@@ -92,7 +92,7 @@ test("a match rotates the seats", async () => {
   await expect(evaluate({ env: counter(), policy: "random", opponent: "random" })).rejects.toThrow("needs a seat");
 });
 
-test("a match leaves out the games in which the policy's slot stayed empty", async () => {
+test("A14: a game in which the policy's slot stayed empty is played again, with the policy in a filled one", async () => {
   const step = ([own, other]) => ({
     observation: [0, 0, null],
     reward: [own - other, other - own, null],
@@ -105,7 +105,7 @@ test("a match leaves out the games in which the policy's slot stayed empty", asy
     create: () => ({ reset: () => [0, 0, null], step }),
   };
   expect(await evaluate({ env, policy: () => 1, opponent: () => 0, episodes: 9 })).toMatchObject({
-    episodes: 6,
+    episodes: 9,
     winRate: 1,
     meanReturn: 1,
   });
