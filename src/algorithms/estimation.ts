@@ -14,7 +14,7 @@ import {
   unpackMoments,
   variance,
 } from "../base/statistics.js";
-import { bestConstantValue, subtract } from "../estimators/baselines.js";
+import { bestConstantValue, startingValue, subtract } from "../estimators/baselines.js";
 import { discountWeights, rewardToGo } from "../estimators/returns.js";
 import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { pick, type Rollout } from "../rollout/rollout.js";
@@ -79,14 +79,20 @@ export class Estimation implements Stateful {
   }
 
   /**
-   * Call before the update that follows `estimate`, and use the coefficients that it returns. It lets a rare, huge
-   * reward count in proportion to its size. Such a reward widens the unit of the advantages, so the gradients that Adam
-   * remembers are converted to the new unit. It also makes a long gradient, so the limit on the norm rises with it.
+   * Call before the update that follows `estimate`, and use the coefficients that it returns. They let a rare, huge
+   * reward count in proportion to its size:
+   *
+   * - It widens the unit of the advantages, so the gradients that Adam remembers are converted to the new unit.
+   * - It makes a long gradient, so the limit on the norm rises with it.
+   * - It makes all other advantages small, so the entropy bonus shrinks with them.
    */
   prepareUpdate(coefficients: Coefficients): Coefficients {
     if (this.unitGrowth > 1) this.learner.models.networks[0].optimizer.rescale(1 / this.unitGrowth);
-    const allowance = Math.max(1, this.largestAdvantage / ORDINARY_ADVANTAGE);
-    return { ...coefficients, maxGradientNorm: allowance * coefficients.maxGradientNorm };
+    return {
+      ...coefficients,
+      maxGradientNorm: coefficients.maxGradientNorm * Math.max(1, this.largestAdvantage / ORDINARY_ADVANTAGE),
+      entropyCoefficient: coefficients.entropyCoefficient * this.pooled.usualShare,
+    };
   }
 
   save(): Arrays {
@@ -120,14 +126,14 @@ export class Estimation implements Stateful {
   }
 
   /**
-   * A critic that starts far from the returns needs many batches to bootstrap its way there, so a new one starts at the
-   * best constant. An inherited one is kept, unless the rewards have changed so much that this constant does far better.
+   * A critic that starts far from the returns needs many batches to bootstrap its way there, so a new one starts at a
+   * constant near them. An inherited one is kept, unless the rewards have changed so much that a constant does far better.
    */
   private async startCritic(critic: Critic, rollout: Rollout, gamma: number, pacer: Pacer): Promise<void> {
-    const constant = bestConstantValue(trajectoriesOf(rollout), gamma);
     if (this.inherited) {
       const [offset, scale] = critic.units;
       const trajectories = await this.valueTrajectories(rollout, pacer);
+      const constant = bestConstantValue(trajectories, gamma);
       const error = valueError(trajectories, gamma);
       const constantError = valueError(
         trajectories.map((one) => ({
@@ -142,7 +148,7 @@ export class Estimation implements Stateful {
         return;
       }
     }
-    critic.setConstant(constant);
+    critic.setConstant(startingValue(trajectoriesOf(rollout), gamma));
   }
 
   /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */

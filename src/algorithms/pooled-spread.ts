@@ -7,6 +7,8 @@ const POOLED_BATCHES = 20;
 const QUIET_SHARE = 1 / 16;
 /** After this many decisions in quiet batches alone, each further batch halves the spread. */
 const QUIET_DECISIONS = 40_000;
+/** A standard deviation of more than this many mean deviations comes from rare values. For a normal it is 1.25. */
+const HEAVY_TAIL = 3;
 
 /**
  * The standard deviation of the advantages over recent batches. If each batch were divided by its own, one that holds
@@ -15,6 +17,8 @@ const QUIET_DECISIONS = 40_000;
  */
 export class PooledSpread implements Stateful {
   private variance = 0;
+  /** The mean distance from the batch's mean, pooled in the same way. */
+  private deviation = 0;
   private batches = 0;
   private quietDecisions = 0;
 
@@ -23,20 +27,29 @@ export class PooledSpread implements Stateful {
     return Math.sqrt(this.variance);
   }
 
+  /** 1, unless a few huge advantages make most of the spread. Then it is about the usual advantage over the spread. */
+  get usualShare(): number {
+    return this.variance > 0 ? Math.min(1, (HEAVY_TAIL * this.deviation) / this.spread) : 1;
+  }
+
   add(advantages: Float64Array): void {
-    const spread = unlessRounding(Math.sqrt(variance(advantages)), mean(advantages));
+    const centre = mean(advantages);
+    const spread = unlessRounding(Math.sqrt(variance(advantages)), centre);
+    let distance = 0;
+    for (let index = 0; index < advantages.length; index++) distance += Math.abs(advantages[index] - centre);
     const own = spread * spread;
     this.quietDecisions = own < QUIET_SHARE * this.variance ? this.quietDecisions + advantages.length : 0;
     this.batches = Math.min(this.batches + 1, POOLED_BATCHES);
     this.variance += (own - this.variance) / this.batches;
+    this.deviation += (distance / advantages.length - this.deviation) / this.batches;
     if (this.quietDecisions > QUIET_DECISIONS) this.variance /= 4;
   }
 
   save(): Arrays {
-    return { advantages: Float64Array.of(this.variance, this.batches, this.quietDecisions) };
+    return { advantages: Float64Array.of(this.variance, this.deviation, this.batches, this.quietDecisions) };
   }
 
   load(take: Take): void {
-    [this.variance, this.batches, this.quietDecisions] = take("advantages");
+    [this.variance, this.deviation, this.batches, this.quietDecisions] = take("advantages");
   }
 }

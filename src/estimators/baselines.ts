@@ -47,6 +47,20 @@ export function bestConstantValue(trajectories: readonly Trajectory[], gamma: nu
   return lost > 0 ? paid / lost : 0;
 }
 
+/**
+ * The best constant value, with every reward raised to the median. The first, random play runs into penalties that a
+ * policy soon avoids. If the value of unvisited states included them, the policy would learn to stay where it has been.
+ */
+export function startingValue(trajectories: readonly Trajectory[], gamma: number): number {
+  const sorted = Float64Array.from(trajectories.flatMap(({ rewards }) => [...rewards])).sort();
+  const median = sorted[sorted.length >> 1];
+  const raised = trajectories.map((one) => ({
+    ...one,
+    rewards: one.rewards.map((reward) => Math.max(reward, median)),
+  }));
+  return bestConstantValue(raised, gamma);
+}
+
 export function subtract(values: Float64Array, baseline: ArrayLike<number>): Float64Array {
   const result = new Float64Array(values.length);
   for (let step = 0; step < values.length; step++) result[step] = values[step] - baseline[step];

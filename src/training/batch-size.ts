@@ -55,7 +55,8 @@ export function fitToSize(options: ResolvedOptions, fixed: Options, env: EnvDefi
   fitted.steps = Math.ceil(fitted.steps);
   if (minibatchSize) fitted.minibatchSize = Math.max(minibatchSize, Math.ceil(batch / MOST_MINIBATCHES));
   // With one gradient step for each batch there are few of them, but each is far less noisy, and so can be longer.
-  else if (options.optimizer === "adam") fitted.learningRate = scaled(options.learningRate, Math.min(Math.sqrt(batch / SMALL_BATCH), MOST_RATE_FACTOR));
+  else if (options.optimizer === "adam")
+    fitted.learningRate = scaled(options.learningRate, Math.min(Math.sqrt(batch / SMALL_BATCH), MOST_RATE_FACTOR));
   return Object.fromEntries(Object.entries(fitted).filter(([name]) => !(name in fixed)));
 }
 

@@ -27,7 +27,7 @@ export function upgradeVersion1(tensors: Tensors): void {
   write("normalizer.episodes", [0]);
 
   write("estimation.returns", packMoments(toMoments(read("estimation.returns"))));
-  write("estimation.advantages", [0, 0, 0]);
+  write("estimation.advantages", [0, 0, 0, 0]);
   write("estimation.terminates", [0]);
   write("estimation.largest", [0, 0]);
   append("batches.counts", 1);

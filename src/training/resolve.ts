@@ -127,8 +127,8 @@ function fittedDefaults(
   // A batch should hold about as many decisions, however many characters take them.
   if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / characters));
   if (players) options.steps = 1_000_000;
-  // Self-play that settles early never meets the moves that would beat it.
-  if (players && new Layout(actionSpace).numbers === 0) options.entropyCoefficient = { from: 0.1, to: 0 };
+  // A softmax that settles early never finds the better way, and self-play never meets the moves that would beat it.
+  if (new Layout(actionSpace).numbers === 0) options.entropyCoefficient = { from: players ? 0.1 : 0.05, to: 0 };
   // The decisions of a sequence are much alike, so a minibatch needs several sequences.
   if (memory > 0 && algorithm === "ppo") options.minibatchSize = 512;
   return options;

@@ -23,7 +23,7 @@ import { loadEnv } from "../load-env.js";
 import { readRun, writePage } from "../pages/report.js";
 import { Dispatcher, JobError } from "../queue/dispatcher.js";
 import type { QueueRequest } from "../queue/remote.js";
-import { SweepFolder } from "./folder.js";
+import { SweepFolder, VERSION_1_DEFAULTS } from "./folder.js";
 
 export interface SweepRequest extends EnvLocation, Partial<Search>, QueueRequest {
   /** A new folder, or that of a sweep to finish. */
@@ -88,10 +88,10 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   const fingerprint = await fingerprintOf(source.env);
   const opponent = (await isCompetitive(env)) ? "random" : undefined;
   const identity = [fingerprint, Object.entries(source.envOptions).sort()];
-  const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, identity, opponent));
 
   const folder = await SweepFolder.open(out);
   try {
+    const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, identity, opponent, folder));
     const results = new Map<Trial, Pick<TrialResult, "score" | "error">>();
     for (const trial of trials.flat()) {
       const score = folder.readScore(trial.name);
@@ -144,12 +144,16 @@ function trialsOf(
   { seeds, episodes, greedy }: SearchPlan,
   env: unknown,
   opponent: TrialJob["opponent"],
+  folder: SweepFolder,
 ): Trial[] {
-  const key = digest([env, Object.entries(candidate.resolved).sort(), episodes, greedy]);
+  const nameOf = (options: Options, seed: number): string =>
+    `${digest([env, Object.entries(options).sort(), episodes, greedy])}-seed-${seed}`;
   const patience = patienceOf(candidate.resolved, candidate.resolved.envs);
   // Side by side, trials make better use of the cores than one trial's threads do.
   return seeds.map((seed) => ({
-    name: `${key}-seed-${seed}`,
+    name:
+      folder.findVersion1Trial(nameOf({ ...candidate.resolved, ...VERSION_1_DEFAULTS, ...candidate.options }, seed)) ??
+      nameOf(candidate.resolved, seed),
     candidate,
     seed,
     job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy, opponent, patience },
