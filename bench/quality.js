@@ -22,7 +22,7 @@ const rows = [];
 for (const { name, budget, published, options = {} } of TASKS.filter(
   (task) => wanted.length === 0 || wanted.includes(task.name),
 )) {
-  const env = await loadEnv(name, name.startsWith("gym:") ? { python: python("peers") } : {});
+  const env = await loadEnv(name, name.startsWith("gym:") ? { python: python("tests") } : {});
   const { envs, rolloutSteps, actionRepeat } = (await train({ env, ...options, steps: 1 })).options;
   // Whole batches, so that the last one does not pass the budget.
   const steps = Math.floor(budget / actionRepeat / (envs * rolloutSteps)) * envs * rolloutSteps;

@@ -8,7 +8,7 @@ const QUIET_SHARE = 1 / 16;
 /** After this many decisions in quiet batches alone, each further batch halves the spread. */
 const QUIET_DECISIONS = 40_000;
 /** A standard deviation of more than this many mean deviations comes from rare values. For a normal it is 1.25. */
-const HEAVY_TAIL = 3;
+const HEAVY_TAIL = 6;
 
 /**
  * The standard deviation of the advantages over recent batches. If each batch were divided by its own, one that holds

@@ -1,10 +1,13 @@
 import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import type { Rollout } from "../rollout/rollout.js";
+import { mean } from "../base/statistics.js";
+import { pick, type Rollout, type Table } from "../rollout/rollout.js";
 import { sequenceStart, shuffleSequences } from "../rollout/sequences.js";
 import type { Learner } from "./learner.js";
 import { Total } from "./models.js";
+
+const LEAST_CLIP_FRACTION = 0.1;
 
 /** Means over the minibatches of one update, each measured before its step. */
 export interface UpdateDiagnostics {
@@ -35,6 +38,7 @@ export async function update(
   const episodes = learner.algorithm.averageOver === "episodes" ? rollout.segments.length : undefined;
   const totals = new Float64Array(learner.totals.length);
   const { table } = rollout;
+  const mostClipped = learner.actor.layouts.action.numbers > 0 ? 1 : clipFractionLimit(table, rows);
   let [steps, norms, taken] = [0, 0, 0];
 
   for (let turn = 0; turn < epochs * minibatches.length; turn++) {
@@ -49,6 +53,7 @@ export async function update(
     steps += count;
     for (let field = 0; field < totals.length; field++) totals[field] += learner.totals[field];
     if (learner.totals[Total.kl] / count > coefficients.targetKl) break;
+    if (learner.totals[Total.clipped] / count > mostClipped) break;
     norms += learner.step(coefficients);
     taken++;
   }
@@ -63,6 +68,15 @@ export async function update(
     clipFraction: totals[Total.clipped] / steps,
     gradientNorm: norms / Math.max(taken, 1),
   };
+}
+
+/**
+ * A discrete policy that is nearly certain almost never tries another action. Its advantages are then near 0, so they
+ * neither oppose a step that flips its choices nor trigger the clip. An update therefore ends once the share of ratios
+ * outside the clip range is far above the entropy of the policy that acted, which is −mean(log π).
+ */
+function clipFractionLimit({ logProbabilities }: Table, rows: Int32Array): number {
+  return LEAST_CLIP_FRACTION - 2 * mean(pick(logProbabilities, rows));
 }
 
 /** Runs of rows that are as equal as can be and at most `size` long, so that no leftover gets a step to itself. */
