@@ -105,6 +105,41 @@ describe.skipIf(!python)("outside readers", () => {
     },
   );
 
+  test("B13, B22: a Unix time is a float64 input, and the export says so; all else stays float32, in opset 15", async () => {
+    const draw = (random) => ({ time: [1.8e9 + random.uniform(-30, 30)], other: [random()] });
+    const create = ({ random }) => {
+      let seen;
+      return {
+        reset() {
+          seen = draw(random);
+          return seen;
+        },
+        step: (late) => ({
+          observation: seen,
+          reward: Number(late === Number(seen.time[0] > 1.8e9)),
+          terminated: true,
+        }),
+      };
+    };
+    const [folder, observationSpace] = [scratch(), dict({ time: numbers(1), other: numbers(1) })];
+    const { policy } = await train({
+      env: counter({ observationSpace, create }),
+      steps: 10_000,
+      out: join(folder, "run"),
+    });
+    const { stdout } = await policygrad(folder, "export run --out policy.onnx");
+    expect(stdout.match(/input \S+ is float64/g)).toEqual(["input observation.time is float64"]);
+
+    const { random } = new RandomStream(1);
+    const observations = Array.from({ length: 200 }, () => draw(random));
+    writeFileSync(join(folder, "policy.onnx.json"), JSON.stringify(columns("observation", observations)));
+    expect(await outsideReader("onnx", join(folder, "policy.onnx"))).toMatchObject({
+      batch: { action: observations.map((observation) => policy.act(observation, { greedy: true })) },
+      types: { "observation.time": "tensor(double)", "observation.other": "tensor(float)" },
+      opset: 15,
+    });
+  });
+
   test.each([[[]], [[6]]])(
     "F36: ONNX Runtime carries our memory from step to step, after hidden layers %j",
     async (hidden) => {

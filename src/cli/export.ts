@@ -3,10 +3,13 @@ import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { exportModule, exportOnnx } from "../export/index.js";
+import { partsNeedingFloat64 } from "../export/precision.js";
 import { requireReplaceable, writeOutput } from "../node/files.js";
 import { RUN_FILE } from "../node/runs/record.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import type { Policy } from "../policy/policy.js";
+import { fieldOf } from "../spaces/values.js";
+import { plain } from "./format.js";
 import { print, printJson } from "./output.js";
 
 type Format = "onnx" | "js" | "safetensors";
@@ -37,11 +40,16 @@ export function addExport(program: Command): void {
 }
 
 async function run(path: string, { out, format = formatOf(out), json }: Flags): Promise<void> {
-  const files = await filesOf(openSavedPolicy(path).policy, format, out);
+  const { policy } = openSavedPolicy(path);
+  const files = await filesOf(policy, format, out);
   for (const [file] of files) requireReplaceable(file, "export", (start) => isExport(file, start));
   for (const [file, content] of files) writeOutput(file, content);
-  if (json) printJson("result", { format, out, files: files.map(([file]) => file) });
-  else print(`Wrote ${files.map(([file]) => file).join(" and ")}.`);
+  const float64 =
+    format === "onnx" ? partsNeedingFloat64(policy.toData()).map((part) => fieldOf(part, "observation")) : [];
+  if (json) return printJson("result", { format, out, files: files.map(([file]) => file), float64 });
+  print(`Wrote ${files.map(([file]) => file).join(" and ")}.`);
+  for (const input of float64)
+    print(`Its input ${plain(input)} is float64, since float32 is too coarse for how little it varies.`);
 }
 
 function formatOf(out: string): Format {

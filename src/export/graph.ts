@@ -8,7 +8,15 @@ import {
 } from "onnx-buf";
 import { bytesOf } from "../policy/safetensors.js";
 
-export const Type = { float: DataType.FLOAT, whole: DataType.INT64, flag: DataType.BOOL } as const;
+/** The newest that Unity Sentis 2.1 reads. */
+const OPSET = 15n;
+
+export const Type = {
+  float: DataType.FLOAT,
+  double: DataType.DOUBLE,
+  whole: DataType.INT64,
+  flag: DataType.BOOL,
+} as const;
 type Parts = Required<
   Pick<
     Exclude<MessageInitShape<typeof GraphProtoSchema>, { $typeName: string }>,
@@ -33,6 +41,10 @@ export class Graph {
 
   floats(values: ArrayLike<number>, shape: readonly number[] = [values.length]): string {
     return this.constant(Float32Array.from(values), Type.float, shape);
+  }
+
+  doubles(values: Float64Array): string {
+    return this.constant(values, Type.double, [values.length]);
   }
 
   wholes(values: readonly number[], shape: readonly number[] = [values.length]): string {
@@ -65,7 +77,7 @@ export class Graph {
     const model = create(ModelProtoSchema, {
       irVersion: 8n,
       producerName: "policygrad",
-      opsetImport: [{ domain: "", version: 17n }],
+      opsetImport: [{ domain: "", version: OPSET }],
       graph: { name: "policy", ...this.parts },
       metadataProps: Object.entries(metadata).map(([key, value]) => ({ key, value })),
     });

@@ -8,6 +8,7 @@ import { actorShape, type PolicyData } from "../policy/spec.js";
 import { type Layouts, layOut, type Part } from "../spaces/layout.js";
 import { fieldOf } from "../spaces/values.js";
 import { Graph, Type } from "./graph.js";
+import { partsNeedingFloat64 } from "./precision.js";
 
 export function writeOnnx(policy: PolicyData): Uint8Array {
   const { spec } = policy;
@@ -72,18 +73,15 @@ function shapeOf({ space, size }: Part): number[] {
 }
 
 /** One part's inputs times its rows of the first layer's weights. */
-function firstTerm(
-  graph: Graph,
-  part: Part,
-  { spec, mean, scale }: PolicyData,
-  layouts: Layouts,
-  weights: StoredTensor,
-): string {
+function firstTerm(graph: Graph, part: Part, policy: PolicyData, layouts: Layouts, weights: StoredTensor): string {
+  const { spec, mean, scale } = policy;
   const { space, offset, size, choices } = part;
   const width = weights.shape[1];
   const rows = (first: number, count: number): string =>
     graph.floats(weights.values.subarray(first * width, (first + count) * width), [count, width]);
-  const input = graph.input(fieldOf(part, "observation"), choices.length > 0 ? Type.whole : Type.float, shapeOf(part));
+  const precise = partsNeedingFloat64(policy).some((other) => other.offset === offset);
+  const type = choices.length > 0 ? Type.whole : precise ? Type.double : Type.float;
+  const input = graph.input(fieldOf(part, "observation"), type, shapeOf(part));
 
   if (choices.length > 0) {
     let next = space.type === "discrete" ? -space.start : 0;
@@ -101,10 +99,13 @@ function firstTerm(
 
   let numbers = input;
   if (spec.normalizeObservations) {
-    // Many engines lack float64. The mean in two parts keeps its digits all the same.
     const own = mean.subarray(offset, offset + size);
-    numbers = graph.apply("Sub", [numbers, graph.floats(own)]);
-    numbers = graph.apply("Sub", [numbers, graph.floats(own.map((value) => value - Math.fround(value)))]);
+    if (precise) numbers = graph.apply("Cast", [graph.apply("Sub", [numbers, graph.doubles(own)])], { to: Type.float });
+    else {
+      // Many engines lack float64. The mean in two parts keeps its digits all the same.
+      numbers = graph.apply("Sub", [numbers, graph.floats(own)]);
+      numbers = graph.apply("Sub", [numbers, graph.floats(own.map((value) => value - Math.fround(value)))]);
+    }
     numbers = graph.apply("Mul", [numbers, graph.floats(scale.subarray(offset, offset + size))]);
     numbers = graph.apply("Clip", [
       numbers,

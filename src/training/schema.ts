@@ -42,7 +42,7 @@ export const optionGroups = {
     rolloutSteps: { kind: whole(1), help: "Steps that each copy takes for a batch" },
     episodesPerUpdate: {
       kind: orWord("auto", whole(1)),
-      help: "Make each batch this many whole episodes instead; auto is 16, or more if they are short",
+      help: "Make each batch this many whole episodes instead; auto is 16: more if they are short, fewer if they are huge",
     },
     epochs: { kind: whole(1), help: "Passes over each batch" },
     minibatchSize: { kind: whole(1), help: "The most decisions in one gradient step" },
@@ -59,7 +59,7 @@ export const optionGroups = {
       help: "Subtract a learned value, or the mean of the other episodes",
     },
     discountGradient: { kind: flag, help: "Weight step t by gamma^t, for the true gradient of the discounted return" },
-    normalizeAdvantages: { kind: flag, help: "Standardise the weights over each batch" },
+    normalizeAdvantages: { kind: flag, help: "Centre each batch's weights, and divide them by their recent spread" },
   },
   Update: {
     optimizer: { kind: oneOf("adam", "sgd"), help: "Adam, or plain gradient ascent" },

@@ -22,7 +22,7 @@ else:
 
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path)
-    types = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(bool)": bool}
+    types = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(int64)": np.int64, "tensor(bool)": bool}
     given = json.load(open(path + ".json"))
     inputs = {item.name: np.array(given.pop(item.name), types[item.type]) for item in session.get_inputs()}
     assert not given, f"no such inputs: {list(given)}"
@@ -33,4 +33,6 @@ else:
         return {name: values.tolist() for name, values in zip(names, outputs)}
 
     seen = {"batch": run(slice(None)), "single": run(slice(0, 1))}
+    seen["types"] = {item.name: item.type for item in session.get_inputs()}
+    seen["opset"] = onnx.load(path).opset_import[0].version
 print(json.dumps(seen).replace("Infinity", "1e999"))
