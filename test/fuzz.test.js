@@ -9,6 +9,7 @@ import { ROOT, scratch } from "./support/command.js";
 test.each([
   ["policy", 3000],
   ["checkpoint", 1000],
+  ["version-1-checkpoint", 1000],
   ["mdp", 3000],
   ["maze", 2000],
   ["sweep", 1000],

@@ -42,7 +42,8 @@ export class PooledSpread implements Stateful {
     this.batches = Math.min(this.batches + 1, POOLED_BATCHES);
     this.variance += (own - this.variance) / this.batches;
     this.deviation += (distance / advantages.length - this.deviation) / this.batches;
-    if (this.quietDecisions > QUIET_DECISIONS) this.variance /= 4;
+    if (this.quietDecisions > QUIET_DECISIONS)
+      [this.variance, this.deviation] = [this.variance / 4, this.deviation / 2];
   }
 
   save(): Arrays {

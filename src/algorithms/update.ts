@@ -1,8 +1,7 @@
 import type { Coefficients } from "../base/options.js";
 import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import { mean } from "../base/statistics.js";
-import { pick, type Rollout, type Table } from "../rollout/rollout.js";
+import type { Rollout, Table } from "../rollout/rollout.js";
 import { sequenceStart, shuffleSequences } from "../rollout/sequences.js";
 import type { Learner } from "./learner.js";
 import { Total } from "./models.js";
@@ -76,7 +75,9 @@ export async function update(
  * outside the clip range is far above the entropy of the policy that acted, which is −mean(log π).
  */
 function clipFractionLimit({ logProbabilities }: Table, rows: Int32Array): number {
-  return LEAST_CLIP_FRACTION - 2 * mean(pick(logProbabilities, rows));
+  let sum = 0;
+  for (let index = 0; index < rows.length; index++) sum += logProbabilities[rows[index]];
+  return LEAST_CLIP_FRACTION - (2 * sum) / rows.length;
 }
 
 /** Runs of rows that are as equal as can be and at most `size` long, so that no leftover gets a step to itself. */

@@ -1,4 +1,5 @@
 import type { ResolvedOptions } from "../base/options.js";
+import { arenaAt } from "../kernels/arena.js";
 import type { LearningArena } from "../kernels/backends.js";
 import { Actor } from "../policy/actor.js";
 import type { PolicySpec } from "../policy/spec.js";
@@ -100,7 +101,7 @@ export class Workbench {
     if (this.table?.observations.byteOffset === orders[Order.tableAddress]) return;
     const { layouts, spec } = this.actor;
     this.table = allocateTable(
-      this.arena.at(orders[Order.tableAddress]),
+      arenaAt(this.arena, orders[Order.tableAddress]),
       { layouts, masked: spec.masked, memorySize: memorySizeOf(this.options) },
       orders[Order.tableCapacity],
     );

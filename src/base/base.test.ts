@@ -25,15 +25,17 @@ test("random numbers have the moments of their distributions", () => {
   expect(new Set(whole)).toEqual(new Set([0, 1, 2]));
 });
 
+const purposes = Object.values(Purpose).filter(Number.isInteger);
+
 test("F28: no two seeds, purposes or copies share a stream", () => {
   const firsts = new Set();
   for (let seed = 0; seed < 100; seed++) {
-    for (const purpose of Object.values(Purpose)) {
+    for (const purpose of purposes) {
       for (let copy = 0; copy < 50; copy++)
         firsts.add(new RandomStream(deriveSeed(deriveSeed(seed, purpose), copy)).next());
     }
   }
-  expect(firsts.size).toBe(100 * Object.keys(Purpose).length * 50);
+  expect(firsts.size).toBe(100 * purposes.length * 50);
 });
 
 test("a shuffle gives each order equally often", () => {

@@ -10,9 +10,12 @@ const TAIL = 1 / 32;
  */
 export function outlierFences(values: Float64Array): [low: number, high: number] {
   const sorted = values.toSorted();
-  const distinct = sorted.filter((value, index) => index === 0 || value !== sorted[index - 1]);
-  if (distinct.length < 3) return [-Infinity, Infinity];
-  const [all, unique] = [fencesOf(sorted), fencesOf(distinct)];
+  const distinct = sorted.slice();
+  let kinds = 1;
+  for (let index = 1; index < sorted.length; index++)
+    if (sorted[index] !== sorted[index - 1]) distinct[kinds++] = sorted[index];
+  if (kinds < 3) return [-Infinity, Infinity];
+  const [all, unique] = [fencesOf(sorted), fencesOf(distinct.subarray(0, kinds))];
   return [Math.max(all[0], unique[0]), Math.min(all[1], unique[1])];
 }
 

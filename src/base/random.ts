@@ -11,17 +11,17 @@ export interface Random {
 }
 
 /** What a seed is used for. Each use gets its own, so that no two streams of any runs coincide. */
-export const Purpose = {
-  weights: 1,
-  shuffling: 2,
-  creation: 3,
-  training: 4,
-  evaluation: 5,
-  environment: 6,
-  actions: 7,
-  selection: 8,
-  rating: 9,
-} as const;
+export enum Purpose {
+  weights = 1,
+  shuffling = 2,
+  creation = 3,
+  training = 4,
+  evaluation = 5,
+  environment = 6,
+  actions = 7,
+  selection = 8,
+  rating = 9,
+}
 
 const WORD = 0x1_0000_0000;
 

@@ -16,7 +16,7 @@ interface ArrayType<Values> {
 /** Kernels, and the memory that they work in. An array's `byteOffset` is the address that a kernel takes. */
 export class Arena<Kernels extends ActingKernels = ActingKernels> {
   /** Whether `kernels.multiply` hands its large products to a BLAS. */
-  usesBlas = false;
+  declare usesBlas?: true;
 
   constructor(
     readonly kernels: Kernels,
@@ -25,11 +25,6 @@ export class Arena<Kernels extends ActingKernels = ActingKernels> {
     /** The address of the next array. */
     public used = FIRST_ADDRESS,
   ) {}
-
-  /** The same memory, handed out from `address` on: the same calls give views of the same arrays. */
-  at(address: number): Arena<Kernels> {
-    return new Arena(this.kernels, this.module, this.memory, address);
-  }
 
   /** A zeroed array that lasts as long as the arena. Kernels may overrun its end by a vector of four. */
   allocate<Values>(Type: ArrayType<Values>, length: number): Values {
@@ -41,6 +36,14 @@ export class Arena<Kernels extends ActingKernels = ActingKernels> {
     this.used = end;
     return new Type(this.memory.buffer, address, length);
   }
+}
+
+/** The same memory, handed out from `address` on: the same calls give views of the same arrays. */
+export function arenaAt<Kernels extends ActingKernels>(
+  { kernels, module, memory }: Arena<Kernels>,
+  address: number,
+): Arena<Kernels> {
+  return new Arena(kernels, module, memory, address);
 }
 
 /** A plain copy of the exports lets the engine inline the calls. */

@@ -4,6 +4,7 @@ import { Models } from "../algorithms/models.js";
 import { Workbench } from "../algorithms/workbench.js";
 import { messageOf } from "../base/errors.js";
 import type { ResolvedOptions } from "../base/options.js";
+import { arenaAt } from "../kernels/arena.js";
 import { joinArena } from "../kernels/backends.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { loadBlas } from "./blas.js";
@@ -34,8 +35,8 @@ async function help(): Promise<void> {
     Atomics.sub(board, Place.loading, 1);
   }
   const bench = new Workbench(
-    arena.at(benchAddress),
-    new Models(arena.at(modelsAddress), spec, options),
+    arenaAt(arena, benchAddress),
+    new Models(arenaAt(arena, modelsAddress), spec, options),
     spec,
     options,
   );

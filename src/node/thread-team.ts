@@ -71,7 +71,7 @@ export class ThreadTeam implements Team {
       threads: benchAddresses.length + 1,
       module: arena.module,
       memory: arena.memory,
-      blas: arena.usesBlas,
+      blas: arena.usesBlas === true,
       spec,
       options,
       modelsAddress,

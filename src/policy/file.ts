@@ -36,13 +36,13 @@ export function policyTensors({ spec, parameters, mean, scale, critic }: PolicyD
 export function policyFrom(text: string, stored: Tensors): PolicyData {
   const spec = readSpec(text);
   const layouts = layOut(spec);
-  const take = ({ name, shape }: { name: string; shape: readonly number[] }): StoredTensor["values"] => {
+  const take = (name: string, shape: readonly number[]): StoredTensor["values"] => {
     const tensor = stored.get(name);
     if (tensor && `${tensor.shape}` === `${shape}` && tensor.values.every(Number.isFinite)) return tensor.values;
     throw damaged(`"${name}" is not a finite tensor of shape [${shape}]`);
   };
   const tensors = actorTensors(spec, layouts);
-  const pieces = tensors.map(take);
+  const pieces = tensors.map(({ name, shape }) => take(name, shape));
   const parameters = new Float32Array(parameterCount(tensors));
   let at = 0;
   for (const piece of pieces) {
@@ -50,14 +50,11 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
     at += piece.length;
   }
   const [mean, scale] = ["mean", "scale"].map((name) =>
-    Float64Array.from(take({ name: `observation.${name}`, shape: [layouts.observation.numbers] })),
+    Float64Array.from(take(`observation.${name}`, [layouts.observation.numbers])),
   );
-  const shape = stored.get("critic.parameters")?.shape;
-  const critic = (shape || stored.has("critic.units")) && {
-    parameters: take({ name: "critic.parameters", shape: shape ?? [] }),
-    units: take({ name: "critic.units", shape: [2] }),
-  };
-  return { spec, parameters, mean, scale, critic: critic || undefined };
+  const shape = (stored.get("critic.parameters") ?? stored.get("critic.units"))?.shape;
+  const critic = shape && { parameters: take("critic.parameters", shape), units: take("critic.units", [2]) };
+  return { spec, parameters, mean, scale, critic };
 }
 
 function readSpec(text: string): PolicySpec {

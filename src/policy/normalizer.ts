@@ -1,5 +1,6 @@
 import type { Arrays, Stateful, Take } from "../base/stateful.js";
 import { packMoments, rmsAbout, unpackMoments } from "../base/statistics.js";
+import { mergeSummaries, summarizeColumns } from "../base/summary.js";
 import type { Encoder } from "./encoder.js";
 import { InputStatistics } from "./input-statistics.js";
 
@@ -36,15 +37,18 @@ export class Normalizer implements Stateful {
   /** Adds these rows of a batch, in which `episodes` episodes ended. */
   observe(observations: Float64Array, rows: Int32Array, episodes: number): void {
     const { boxes, features, inputs } = this;
-    const { size, features: { actions = 0 } = {} } = this.encoder.layout;
-    const scratch = new Float64Array(rows.length * Math.max(1, actions));
-    for (let input = 0; input < inputs.length; input++) {
-      const repeats = input < boxes ? 1 : actions;
-      for (let repeat = 0, to = 0; repeat < repeats; repeat++) {
-        const column = input + repeat * features;
-        for (let index = 0; index < rows.length; index++) scratch[to++] = observations[rows[index] * size + column];
-      }
-      inputs[input].add(scratch.subarray(0, repeats * rows.length));
+    const { size, numbers } = this.encoder.layout;
+    const summaries = summarizeColumns(observations, size, numbers, rows);
+    for (const [index, input] of inputs.entries()) {
+      const columns = [index];
+      for (let column = index + features; index >= boxes && column < numbers; column += features) columns.push(column);
+      input.add(columns.map((column) => summaries[column]).reduce(mergeSummaries), () => {
+        const values = new Float64Array(columns.length * rows.length);
+        let to = 0;
+        for (const column of columns)
+          for (let at = 0; at < rows.length; at++) values[to++] = observations[rows[at] * size + column];
+        return values;
+      });
     }
     this.episodes += episodes;
     if (this.episodes < this.windowEpisodes) return;
@@ -71,7 +75,7 @@ export class Normalizer implements Stateful {
     return {
       all: packMoments(inputs.map(({ all }) => all)),
       recent: packMoments(inputs.map(({ recent }) => recent)),
-      extremes: Float64Array.from(inputs.flatMap(({ low, high }) => [low, high])),
+      extremes: Float64Array.from(inputs.flatMap(({ recent }) => [recent.low, recent.high])),
       episodes: Float64Array.of(this.episodes),
     };
   }
@@ -79,8 +83,8 @@ export class Normalizer implements Stateful {
   load(take: Take): void {
     const [all, recent, extremes] = [unpackMoments(take("all")), unpackMoments(take("recent")), take("extremes")];
     for (const [index, input] of this.inputs.entries()) {
-      Object.assign(input, { all: all[index], recent: recent[index] });
-      [input.low, input.high] = extremes.subarray(2 * index);
+      input.all = all[index];
+      input.recent = { ...recent[index], low: extremes[2 * index], high: extremes[2 * index + 1] };
     }
     [this.episodes] = take("episodes");
   }

@@ -91,13 +91,13 @@ function mutateValue(value) {
 /** Mostly with a right checksum, so that what lies behind the checksum is reached. */
 function mutateFile(noun, bytes) {
   if (random() < 0.25) return mutateBytes(bytes);
-  const { spec, tensors } = unseal({ noun, version: 1 }, bytes);
-  if (random() < 0.7) return seal({ noun, version: 1 }, toJson(mutateValue(JSON.parse(spec)) ?? null), tensors);
+  const { version, spec, tensors } = unseal({ noun, version: Infinity }, bytes);
+  if (random() < 0.7) return seal({ noun, version }, toJson(mutateValue(JSON.parse(spec)) ?? null), tensors);
   const [name, { values }] = pick([...tensors]);
   const changed = values.slice(random.int(2)).fill(pick([NaN, -1, 0.5, 1e30, Infinity]), random.int(values.length));
   if (random() < 0.2) tensors.delete(name);
   else tensors.set(name, { shape: [changed.length], values: changed });
-  return seal({ noun, version: 1 }, spec, tensors);
+  return seal({ noun, version }, spec, tensors);
 }
 
 async function openRun() {
@@ -125,6 +125,10 @@ const targets = {
       const checkpoint = readCheckpoint(mutateFile("checkpoint", bytes));
       await (await openRun()).restore(checkpoint, {});
     };
+  },
+  "version-1-checkpoint"() {
+    const bytes = readFileSync(join(root, "test/fixtures/version-1/seats/run/checkpoint.safetensors"));
+    return () => readCheckpoint(mutateFile("checkpoint", bytes));
   },
   mdp() {
     const text = readFileSync(join(root, "examples/commute.yaml"), "utf8");

@@ -31,11 +31,12 @@ export function ascend(parameters: usize, gradient: usize, count: i32, rate: f32
 }
 
 /**
- * One ascending step of Adam, with g = gradientScale · gradient. The caller folds the bias corrections into `rate`
- * and `epsilon`.
+ * One ascending step of Adam along the gradient g. The caller folds the gradient's scale into the shares, and the bias
+ * corrections into `rate` and `epsilon`.
  *
- *   mean   += (1 − β₁) · (g − mean)
- *   square  = max(square + (1 − β₂) · (g² − square), leastShare · g²)
+ *   mean   = meanDecay · mean + meanShare · g
+ *   added  = (rootShare · g)²
+ *   square = max(squareDecay · square + added, leastRatio · added)
  *   parameters += rate · mean / (√square + epsilon)
  */
 export function adam(
@@ -44,34 +45,34 @@ export function adam(
   means: usize,
   squares: usize,
   count: i32,
-  gradientScale: f32,
+  meanDecay: f32,
   meanShare: f32,
-  squareShare: f32,
-  leastShare: f32,
+  squareDecay: f32,
+  rootShare: f32,
+  leastRatio: f32,
   rate: f32,
   epsilon: f32,
 ): void {
-  const scales = f32x4.splat(gradientScale);
+  const meanDecays = f32x4.splat(meanDecay);
   const meanShares = f32x4.splat(meanShare);
-  const squareShares = f32x4.splat(squareShare);
-  const leastShares = f32x4.splat(leastShare);
+  const squareDecays = f32x4.splat(squareDecay);
+  const rootShares = f32x4.splat(rootShare);
+  const leastRatios = f32x4.splat(leastRatio);
   const rates = f32x4.splat(rate);
   const epsilons = f32x4.splat(epsilon);
+  const meanFloors = constant(FLOORS, 0);
+  const squareFloors = constant(FLOORS, 1);
   for (let at: usize = 0; at < bytes(count); at += 16) {
-    const slope = f32x4.mul(scales, v128.load(gradient + at));
-    let mean = moveToward(v128.load(means + at), slope, meanShares);
-    const slopeSquared = f32x4.mul(slope, slope);
-    let square = moveToward(v128.load(squares + at), slopeSquared, squareShares);
-    square = f32x4.pmax(square, f32x4.mul(leastShares, slopeSquared));
-    mean = v128.and(mean, f32x4.gt(f32x4.abs(mean), constant(FLOORS, 0)));
-    square = f32x4.pmax(square, constant(FLOORS, 1));
+    const slope = v128.load(gradient + at);
+    const root = f32x4.mul(rootShares, slope);
+    const added = f32x4.mul(root, root);
+    let mean = multiplyAdd(meanDecays, v128.load(means + at), f32x4.mul(meanShares, slope));
+    mean = v128.and(mean, f32x4.gt(f32x4.abs(mean), meanFloors));
+    const average = multiplyAdd(squareDecays, v128.load(squares + at), added);
+    const square = f32x4.pmax(average, multiplyAdd(leastRatios, added, squareFloors));
     v128.store(means + at, mean);
     v128.store(squares + at, square);
     const direction = f32x4.div(mean, f32x4.add(f32x4.sqrt(square), epsilons));
     v128.store(parameters + at, multiplyAdd(rates, direction, v128.load(parameters + at)));
   }
-}
-
-function moveToward(value: v128, target: v128, share: v128): v128 {
-  return multiplyAdd(share, f32x4.sub(target, value), value);
 }
