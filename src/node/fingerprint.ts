@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { builtIns } from "../catalog/names.js";
-import { isGymnasium, isModule } from "./env-source.js";
+import { type EnvSource, isGymnasium, isModule } from "./env-source.js";
 import { readMdpDescription } from "./mdp-file.js";
 
 export function digest(value: unknown): string {
@@ -12,7 +12,7 @@ export function digest(value: unknown): string {
  * Tells one version of an environment from another: by its code and that of the files that it imports, wherever they
  * lie and whatever their comments and spacing. It cannot see into packages, Python, or data that is read as it runs.
  */
-export async function fingerprintOf(env: string): Promise<string> {
+export async function fingerprintOf({ env }: EnvSource): Promise<string> {
   if (builtIns.has(env) || isGymnasium(env)) return digest(env);
   if (!isModule(env)) return digest({ ...readMdpDescription(env), name: undefined });
   const { build } = await import("esbuild");

@@ -33,7 +33,7 @@ export default async function perform({ job, pulse, ...placement }: Task): Promi
   const key = JSON.stringify(source);
   let beat: NodeJS.Timeout | undefined;
   try {
-    if (!envs.has(key) && (await fingerprintOf(source.env)) !== fingerprint)
+    if (!envs.has(key) && (await fingerprintOf(source)) !== fingerprint)
       throw new PolicygradError(
         "The environment's code was edited while its worker or sweep was running. Start that again.",
       );

@@ -46,6 +46,7 @@ export class Dispatcher {
   private constructor(
     private readonly server: Server,
     name: string,
+    private readonly fingerprint: string,
     private readonly client: Client,
   ) {
     const { bullmq, connection } = server;
@@ -60,8 +61,8 @@ export class Dispatcher {
   }
 
   static async open(url: string, client: Client): Promise<Dispatcher> {
-    const name = queueName(await fingerprintOf(client.source.env), client.source.envOptions);
-    const dispatcher = new Dispatcher(await connect(url, client.onNotice), name, client);
+    const [name, fingerprint] = [await queueName(client.source), await fingerprintOf(client.source)];
+    const dispatcher = new Dispatcher(await connect(url, client.onNotice), name, fingerprint, client);
     await Promise.all([dispatcher.events.waitUntilReady(), dispatcher.announce()]);
     return dispatcher;
   }
@@ -93,7 +94,11 @@ export class Dispatcher {
   private post(jobId: string, job: Job): Promise<unknown> {
     const { owner, source } = this.client;
     const options = { jobId, lifo: job.kind === "episodes", removeOnComplete: KEPT, removeOnFail: KEPT };
-    return this.queue.add(job.kind, { job, owner, envOptions: partOptions(source.envOptions).plain }, options);
+    return this.queue.add(
+      job.kind,
+      { job, owner, envOptions: partOptions(source.envOptions).plain, fingerprint: this.fingerprint },
+      options,
+    );
   }
 
   private announce(): Promise<unknown> {

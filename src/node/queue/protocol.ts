@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import type { EnvSource } from "../env-source.js";
 import { builtFile } from "../files.js";
-import { digest } from "../fingerprint.js";
+import { digest, fingerprintOf } from "../fingerprint.js";
 import type { Job } from "../jobs/jobs.js";
 
 type EnvOptions = EnvSource["envOptions"];
@@ -13,6 +13,8 @@ export interface Posted {
   /** The run or sweep that wants it done. */
   readonly owner: string;
   readonly envOptions: EnvOptions;
+  /** Of the owner's environment, with those options. A worker whose own differs refuses the job. */
+  readonly fingerprint: string;
 }
 
 export const PREFIX = "policygrad";
@@ -38,9 +40,10 @@ export function partOptions(envOptions: EnvOptions): { plain: EnvOptions; text: 
 }
 
 /** A queue is for one version of this package and of an environment, with the same text in its options. */
-export function queueName(fingerprint: string, envOptions: EnvOptions): string {
+export async function queueName(source: EnvSource): Promise<string> {
   const { version } = JSON.parse(readFileSync(builtFile("../package.json"), "utf8"));
-  return digest([version, fingerprint, partOptions(envOptions).text]);
+  const { text } = partOptions(source.envOptions);
+  return digest([version, await fingerprintOf({ ...source, envOptions: text }), text]);
 }
 
 /** A worker's connection goes by this, so that an owner can tell if it has another version of the same environment. */

@@ -49,7 +49,12 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
   const offers = await Promise.all(
     envs.map(async (env: string) => {
       const source = { env, envOptions, python: envs.some(isGymnasium) && !isGymnasium(env) ? undefined : python };
-      return { source, name: (await loadEnv(source)).name, fingerprint: await fingerprintOf(env) };
+      return {
+        source,
+        name: (await loadEnv(source)).name,
+        fingerprint: await fingerprintOf(source),
+        queue: await queueName(source),
+      };
     }),
   );
   const server = await connect(queue, onNotice);
@@ -57,7 +62,7 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
   for (const { source, fingerprint } of offers) await crew.prepare({ source, fingerprint });
   let closing = false;
   const isGone = async ({ owner }: Posted): Promise<boolean> => (await server.connection.exists(ownerKey(owner))) === 0;
-  const workers = offers.map(({ source, name, fingerprint }) => {
+  const workers = offers.map(({ source, name, queue }) => {
     const perform = async ({ data }: { data: Posted }): Promise<unknown> => {
       const abandoned = new AbortController();
       const look = (): Promise<unknown> => isGone(data).then((gone) => gone && abandoned.abort(), ignore);
@@ -66,7 +71,11 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
       try {
         // Episodes are soon over, and not worth the round trip.
         if (data.job.kind === "trial") await look();
-        return await crew.run(data.job, { source: { ...source, envOptions: agreed }, fingerprint }, abandoned.signal);
+        return await crew.run(
+          data.job,
+          { source: { ...source, envOptions: agreed }, fingerprint: data.fingerprint },
+          abandoned.signal,
+        );
       } catch (error) {
         // A job that is cut short has not failed. Its lock runs out, and another worker takes it.
         if (closing) return new Promise(ignore);
@@ -83,7 +92,7 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
         .then((gone) => (gone ? job.remove() : undefined))
         .catch(ignore);
     const options = { ...LOCKS, connection: server.connection, prefix: PREFIX, name: workerName(name), concurrency };
-    return new server.bullmq.Worker<Posted>(queueName(fingerprint, envOptions), perform, options)
+    return new server.bullmq.Worker<Posted>(queue, perform, options)
       .on("completed", tidy)
       .on("failed", tidy)
       .on("error", ignore);

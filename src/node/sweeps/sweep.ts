@@ -85,7 +85,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   const source = sourceOf(request);
   const env = await loadEnv(source);
   const plan = planSearch(search, env, await measureCrowd(env));
-  const fingerprint = await fingerprintOf(source.env);
+  const fingerprint = await fingerprintOf(source);
   const opponent = (await isCompetitive(env)) ? "random" : undefined;
   const identity = [fingerprint, Object.entries(source.envOptions).sort()];
 
