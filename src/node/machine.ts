@@ -1,8 +1,8 @@
-import { availableParallelism } from "node:os";
 import { setFlagsFromString } from "node:v8";
 import { installMachine } from "../algorithms/machine.js";
 import { supportsFma } from "../kernels/backends.js";
 import { loadBlas } from "./blas.js";
+import { usableCores } from "./cores.js";
 import { builtFile } from "./files.js";
 import { ThreadTeam } from "./thread-team.js";
 
@@ -17,7 +17,7 @@ export function installNode(): void {
 function cores(): number {
   try {
     builtFile("learning-worker.cjs");
-    return availableParallelism();
+    return usableCores();
   } catch {
     return 1;
   }

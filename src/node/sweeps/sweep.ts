@@ -1,7 +1,6 @@
 // Many trials, here or over a queue, and what they come to.
 
 import { rmSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
 import type { Options } from "../../base/options.js";
@@ -14,6 +13,7 @@ import { measureCrowd } from "../../training/probes.js";
 import { isCompetitive } from "../../training/random-play.js";
 import { parseValue } from "../../training/schema.js";
 import { describeSweep } from "../../web/report/sweep.js";
+import { usableCores } from "../cores.js";
 import { type EnvLocation, type EnvSource, sourceOf } from "../env-source.js";
 import { writeAtomically } from "../files.js";
 import { digest, fingerprintOf } from "../fingerprint.js";
@@ -77,11 +77,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   if (queue !== undefined && concurrency !== undefined)
     throw new UsageError("Option concurrency would have no effect: over a queue, each worker has its own.");
-  const threads = parseValue<number>(
-    "concurrency",
-    whole(1, 256),
-    concurrency ?? Math.min(availableParallelism(), 256),
-  );
+  const threads = parseValue<number>("concurrency", whole(1, 256), concurrency ?? Math.min(usableCores(), 256));
   const source = sourceOf(request);
   const env = await loadEnv(source);
   const plan = planSearch(search, env, await measureCrowd(env));
