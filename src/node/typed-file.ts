@@ -1,15 +1,35 @@
-import { FAILSAFE_SCHEMA, loadAll, YAMLException } from "js-yaml";
+import { defineScalarTag, FAILSAFE_SCHEMA, loadAll, NOT_RESOLVED, YAMLException } from "js-yaml";
+import { stripComments } from "jsonc-parser";
 import { UsageError } from "../base/errors.js";
+import { readNumber } from "../training/option-kinds.js";
+
+/** Reads the numbers, switches and nulls that stand without quotes. All else is text. */
+const VALUES_SCHEMA = FAILSAFE_SCHEMA.withTags(
+  defineScalarTag("!value", {
+    implicit: true,
+    identify: () => false,
+    resolve(text) {
+      const value = /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : readNumber(text);
+      return value === text ? NOT_RESOLVED : value;
+    },
+  }),
+);
+
+/** JSON by its name or by its start. In YAML, `//` and `/*` are ordinary text, as in a URL or a pattern of paths. */
+const [JSON_NAME, JSON_START] = [/\.jsonc?$/i, /^\s*(\{\s*"|(\{\s*)?\/[/*])/];
 
 /**
- * Parses YAML or JSON, and leaves every scalar as the text that was typed. Whoever expects a number reads one, so
- * `1_000` is a number where that is wanted, and a state called `01` or `no` keeps its name.
+ * Parses YAML or JSON, and by default leaves every scalar as the text that was typed. Whoever expects a number reads
+ * one, so `1_000` is a number where that is wanted, and a state called `01` or `no` keeps its name. Where nothing is
+ * known of what is expected, `scalars: "values"` goes by the quotes.
  */
-export function parseTyped(text: string, path: string): unknown {
+export function parseTyped(text: string, path: string, scalars: "text" | "values" = "text"): unknown {
   try {
     // Text pasted from a page may bring its code fence and its non-breaking spaces.
-    const plain = withoutSlashComments(text.replaceAll("\u00a0", " ").replace(/^```.*/gm, ""));
-    const documents = loadAll(plain, { schema: FAILSAFE_SCHEMA }).filter(
+    const plain = text.replaceAll("\u00a0", " ").replace(/^```.*/gm, "");
+    // YAML reads all JSON, but not the comments that people put in it.
+    const yaml = JSON_NAME.test(path) || JSON_START.test(plain) ? stripComments(plain, " ") : plain;
+    const documents = loadAll(yaml, { schema: scalars === "text" ? FAILSAFE_SCHEMA : VALUES_SCHEMA }).filter(
       (document) => document !== "" && document !== null,
     );
     if (documents.length > 1)
@@ -19,12 +39,4 @@ export function parseTyped(text: string, path: string): unknown {
     if (!(error instanceof YAMLException)) throw error;
     throw new UsageError(`${path}${error.mark ? `, line ${error.mark.line + 1}` : ""}: ${error.reason}.`);
   }
-}
-
-/** YAML reads all JSON, but not the comments that people put in it. This blanks them, and keeps the lines. */
-function withoutSlashComments(text: string): string {
-  return text.replace(
-    /"(?:\\.|[^"\\\n])*"|#.*|(?<![:\w]\/?)\/\/.*|(?<=\d|true|false)\/\/.*|\/\*[\s\S]*?\*\//g,
-    (found) => (found.startsWith("/") ? found.replace(/[^\n]/g, " ") : found),
-  );
 }

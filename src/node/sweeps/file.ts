@@ -2,7 +2,6 @@ import { dirname, isAbsolute, join, parse } from "node:path";
 import { isRecord, mustBe, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
-import { readEnvValue } from "../../training/env-options.js";
 import { optionEntries } from "../../training/schema.js";
 import { isGymnasium } from "../env-source.js";
 import { readUserText } from "../files.js";
@@ -13,18 +12,20 @@ const FIELDS = ["env", "envOptions", "options", "grid", "random", "samples", "se
 
 /** A sweep from YAML or JSON. Its environment's path is from the file's folder. */
 export function readSweepFile(path: string): SweepRequest {
-  const given = parseTyped(readUserText(path, "sweep file", 2 ** 20), path);
+  const text = readUserText(path, "sweep file", 2 ** 20);
+  const given = parseTyped(text, path);
   if (!isRecord(given)) throw new UsageError(mustBe(path, given, "a sweep, with fields such as env and grid"));
   const stray = Object.keys(given).find((name) => name !== "seed" && Object.hasOwn(optionEntries, name));
   if (stray) throw new UsageError(`${stray} is an option of a run. Put it under options, grid or random.`);
   refuseUnknownKeys(given, FIELDS, "sweep field");
-  const { env, envOptions, ...search } = given;
+  const { env, ...search } = given;
+  const { envOptions } = parseTyped(text, path, "values") as Partial<SweepRequest>;
   if (typeof env !== "string" || env === "") throw new UsageError(mustBe("env", env, "a built-in's name, or a file"));
   const asItIs = builtIns.has(env) || isGymnasium(env) || isAbsolute(env) || !/[./\\]/.test(env);
   return {
     ...search,
     env: asItIs ? env : join(dirname(path), env),
-    envOptions: readEnvValue(envOptions || {}) as SweepRequest["envOptions"],
+    envOptions: envOptions || {},
     out: join("sweeps", parse(path).name),
   };
 }
