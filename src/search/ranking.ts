@@ -42,14 +42,18 @@ export function bootstrapInterval(scores: readonly number[]): [number, number] {
   return [means[0.025 * RESAMPLES], means[0.975 * RESAMPLES - 1]];
 }
 
-/** The best first. A candidate that failed on a seed comes after those that did not, whatever its other seeds got. */
+export function countFailures({ trials }: Pick<Ranked, "trials">): number {
+  return trials.filter(({ score }) => score === undefined).length;
+}
+
+/** The highest score first, and those with none last. Of two with the same score, that with fewer failures is first. */
 export function rank(candidates: readonly Pick<Ranked, "varied" | "options" | "trials">[]): Ranked[] {
-  const failures = ({ trials }: Ranked): number => trials.filter(({ score }) => score === undefined).length;
+  const scoreOf = ({ score }: Ranked): number => score ?? -Number.MAX_VALUE;
   return candidates
     .map(({ varied, options, trials }): Ranked => {
       const scores = trials.flatMap(({ score }) => score ?? []);
       const score = scores.length > 0 ? interquartileMean(scores) : null;
       return { varied, options, trials, score, interval: scores.length > 1 ? bootstrapInterval(scores) : null };
     })
-    .sort((one, other) => failures(one) - failures(other) || (other.score ?? 0) - (one.score ?? 0));
+    .sort((one, other) => scoreOf(other) - scoreOf(one) || countFailures(one) - countFailures(other));
 }

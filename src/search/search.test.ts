@@ -54,14 +54,24 @@ test.each([
   expect(() => variedIn(search)).toThrow(message);
 });
 
-test("the interquartile mean drops the outer quarters, and a failed seed ranks a candidate lower", () => {
+test("the interquartile mean drops the outer quarters", () => {
   expect(interquartileMean([100, 2, 3, -50, 4, 5, 1, 6])).toBe((2 + 3 + 4 + 5) / 4);
+});
+
+test("B17: candidates are in the order of their scores, and failures only break ties", () => {
   const candidate = (...scores) => ({ trials: scores.map((score) => ({ score })) });
-  const ranking = rank([candidate(undefined, undefined), candidate(9, undefined), candidate(1, 1), candidate(2, 4)]);
+  const ranking = rank([
+    candidate(undefined, undefined),
+    candidate(-1, undefined),
+    candidate(0.97, undefined),
+    candidate(-1, -1),
+    candidate(0.25, 0.75),
+  ]);
   expect(ranking.map(({ score, interval }) => [score, interval])).toEqual([
-    [3, [2, 4]],
-    [1, [1, 1]],
-    [9, null],
+    [0.97, null],
+    [0.5, [0.25, 0.75]],
+    [-1, [-1, -1]],
+    [-1, null],
     [null, null],
   ]);
 });

@@ -1,6 +1,6 @@
 import { formatNumber, formatOption } from "../../base/format.js";
 import { describeOptions, type SearchPlan } from "../../search/plan.js";
-import type { Ranked } from "../../search/ranking.js";
+import { countFailures, type Ranked } from "../../search/ranking.js";
 import type { ReportDocument } from "./document.js";
 import { curveSections, type LoggedRun } from "./runs.js";
 
@@ -44,7 +44,13 @@ export function rankingTable(ranking: readonly Ranked[]): string[][] {
       ...Object.values(varied).map(formatOption),
       formatNumber(score),
       interval?.map(formatNumber).join(" to ") ?? "-",
-      `${trials.filter((trial) => trial.score !== undefined).length} of ${trials.length}`,
+      describeSeeds(trials),
     ]),
   ];
+}
+
+/** How many seeds the score is of. */
+function describeSeeds(trials: Ranked["trials"]): string {
+  const failed = countFailures({ trials });
+  return `${trials.length - failed} of ${trials.length}${failed > 0 ? ` (${failed} failed)` : ""}`;
 }
