@@ -1,5 +1,5 @@
-// Makes a Python environment from conda-forge, once, and gives the path of its interpreter.
-// Usage: node scripts/python.js tests|peers
+// Makes an environment from conda-forge, once, and gives the path of its program: Python, or the Valkey server.
+// Usage: node scripts/python.js tests|peers|valkey
 import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -10,9 +10,11 @@ const GYMNASIUM = "python=3.12 gymnasium box2d-py pygame mujoco-python imageio";
 const PACKAGES = {
   tests: `${GYMNASIUM} safetensors tensorboard onnx onnxruntime`,
   peers: `${GYMNASIUM} pytorch-cpu stable-baselines3 jax`,
+  valkey: "valkey-server",
 };
 
-export function python(name) {
+/** Gives the folder of the environment's programs. */
+function install(name) {
   const folder = join(homedir(), ".cache", "policygrad", name);
   const ready = join(folder, "ready");
   if (!existsSync(ready)) {
@@ -20,7 +22,12 @@ export function python(name) {
     execFileSync("micromamba", [...words, ...PACKAGES[name].split(" ")], { stdio: ["ignore", 2, 2] });
     writeFileSync(ready, "");
   }
-  return join(folder, "bin", "python");
+  return join(folder, "bin");
 }
 
-if (process.argv[1] === fileURLToPath(import.meta.url)) console.log(python(process.argv[2]));
+export const python = (name) => join(install(name), "python");
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  const name = process.argv[2];
+  console.log(name === "valkey" ? join(install(name), "valkey-server") : python(name));
+}
