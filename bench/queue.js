@@ -1,8 +1,9 @@
-// Times sweeps, and collecting over a queue on loopback. It needs valkey-server or redis-server. Usage: node bench/queue.js
+// Times sweeps, and collecting over a queue on loopback. It needs valkey-server or redis-server.
+// Usage: node bench/queue.js [delay], where `delay` runs only the long sweep through a slow connection.
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { startServer, startWorker } from "../test/support/queue.js";
+import { startProxy, startServer, startWorker } from "../test/support/queue.js";
 import { figure, interleave, ours, printTable, ratio, run } from "./measure.js";
 
 const server = await startServer();
@@ -15,6 +16,33 @@ async function speedWith(count, options, seconds) {
   const { stepsPerSecond } = await ours({ algorithm: "reinforce", threads: 1, ...options, queue }, seconds);
   await Promise.all(workers.map((worker) => worker.stop()));
   return stepsPerSecond;
+}
+
+const long = join(folder, "long.yaml");
+writeFileSync(long, "env: cartpole\noptions: { steps: 64, envs: 1, hidden: [4] }\nseeds: 1000\nepisodes: 1");
+const proxy = await startProxy(server.port, 40);
+const distant = await startWorker(".", proxy.url, "cartpole", "--concurrency", "4");
+const { wall, ranking } = await run(
+  process.execPath,
+  "dist/cli.cjs",
+  "sweep",
+  long,
+  "--queue",
+  proxy.url,
+  "--json",
+  "--out",
+  join(folder, "long"),
+).finally(distant.stop);
+proxy.stop();
+printTable(
+  "A sweep of 1,000 tiny trials on four threads, with a delay of 40 ms each way",
+  ["Trials with a score", "Seconds"],
+  [[ranking[0].trials.filter(({ score }) => score !== undefined).length, figure(wall)]],
+);
+if (process.argv[2] === "delay") {
+  await server.stop();
+  rmSync(folder, { recursive: true });
+  process.exit();
 }
 
 const waiting = { env: SLOW, envOptions: { wait: 5 }, episodesPerUpdate: 64, learningRate: 0 };

@@ -1,5 +1,5 @@
 // Sweeps, here and over a queue, and training over a queue. The queue is a real server.
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -55,9 +55,15 @@ test("a sweep ranks its candidates, and its best options train the same policy a
   expect(await added()).toBe(8);
 });
 
+let wholeSweep;
+/** The scores of SWEEP when nothing disturbs it. Three tests compare with them, and it is run once. */
+function undisturbedScores() {
+  wholeSweep ??= policygrad(scratch({ "env.js": SLOW, "rates.yaml": SWEEP }), "sweep rates.yaml --json");
+  return wholeSweep.then(({ result }) => scoresOf(result()));
+}
+
 test.each(["SIGINT", "SIGKILL"])("after %s, a sweep does only what is missing, to the same scores", async (signal) => {
   const folder = scratch({ "env.js": SLOW, "rates.yaml": SWEEP });
-  const whole = (await policygrad(folder, "sweep rates.yaml --json --out whole")).result();
   const first = await policygrad(
     folder,
     "sweep rates.yaml --json",
@@ -65,7 +71,7 @@ test.each(["SIGINT", "SIGKILL"])("after %s, a sweep does only what is missing, t
   );
   const second = await policygrad(folder, "sweep rates.yaml --json");
   expect(first.status).toBe(signal === "SIGINT" ? 130 : null);
-  expect(scoresOf(second.result())).toEqual(scoresOf(whole));
+  expect(scoresOf(second.result())).toEqual(await undisturbedScores());
   expect(new Set(trialsIn(first, second)).size).toBe(trialsIn(first, second).length);
   expect(trialsIn(second).length).toBeLessThan(5);
 });
@@ -78,6 +84,20 @@ test("F38: a trial that never returns fails, and one in a competitive game is sc
   });
   expect((await policygrad(folder, "sweep stuck.yaml")).stdout).toContain("failed: The environment is stuck");
   expect((await policygrad(folder, "sweep game.yaml --json")).result().ranking[0].score).toBeGreaterThan(0.3);
+});
+
+test("B17: best.yaml has the highest score, and the table shows its failed seed", async () => {
+  const folder = scratch({
+    "env.js": SLOW,
+    "rates.yaml": SWEEP.replace("seeds: 3", "seeds: 2").replace("40_000", "20_000"),
+  });
+  const { ranking } = (await policygrad(folder, "sweep rates.yaml --json")).result();
+  // With its score gone and its record damaged, this trial is tried again and fails.
+  const [{ folder: trial }] = ranking[0].trials;
+  rmSync(join(folder, `${trial}.json`));
+  writeFileSync(join(folder, trial, "run.json"), "{");
+  expect((await policygrad(folder, "sweep rates.yaml")).stdout).toMatch(/^ *1 +0\.003 .* 1 of 2 \(1 failed\)/m);
+  expect(readFileSync(join(folder, "sweeps/rates/best.yaml"), "utf8")).toContain("learningRate: 0.003");
 });
 
 test("a trial that fails is recorded and the rest go on, but a wrong file starts none", async () => {
@@ -134,9 +154,9 @@ describe.skipIf(noServer)("over a queue", () => {
       `${TRAIN} --algorithm ppo --steps 1500 --env-option wait=1`,
       "train tic-tac-toe --backend portable --hidden 8 --memory 4 --pool-size 2 --episodes-per-update 50 --steps 4000 --json",
     ];
-    for (const [index, line] of lines.entries()) await policygrad(here, `${line} --out local-${index}`);
+    await Promise.all(lines.map((line, index) => policygrad(here, `${line} --out local-${index}`)));
     for (const more of [1, 2]) {
-      for (let hired = 0; hired < more; hired++) await hire("sim/copy.js", "tic-tac-toe");
+      await Promise.all(Array.from({ length: more }, () => hire("sim/copy.js", "tic-tac-toe")));
       const runs = lines.map(async (line, index) => {
         expect(await policygrad(here, `${line} ${queue} --out queued-${more}-${index}`)).toMatchObject({
           status: 0,
@@ -169,7 +189,6 @@ describe.skipIf(noServer)("over a queue", () => {
 
   test("a sweep survives the same faults and its own interruption, with no trial lost or counted twice", async () => {
     const { server, here, there, hire, queue } = await setUp();
-    const local = (await policygrad(here, "sweep rates.yaml --json --out local")).result();
     await Promise.all([hire(), hire()]);
     writeFileSync(join(there, "trap"), "");
     const line = `sweep rates.yaml --json ${queue}`;
@@ -180,7 +199,7 @@ describe.skipIf(noServer)("over a queue", () => {
     );
     const second = await policygrad(here, line, afterLines(1, server.restart));
     expect([first.status, second.status, existsSync(join(there, "victim"))]).toEqual([130, 0, true]);
-    expect(scoresOf(second.result())).toEqual(scoresOf(local));
+    expect(scoresOf(second.result())).toEqual(await undisturbedScores());
     expect([trialsIn(first, second).length, new Set(trialsIn(first, second)).size]).toEqual([6, 6]);
     const [{ folder: trial }] = second.result().ranking[0].trials;
     expect(await policygrad(here, `resume ${trial} --steps 45000`)).toMatchObject({ status: 0 });
@@ -213,17 +232,24 @@ describe.skipIf(noServer)("over a queue", () => {
     await eventually(() => stderr).toContain("Waiting for a worker");
     const worker = await hire();
     expect(await run).toMatchObject({ status: 1, stderr: expect.stringMatching(/On a worker: .* threw: boom/) });
+    expect(stderr).toMatch(/Error: boom\n.*copy\.js/);
     expect(await worker.stop("SIGINT")).toEqual([0, null]);
   });
 
   test("another version of the environment is refused, and so is text that could name a file", async () => {
     const { here, hire, queue } = await setUp();
     await hire("sim/copy.js", "--env-option", "map=a.json");
-    const refusal = async (words) => (await policygrad(here, `${TRAIN} --steps 1 ${queue} ${words}`)).stderr;
+    const refusal = async (words, folder = here) =>
+      (await policygrad(folder, `${TRAIN} --steps 1 ${queue} ${words}`)).stderr;
     expect(await refusal("--env-option map=a.json --env-option wait=1")).toBe("");
-    expect(await refusal("--env-option map=b.json")).toContain("other text in an --env-option");
-    writeFileSync(join(here, "env.js"), SLOW.replace("reward: -miss", "reward: miss"));
-    expect(await refusal("--env-option map=a.json")).toContain("a different version of the environment");
+    const edited = scratch({ "env.js": SLOW.replace("reward: -miss", "reward: miss") });
+    // Each waits some seconds for other workers, so they wait together.
+    const refusals = await Promise.all([
+      refusal("--env-option map=b.json"),
+      refusal("--env-option map=a.json", edited),
+    ]);
+    expect(refusals[0]).toContain("other text in an --env-option");
+    expect(refusals[1]).toContain("a different version of the environment");
     expect((await policygrad(here, `train env.js ${queue}`)).stderr).toContain("--episodes-per-update");
   });
 

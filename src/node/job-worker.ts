@@ -4,7 +4,7 @@ import { messageOf, PolicygradError } from "../base/errors.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import { fingerprintOf } from "./fingerprint.js";
 import { closeResting, playEpisodes } from "./jobs/episodes.js";
-import type { Job, OutcomeOf, Placement } from "./jobs/jobs.js";
+import { type Job, OTHER_VERSION, type OutcomeOf, type Placement } from "./jobs/jobs.js";
 import { runTrial } from "./jobs/trial.js";
 import { loadEnv } from "./load-env.js";
 import { installNode } from "./machine.js";
@@ -16,29 +16,31 @@ export interface Task extends Placement {
   readonly pulse?: Int32Array;
 }
 
+export interface ThreadData {
+  /** In shared memory: 1 once all work is to stop. */
+  readonly stop: Int32Array;
+  /** The name of a `BroadcastChannel`, for what the user should know but that fails no job. */
+  readonly notices: string;
+}
+
 const STOP_POLL_MILLISECONDS = 50;
 
 installNode();
-const envs = new Map<string, EnvDefinition>();
-/** In shared memory: 1 once all work is to stop. */
-const stop: Int32Array = Tinypool.workerData;
-setInterval(() => stop[0] && closeResting(), STOP_POLL_MILLISECONDS);
+const loaded = new Map<string, { fingerprint: string; env: EnvDefinition }>();
+const { stop, notices }: ThreadData = Tinypool.workerData;
+const channel = new BroadcastChannel(notices);
+const onNotice = (message: string): void => channel.postMessage(message);
 // It would end this thread alone, and the pool would wait for it for ever.
 process.exit = (code) => {
   throw new PolicygradError(`process.exit(${code ?? ""}) was called`);
 };
 
+export { closeResting };
+
 export default async function perform({ job, pulse, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
-  const { source, fingerprint } = placement;
-  const key = JSON.stringify(source);
   let beat: NodeJS.Timeout | undefined;
   try {
-    if (!envs.has(key) && (await fingerprintOf(source)) !== fingerprint)
-      throw new PolicygradError(
-        "The environment's code was edited while its worker or sweep was running. Start that again.",
-      );
-    const env = envs.get(key) ?? (await loadEnv(source));
-    envs.set(key, env);
+    const env = await loadVersion(placement);
     if (!job || !pulse) return undefined;
     pulse[0]++;
     const dropped = new AbortController();
@@ -47,12 +49,24 @@ export default async function perform({ job, pulse, ...placement }: Task): Promi
       if (pulse[1] || stop[0]) dropped.abort();
     }, STOP_POLL_MILLISECONDS);
     return await (job.kind === "trial"
-      ? runTrial(job, env, placement, dropped.signal)
-      : playEpisodes(job, env, dropped.signal));
+      ? runTrial(job, env, placement, dropped.signal, onNotice)
+      : playEpisodes(job, env, dropped.signal, onNotice));
   } catch (error) {
-    // A bare message, since the user's error may hold what cannot be sent.
-    throw new Error(messageOf(error));
+    // Only text is kept, since the user's error may hold what cannot be sent.
+    const { cause } = Object(error);
+    throw new Error(messageOf(error), cause instanceof Error ? { cause: cause.stack } : {});
   } finally {
     clearInterval(beat);
   }
+}
+
+/** An environment is loaded once, and again only for a job that wants another version of it. */
+async function loadVersion({ source, fingerprint }: Placement): Promise<EnvDefinition> {
+  const key = JSON.stringify(source);
+  const known = loaded.get(key);
+  if (known?.fingerprint === fingerprint) return known.env;
+  if ((await fingerprintOf(source)) !== fingerprint) throw new PolicygradError(OTHER_VERSION);
+  const env = await loadEnv(source);
+  loaded.set(key, { fingerprint, env });
+  return env;
 }

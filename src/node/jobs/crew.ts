@@ -1,36 +1,43 @@
 import { setTimeout } from "node:timers/promises";
-import { EnvironmentError } from "../../base/errors.js";
+import { EnvironmentError, messageOf } from "../../base/errors.js";
 import { describeTimeout } from "../../environment/copies.js";
 import { builtFile } from "../files.js";
-import type { Task } from "../job-worker.js";
+import type { Task, ThreadData } from "../job-worker.js";
 import { watchTurns } from "../watchdog.js";
 import type { Job, OutcomeOf, Placement } from "./jobs.js";
 
 /** Threads that do jobs. */
-interface Crew {
+export interface Crew {
   run<Given extends Job>(job: Given, placement: Placement, signal?: AbortSignal): Promise<OutcomeOf<Given>>;
   /** Loads an environment on every thread, so that no job waits for that. */
   prepare(placement: Placement): Promise<unknown>;
-  /** Jobs under way get a moment to save their runs, and then reject. */
+  /** Jobs under way get a moment to save their runs, and then reject. Environments get the same moment to close. */
   close(): Promise<void>;
 }
 
 const GRACE_MILLISECONDS = 1500;
 
-export async function openCrew(maxThreads: number): Promise<Crew> {
+export async function openCrew(maxThreads: number, onNotice: (message: string) => void = console.warn): Promise<Crew> {
   const { Tinypool } = await import("tinypool");
   const stop = new Int32Array(new SharedArrayBuffer(4));
+  const notices = new BroadcastChannel(crypto.randomUUID());
+  // Every thread runs the same code, and so is likely to say the same.
+  const told = new Set<string>();
+  const tellOnce = (message: string): void => {
+    if (!told.has(message)) onNotice(message);
+    told.add(message);
+  };
+  notices.onmessage = ({ data }) => tellOnce(data);
   // A thread that waits by Atomics would run no timers between jobs.
   const pool = new Tinypool({
     filename: builtFile("job-worker.cjs"),
     minThreads: maxThreads,
     maxThreads,
     useAtomics: false,
-    workerData: stop,
+    workerData: { stop, notices: notices.name } satisfies ThreadData,
     execArgv: [],
   });
-  // A thread that fails between jobs is replaced.
-  pool.on("error", () => {});
+  pool.on("error", (error) => tellOnce(`A thread failed between jobs: ${messageOf(error)}`));
   const running = new Set<Promise<unknown>>();
   return {
     async run(job, placement, signal) {
@@ -55,12 +62,17 @@ export async function openCrew(maxThreads: number): Promise<Crew> {
         running.delete(outcome);
       }
     },
-    prepare: (placement) => Promise.allSettled(pool.threads.map(() => pool.run(placement satisfies Task))),
+    prepare: (placement) =>
+      Promise.all(pool.threads.map(() => pool.run(placement satisfies Task))).catch((error) => {
+        throw new EnvironmentError(`On a thread: ${messageOf(error)}`);
+      }),
     async close() {
       Atomics.store(stop, 0, 1);
       pool.cancelPendingTasks();
-      await Promise.race([Promise.allSettled(running), setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
+      const ending = [...running, ...pool.threads.map(() => pool.run(undefined, { name: "closeResting" }))];
+      await Promise.race([Promise.allSettled(ending), setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
       await pool.destroy();
+      notices.close();
     },
   };
 }

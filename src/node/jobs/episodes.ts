@@ -1,3 +1,4 @@
+import { messageOf } from "../../base/errors.js";
 import { Pacer } from "../../base/pacer.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { loadPolicy } from "../../policy/policy.js";
@@ -11,27 +12,32 @@ import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./
 /** A run's copy of the environment stays open for this long after its latest job. */
 const KEEP_MILLISECONDS = 30_000;
 
-const resting = new Map<string, { trainer: Trainer; briefing: string; timer: NodeJS.Timeout }>();
+const resting = new Map<
+  string,
+  { trainer: Trainer; briefing: string; timer: NodeJS.Timeout; close(): Promise<void> }
+>();
 
 export async function playEpisodes(
   job: EpisodesJob,
   env: EnvDefinition,
   signal: AbortSignal,
+  onNotice: (message: string) => void,
 ): Promise<EpisodesOutcome> {
   const kept = resting.get(job.run);
   const read = (): Checkpoint => readCheckpoint(fromBase64(job.briefing));
   clearTimeout(kept?.timer);
   resting.delete(job.run);
   const trainer = kept?.trainer ?? (await openTrainer(job, read(), env));
-  const close = (): unknown => {
+  const close = (): Promise<void> => {
+    clearTimeout(resting.get(job.run)?.timer);
     resting.delete(job.run);
-    return trainer.close().catch(() => {});
+    return trainer.close().catch((error) => onNotice(`An environment failed to close: ${messageOf(error)}`));
   };
   try {
     if (kept?.briefing !== job.briefing) takeBriefing(trainer, read());
     const started = performance.now();
     const parcel = toBase64(await playParcel(trainer, job.first, job.count, new Pacer(signal)));
-    resting.set(job.run, { trainer, briefing: job.briefing, timer: setTimeout(close, KEEP_MILLISECONDS) });
+    resting.set(job.run, { trainer, briefing: job.briefing, timer: setTimeout(close, KEEP_MILLISECONDS), close });
     return { parcel, milliseconds: performance.now() - started };
   } catch (error) {
     await close();
@@ -41,9 +47,7 @@ export async function playEpisodes(
 
 /** Closes the copies that are kept open. */
 export async function closeResting(): Promise<void> {
-  const all = [...resting.values()];
-  resting.clear();
-  await Promise.allSettled(all.map(({ trainer }) => trainer.close()));
+  await Promise.all([...resting.values()].map(({ close }) => close()));
 }
 
 async function openTrainer(

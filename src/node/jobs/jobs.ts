@@ -43,14 +43,18 @@ export interface EpisodesOutcome {
 export type Job = TrialJob | EpisodesJob;
 export type OutcomeOf<Given extends Job> = Given extends TrialJob ? TrialOutcome : EpisodesOutcome;
 
-/** What a thread is told besides the job. None of it ever comes from a queue, but the environment's options. */
+/** What a thread is told besides the job. Only the fingerprint and the environment's options may come from a queue. */
 export interface Placement {
   readonly source: EnvSource;
-  /** What the source's must still be. */
+  /** What the source's must be. The job fails with `OTHER_VERSION` if it is not. */
   readonly fingerprint: string;
   /** A trial's run folder, to start or to go on with. */
   readonly folder?: string;
 }
+
+export const OTHER_VERSION =
+  "The environment is not the one that the command started with: it was edited meanwhile, or the worker has other " +
+  "code or data. Start the command and any workers again on the same files.";
 
 export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");

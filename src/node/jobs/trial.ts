@@ -15,11 +15,12 @@ export async function runTrial(
   env: EnvDefinition,
   placement: Placement,
   signal: AbortSignal,
+  onNotice: (message: string) => void,
 ): Promise<TrialOutcome> {
-  if (placement.folder) return { score: await trainAndScore(job, env, placement, placement.folder, signal) };
+  if (placement.folder) return { score: await trainAndScore(job, env, placement, placement.folder, signal, onNotice) };
   const folder = mkdtempSync(join(tmpdir(), "policygrad-trial-"));
   try {
-    const score = await trainAndScore(job, env, placement, folder, signal);
+    const score = await trainAndScore(job, env, placement, folder, signal, onNotice);
     const names = (readdirSync(folder, { recursive: true }) as string[]).filter(
       // The record names a path of this machine. Whoever asked writes its own.
       (name) => name !== RUN_FILE && statSync(join(folder, name)).isFile(),
@@ -41,9 +42,14 @@ async function trainAndScore(
   { source }: Placement,
   folder: string,
   signal: AbortSignal,
+  onNotice: (message: string) => void,
 ): Promise<number> {
+  const onResumeNotice = (message: string): void => {
+    // A trial that was stopped while being scored has finished training, and needs no advice on how to train further.
+    if (!message.startsWith("This run has finished")) onNotice(`${folder}: ${message}`);
+  };
   const { policy, options } = existsSync(join(folder, RUN_FILE))
-    ? await resumeInFolder(folder, { env, signal, onNotice() {} })
+    ? await resumeInFolder(folder, { env, signal, onNotice: onResumeNotice })
     : await trainInFolder({ ...parseOptions(job.options), env, signal }, source, folder);
   signal.throwIfAborted();
   const { episodes, greedy, opponent } = job;

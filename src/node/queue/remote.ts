@@ -47,7 +47,9 @@ export async function withQueue<Result>(
       return dispatcher.run(`${range.first}`, { kind: "episodes", run, briefing, opponent, patience, ...range });
     });
     const outcomes = await pacer.waitFor(Promise.all(jobs)).catch((error) => {
-      throw error instanceof JobError ? new EnvironmentError(`On a worker: ${error.message}`) : error;
+      throw error instanceof JobError
+        ? new EnvironmentError(`On a worker: ${error.message}`, { cause: error.cause })
+        : error;
     });
     const spent = outcomes.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
     episodesInJob = Math.max(1, Math.min(Math.floor((JOB_MILLISECONDS * total) / spent), total));
