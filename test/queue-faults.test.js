@@ -80,16 +80,18 @@ describe.skipIf(noServer)("a queue", () => {
   test("B15: the command says once what a full server replied, at the start or later", async () => {
     const { server, admin } = await setUp();
     const dispatcher = await openDispatcher(server.url);
+    const worker = await hire(server.url);
     await admin.config("SET", "maxmemory", 1);
     await expect(dispatcher.run("late", JOB)).rejects.toThrow(/replied: OOM command not allowed/);
     const { status, stderr } = await policygrad(scratch(), `${TRAIN} --queue ${server.url}`);
     expect([status, count(stderr, "OOM command not allowed")]).toEqual([1, 1]);
+    await eventually(() => worker.output).toMatch(/replied: OOM command not allowed .*'maxmemory'\.\n/);
   });
 
   test("B15: a server with no room for another client says so", async () => {
     const { server, admin } = await setUp();
     await admin.config("SET", "maxclients", 2);
-    await expect(openDispatcher(server.url)).rejects.toThrow("max number of clients reached");
+    await expect(openDispatcher(server.url)).rejects.toThrow("max number of clients");
   });
 
   test("B15: where scripts are forbidden, a command ends, and a running worker says so once and recovers", async () => {

@@ -109,8 +109,9 @@ export class Server {
       const failed = this.connection.status === "ready" ? "Trouble with" : "Could not reach";
       return `${failed} the queue at ${this.address}: ${text}`;
     }
+    // The place in a script is left out, so that the same reply from two scripts is told once.
     const reply = text
-      .replace(/ script: \w+, on @.*/, "")
+      .replace(/ script: .*/, "")
       .replace(/^NOAUTH.*/, "NOAUTH, so it needs a password")
       .replace(/^MOVED \d+ (.*)/, "$&. In this cluster, give the URL of the node $1.");
     return `The queue at ${this.address} replied: ${reply}`;
