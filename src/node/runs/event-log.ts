@@ -1,22 +1,28 @@
 // TensorBoard's event files. A record is a u64 length, its checksum, an `Event` in protocol buffers, and its checksum.
 import { appendFileSync, readdirSync, readFileSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { checksumOf } from "../../base/checksum.js";
 import type { Row } from "./progress-log.js";
 
 const crc32c = checksumOf(0x82f63b78);
 const NAME = /^events\.out\.tfevents\.(\d{10})\.policygrad$/;
-/** Each field's number and wire type, as the byte that precedes it. */
-const Event = { wallTime: 0x09, step: 0x10, fileVersion: 0x1a, summary: 0x2a, sessionLog: 0x3a } as const;
-const Summary = { value: 0x0a, tag: 0x0a, simpleValue: 0x15 } as const;
-/** A `SessionLog` whose status is START. It makes a reader forget what it has read from that step on. */
-const START = Buffer.of(0x08, 1);
+// The field numbers of TensorBoard's messages.
+const Event = { wallTime: 1, step: 2, fileVersion: 3, summary: 5, sessionLog: 7 } as const;
+const Summary = { value: 1 } as const;
+const Value = { tag: 1, simpleValue: 2 } as const;
+const SessionLog = { status: 1 } as const;
+/** This status makes a reader forget what it has read from that step on. */
+const START = 1;
+/** The bytes of a record before and after its event. */
+const [HEAD, TAIL] = [12, 4];
 
 export class EventLog {
   private readonly path: string;
-  private pending: Buffer[];
-  /** For each name, a `Summary.Value` with its number left to fill in. */
-  private readonly values = new Map<string, Buffer>();
+  private readonly writer = new BinaryWriter();
+  private pending: Uint8Array[] = [];
+  /** For each name, its encoded `Value.tag`. */
+  private readonly tags = new Map<string, Uint8Array>();
 
   /** Drops what earlier files hold after `steps`, and starts a file whose name sorts after theirs. */
   constructor(folder: string, steps: number) {
@@ -24,22 +30,20 @@ export class EventLog {
     for (const name of earlier) cutAfter(join(folder, name), steps);
     const stamp = Math.max(Math.floor(Date.now() / 1000), ...earlier.map((name) => Number(NAME.exec(name)?.[1]) + 1));
     this.path = join(folder, `events.out.tfevents.${`${stamp}`.padStart(10, "0")}.policygrad`);
-    this.pending = [
-      record(0, Event.fileVersion, Buffer.from("brain.Event:2")),
-      record(steps + 1, Event.sessionLog, START),
-    ];
+    this.addEvent(0, Event.fileVersion, (writer) => writer.raw(Buffer.from("brain.Event:2")));
+    this.addEvent(steps + 1, Event.sessionLog, (writer) => writer.tag(SessionLog.status, WireType.Varint).int32(START));
   }
 
   add(steps: number, row: Row): void {
-    const values: Buffer[] = [];
-    for (const name in row) {
-      const number = row[name];
-      if (number === null || name === "steps") continue;
-      const value = this.values.get(name) ?? this.describe(name);
-      value.writeFloatLE(number, value.length - 4);
-      values.push(value);
-    }
-    this.pending.push(record(steps, Event.summary, Buffer.concat(values)));
+    this.addEvent(steps, Event.summary, (writer) => {
+      for (const name in row) {
+        const number = row[name];
+        if (number === null || name === "steps") continue;
+        writer.tag(Summary.value, WireType.LengthDelimited).fork().raw(this.tagOf(name));
+        // The writer refuses a number beyond float32's range, which rounding turns into an infinity.
+        writer.tag(Value.simpleValue, WireType.Bit32).float(Math.fround(number)).join();
+      }
+    });
   }
 
   flush(): void {
@@ -48,43 +52,43 @@ export class EventLog {
     appendFileSync(this.path, Buffer.concat(pending));
   }
 
-  private describe(name: string): Buffer {
-    const tag = Buffer.from(
-      name.startsWith("metrics.")
-        ? name.replace(".", "/")
-        : name === "evalReturn"
-          ? "eval/meanReturn"
-          : `train/${name}`,
-    );
-    const value = field(
-      Summary.value,
-      Buffer.concat([field(Summary.tag, tag), Buffer.of(Summary.simpleValue, 0, 0, 0, 0)]),
-    );
-    this.values.set(name, value);
-    return value;
+  private addEvent(step: number, field: number, writeContent: (writer: BinaryWriter) => void): void {
+    const { writer } = this;
+    writer.tag(Event.wallTime, WireType.Bit64).double(Date.now() / 1000);
+    writer.tag(Event.step, WireType.Varint).int64(step);
+    writeContent(writer.tag(field, WireType.LengthDelimited).fork());
+    this.pending.push(toRecord(writer.join().finish()));
+  }
+
+  private tagOf(name: string): Uint8Array {
+    let tag = this.tags.get(name);
+    if (!tag) {
+      const ours = name === "evalReturn" ? "eval/meanReturn" : `train/${name}`;
+      const text = name.startsWith("metrics.") ? name.replace(".", "/") : ours;
+      tag = new BinaryWriter().tag(Value.tag, WireType.LengthDelimited).string(text).finish();
+      this.tags.set(name, tag);
+    }
+    return tag;
   }
 }
 
-function varint(value: number): number[] {
-  return value < 128 ? [value] : [128 + (value % 128), ...varint(Math.floor(value / 128))];
-}
-
-function field(key: number, content: Buffer): Buffer {
-  return Buffer.concat([Buffer.from([key, ...varint(content.length)]), content]);
-}
-
-function record(step: number, key: number, content: Buffer): Buffer {
-  const head = [Event.step, ...varint(step), key, ...varint(content.length)];
-  const length = 9 + head.length + content.length;
-  const bytes = Buffer.allocUnsafe(16 + length).fill(0, 0, 8);
-  bytes.writeUInt32LE(length, 0);
+function toRecord(event: Uint8Array): Uint8Array {
+  const bytes = Buffer.allocUnsafe(HEAD + event.length + TAIL);
+  bytes.writeBigUInt64LE(BigInt(event.length));
   bytes.writeUInt32LE(maskedChecksum(bytes.subarray(0, 8)), 8);
-  bytes[12] = Event.wallTime;
-  bytes.writeDoubleLE(Date.now() / 1000, 13);
-  bytes.set(head, 21);
-  bytes.set(content, 21 + head.length);
-  bytes.writeUInt32LE(maskedChecksum(bytes.subarray(12, 12 + length)), 12 + length);
+  bytes.set(event, HEAD);
+  bytes.writeUInt32LE(maskedChecksum(event), HEAD + event.length);
   return bytes;
+}
+
+function stepOf(event: Uint8Array): number {
+  const reader = new BinaryReader(event);
+  while (reader.pos < reader.len) {
+    const [field, type] = reader.tag();
+    if (field === Event.step) return Number(reader.int64());
+    reader.skip(type);
+  }
+  return 0;
 }
 
 function maskedChecksum(bytes: Uint8Array): number {
@@ -96,13 +100,10 @@ function maskedChecksum(bytes: Uint8Array): number {
 function cutAfter(path: string, steps: number): void {
   const bytes = readFileSync(path);
   let [at, records] = [0, 0];
-  for (; at + 24 <= bytes.length; records++) {
-    const end = at + 16 + bytes.readUInt32LE(at);
-    if (end > bytes.length || bytes.readUInt32LE(end - 4) !== maskedChecksum(bytes.subarray(at + 12, end - 4))) break;
-    let step = 0;
-    for (let index = at + 22, unit = 1; unit === 1 || bytes[index - 1] >= 128; index++, unit *= 128)
-      step += (bytes[index] % 128) * unit;
-    if (step > steps) break;
+  for (; at + HEAD <= bytes.length; records++) {
+    const end = at + HEAD + bytes.readUInt32LE(at) + TAIL;
+    const event = bytes.subarray(at + HEAD, end - TAIL);
+    if (end > bytes.length || bytes.readUInt32LE(end - TAIL) !== maskedChecksum(event) || stepOf(event) > steps) break;
     at = end;
   }
   if (records > 2) truncateSync(path, at);
