@@ -1,6 +1,6 @@
 // The playground's files: its own, and those of what it was pointed at. A server serves them, or a folder holds them.
 
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { formatOption } from "../../base/format.js";
@@ -9,7 +9,7 @@ import { LIVE_FIELDS } from "../../web/common/plot.js";
 import type { FollowedRun, Session } from "../../web/playground/session.js";
 import { condense } from "../../web/report/curves.js";
 import { type EnvSource, isGymnasium, requireEnvFile } from "../env-source.js";
-import { builtFile } from "../files.js";
+import { builtFile, writeOutput } from "../files.js";
 import { Files } from "../runs/folder.js";
 import { readProgress } from "../runs/progress-log.js";
 import { requireRunRecord } from "../runs/record.js";
@@ -92,6 +92,5 @@ export async function writeSite(site: Site, folder: string): Promise<void> {
   if (existsSync(folder) && !(statSync(folder).isDirectory() && readdirSync(folder).length === 0))
     throw new UsageError(`${folder} already exists, and nothing is overwritten. Choose another --out.`);
   const files = await Promise.all([...site].map(async ([name, make]) => [name, await make()] as const));
-  mkdirSync(folder, { recursive: true });
-  for (const [name, content] of files) writeFileSync(join(folder, name), content);
+  for (const [name, content] of files) writeOutput(join(folder, name), content);
 }

@@ -1,10 +1,10 @@
 // A run folder and its files, which `docs/run-folder.md` specifies.
-import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { readPolicy } from "../../policy/file.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { DRAFT, isDraft, readUserFile } from "../files.js";
+import { DRAFT, isDraft, makeFolder, readUserFile } from "../files.js";
 import { isLock, lockFolder } from "./lock.js";
 import { RUN_FILE, requireRunRecord } from "./record.js";
 
@@ -88,18 +88,5 @@ export function readStored<Value>(path: string, what: string, read: (bytes: Uint
     return read(bytes);
   } catch (error) {
     throw new PolicygradError(`${path}: ${messageOf(error)}`);
-  }
-}
-
-/** Returns false if something is there already. */
-function makeFolder(path: string): boolean {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    if (existsSync(path)) return false;
-    mkdirSync(path);
-    return true;
-  } catch (error) {
-    if (existsSync(path)) return false;
-    throw new PolicygradError(`Could not make the run folder ${path}: ${messageOf(error)}`);
   }
 }

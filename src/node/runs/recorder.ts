@@ -1,6 +1,4 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, PolicygradError } from "../../base/errors.js";
 import type { Pacer } from "../../base/pacer.js";
 import { writePolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
@@ -8,7 +6,7 @@ import { type Checkpoint, writeCheckpoint } from "../../training/checkpoint.js";
 import type { Report } from "../../training/progress.js";
 import type { Run } from "../../training/run.js";
 import type { Selection } from "../../training/selection.js";
-import { writeAtomically, writeDraft } from "../files.js";
+import { attempt, writeAtomically, writeDraft, writeOutput } from "../files.js";
 import { EventLog } from "./event-log.js";
 import type { RunFolder } from "./folder.js";
 import { ProgressLog, type Row } from "./progress-log.js";
@@ -73,20 +71,19 @@ export class Recorder {
   save(): void {
     const { folder, good, logs } = this;
     if (!good) return;
-    try {
+    // A save that fails or is interrupted must not be repeated: a checkpoint beyond lost rows would leave a gap in the logs.
+    this.good = undefined;
+    attempt(`write the logs in ${folder.path}`, () => {
       logs?.progress.flush();
       logs?.events.flush();
-    } catch (error) {
-      // A checkpoint beyond these rows would leave a gap in the logs.
-      this.good = undefined;
-      throw new PolicygradError(`Could not write the logs in ${folder.path}: ${messageOf(error)}`);
-    }
+    });
     const commit = writeDraft(folder.file("checkpoint"), writeCheckpoint(good));
     const { policy, best = policy } = good;
     if (best !== this.storedBest) writeAtomically(folder.file("best"), writePolicy(best));
     writeAtomically(folder.file("policy"), writePolicy(policy));
     commit();
     this.storedBest = best;
+    this.good = good;
   }
 
   private saveInterval(cost: number): number {
@@ -120,7 +117,6 @@ export class Recorder {
     this.steps = steps;
     if (!due) return;
     const folder = this.folder.file("snapshots");
-    mkdirSync(folder, { recursive: true });
-    writeAtomically(join(folder, `${`${steps}`.padStart(12, "0")}.safetensors`), writePolicy(learner.savePolicy()));
+    writeOutput(join(folder, `${`${steps}`.padStart(12, "0")}.safetensors`), writePolicy(learner.savePolicy()));
   }
 }
