@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { PolicygradError, UsageError } from "../base/errors.js";
+import { builtIns } from "../catalog/names.js";
 import { installNode } from "../node/machine.js";
 import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
@@ -8,6 +9,7 @@ import { addEnvs } from "./envs.js";
 import { addEval } from "./eval.js";
 import { addExport } from "./export.js";
 import { withoutPasswords } from "./format.js";
+import { startWatchdog } from "./main-watchdog.js";
 import { finish } from "./output.js";
 import { addPlay } from "./play.js";
 import { addReport } from "./report.js";
@@ -54,6 +56,12 @@ function complain(error: unknown): number {
     );
   return error instanceof UsageError ? 2 : 1;
 }
+
+// These commands may step a user's environment on this thread. A built-in never sticks, so its run is spared the thread.
+program.hook("preAction", (_, command) => {
+  if (["train", "resume", "eval", "check", "compare"].includes(command.name()) && !builtIns.has(command.args[0]))
+    startWatchdog(complain);
+});
 
 installNode();
 let completed = false;

@@ -12,6 +12,7 @@ import type { TrainRequest } from "../training/train.js";
 import { openDisplay } from "./display.js";
 import { describeWins, plain, shellWord } from "./format.js";
 import { onInterrupt } from "./interrupt.js";
+import { watchSignals } from "./main-watchdog.js";
 import { print, printJson } from "./output.js";
 
 export async function attend(
@@ -20,6 +21,7 @@ export async function attend(
 ): Promise<void> {
   const display = await openDisplay(json);
   const interrupt = onInterrupt();
+  watchSignals();
   // An error in one of the environment's timers stops the run in the same way, so that it is saved.
   const strays: unknown[] = [];
   process.on("uncaughtException", (error) => {

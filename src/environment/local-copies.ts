@@ -19,6 +19,15 @@ export interface Share {
   readonly onTurn?: (index: number) => void;
 }
 
+type Watcher = (batch: LocalCopies) => Share["onTurn"];
+
+let watcher: Watcher | undefined;
+
+/** From now on, each new batch that is not a worker's share reports its turns to the function that `watch` returns. */
+export function watchLocalCopies(watch: Watcher): void {
+  watcher = watch;
+}
+
 /** Copies that run on this thread. Those that return promises wait side by side. */
 export class LocalCopies implements Copies {
   readonly count: number;
@@ -29,7 +38,7 @@ export class LocalCopies implements Copies {
 
   private constructor(
     definition: EnvDefinition,
-    private readonly settings: CopiesSettings,
+    readonly settings: CopiesSettings,
     share: Share | undefined,
   ) {
     const { count, actionRepeat } = settings;
@@ -37,7 +46,7 @@ export class LocalCopies implements Copies {
     const indices = share?.indices ?? Array.from({ length: count }, (_, index) => index);
     this.count = count;
     this.exchange = share?.exchange ?? allocateExchange(definition, count);
-    this.onTurn = share?.onTurn;
+    this.onTurn = share ? share.onTurn : watcher?.(this);
     this.copies = indices.map((index) => new Copy(definition, layouts, this.exchange, actionRepeat, index));
   }
 
@@ -50,6 +59,11 @@ export class LocalCopies implements Copies {
 
   get masked(): boolean {
     return this.copies[0].masked;
+  }
+
+  /** The copy whose turn it is or, between turns, the first whose promise is pending. */
+  busyCopy(turn = -1): Copy | undefined {
+    return turn < 0 ? this.copies.find((copy) => copy.waiting) : this.copies[turn];
   }
 
   advance(): Promise<unknown> | undefined {
@@ -78,7 +92,7 @@ export class LocalCopies implements Copies {
   async close(): Promise<void> {
     clearTimeout(this.timer);
     const closing = settle(this.copies.map((copy) => copy.close()));
-    if (!this.copies.some((copy) => copy.waiting)) return this.inTime(closing, 1);
+    if (!this.busyCopy()) return this.inTime(closing, 1);
     // A copy that is stuck may be stuck in closing too, and the run has already failed or been stopped.
     await Promise.race([closing, new Promise((resolve) => setTimeout(resolve, 200))]);
   }
@@ -88,7 +102,7 @@ export class LocalCopies implements Copies {
     if (stepTimeout === "none") return work;
     return new Promise((resolve, reject) => {
       const expire = (): void => {
-        const stuck = this.copies.find((copy) => copy.waiting) ?? this.copies[0];
+        const stuck = this.busyCopy() ?? this.copies[0];
         reject(stuck.failure(new EnvironmentError(describeTimeout(stepTimeout))));
       };
       const timer = setTimeout(expire, Math.min(1000 * stepTimeout * calls, 2 ** 31 - 1));

@@ -4,13 +4,15 @@ export type Turn = readonly [copy: number, serial: number];
 /** Watches from outside, since whoever is stuck in a loop cannot say so. It holds nothing alive. Returns how to stop it. */
 export function watchTurns(seconds: number | "none", read: () => Turn, onStuck: (seconds: number) => void): () => void {
   if (seconds === "none") return () => {};
+  const interval = Math.min(100, 100 * seconds);
   let last = -1;
-  let since = 0;
+  // Time is counted in looks, not read from a clock, so that a process that was suspended does not seem stuck.
+  let looks = 0;
   const look = (): void => {
     const [copy, serial] = read();
-    if (copy < 0 || serial !== last) [last, since] = [serial, performance.now()];
-    else if (performance.now() - since >= 1000 * seconds) onStuck(seconds);
+    if (copy < 0 || serial !== last) [last, looks] = [serial, 0];
+    else if (++looks * interval >= 1000 * seconds) onStuck(seconds);
   };
-  const timer = setInterval(look, Math.min(100, 100 * seconds)).unref();
+  const timer = setInterval(look, interval).unref();
   return () => clearInterval(timer);
 }

@@ -136,7 +136,7 @@ export const optionGroups = {
         "none",
         number("a number of seconds from 0.001 to 1000000", (value) => value >= 1e-3 && value <= 1e6),
       ),
-      help: "Fail if a step or reset that is asynchronous, on a worker or in Python takes more seconds than this",
+      help: "Fail if a step or reset takes more seconds than this",
     },
   },
 } satisfies Record<string, { [Name in keyof Options]: OptionEntry }>;

@@ -15,6 +15,7 @@ import {
   type TrainResult,
 } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
+import { atExit } from "../at-exit.js";
 import type { EnvSource } from "../env-source.js";
 import { writeAtomically } from "../files.js";
 import { type QueueRequest, withQueue } from "../queue/remote.js";
@@ -60,7 +61,7 @@ export async function trainInFolder(
   }
 }
 
-/** What has been done is saved before anything is closed, and also when the run fails. */
+/** What has been done is saved before anything is closed, and also when the run fails or the process exits. */
 export function record(
   folder: RunFolder,
   plan: Plan,
@@ -75,6 +76,7 @@ export function record(
     const snapshot = snapshotOf(run);
     // A new run that is interrupted in its first update still leaves a policy.
     if (run.progress.steps === 0) recorder.capture();
+    const cancelAtExit = atExit(() => recorder.save());
     try {
       await run.loop(async (report, pacer) => {
         const evalReturn = await recorder.afterUpdate(report, pacer);
@@ -83,6 +85,8 @@ export function record(
     } catch (error) {
       if (run.progress.steps > 0) recorder.save();
       throw error;
+    } finally {
+      cancelAtExit();
     }
     if (run.settled) recorder.capture();
     recorder.save();
