@@ -9,7 +9,10 @@ export function plain(text: string): string {
 /** A path as one word of a command that can be pasted into a shell. */
 export function shellWord(path: string): string {
   const word = path.startsWith("-") ? `./${path}` : path;
-  return /^[\w./:=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  if (/^[\w./:=@+-]+$/.test(word)) return word;
+  if (process.platform !== "win32") return `'${word.replaceAll("'", "'\\''")}'`;
+  // cmd.exe knows only double quotes. Inside them a quote is doubled, and so are the backslashes just before any quote.
+  return `"${word.replace(/\\+(?="|$)/g, "$&$&").replaceAll('"', '""')}"`;
 }
 
 /** Rows in aligned columns. */
