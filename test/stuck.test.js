@@ -39,8 +39,7 @@ const PLACE = 'error: Environment "sticky", copy 1, step 100 (step 10 of its epi
 
 async function stick(fault, flags, signal) {
   const folder = scratch({ "env.js": ENV });
-  // The pause lets the watchdog's thread start, which a run this short could outpace.
-  const onOutput = (child, { stderr }) => signal && stderr === "stuck\n" && setTimeout(() => child.kill(signal), 1000);
+  const onOutput = (child, { stderr }) => signal && stderr === "stuck\n" && !child.killed && child.kill(signal);
   const result = await policygrad(folder, `${TRAIN} --out run ${flags}`, { env: { FAULT: fault }, onOutput });
   return { folder, ...result };
 }

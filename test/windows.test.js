@@ -1,11 +1,11 @@
 // The built command on Node for Windows, under Wine. `scripts/windows.js` sets that up.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, cpSync, openSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, cpSync, openSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { loadPolicy } from "policygrad";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { policygrad, ROOT, scratch } from "./support/command.js";
 
 const SETUP = process.env.POLICYGRAD_WINDOWS;
@@ -121,6 +121,14 @@ describe.skipIf(!SETUP && !process.env.CI)("on Windows", () => {
     const before = readFileSync(join(folder, "run/policy.safetensors"));
     expect(await windows("node holder.cjs resume run --steps 8192")).toMatchObject({ status: 0 });
     expect(readFileSync(join(folder, "run/policy.safetensors"))).not.toEqual(before);
+  });
+
+  test("B21: a run on another drive than its environment is resumed", async () => {
+    const { folder, windows } = project({ "reach.ts": REACH });
+    const out = `C:\\${basename(folder)}`;
+    onTestFinished(() => rmSync(join(SETUP, "wine/drive_c", basename(folder)), { recursive: true, force: true }));
+    expect(await windows(`policygrad train reach.ts ${SMALL} --steps 2048 --out ${out}`)).toMatchObject(SUCCESS);
+    expect(await windows(`policygrad resume ${out} --steps 4096`)).toMatchObject({ status: 0 });
   });
 
   test("B11: a step that never returns is stopped", async () => {

@@ -15,6 +15,8 @@ export type Watch = { seconds: number | "none" } | "signals";
 export interface WatchdogData {
   /** A `Turn`, in shared memory. Its count also rises while the event loop runs. */
   readonly turn: Int32Array;
+  /** In shared memory: 1 once the thread watches. */
+  readonly ready: Int32Array;
   /** The name of the main thread's global `OnBlocked`. */
   readonly handler: string;
 }
@@ -24,12 +26,15 @@ type OnBlocked = (reason: Reason, seconds: number) => void;
 
 const HANDLER = "__policygradOnBlocked";
 const HEARTBEAT_MILLISECONDS = 100;
+/** The longest wait for the watchdog's thread to start. */
+const START_MILLISECONDS = 5000;
 
 let thread: Worker | undefined;
 
 /** `complain` prints a failure, and returns its exit status. */
 export function startWatchdog(complain: (error: unknown) => number): void {
   const turn = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
+  const ready = new Int32Array(new SharedArrayBuffer(4));
   let batch: LocalCopies | undefined;
   let index = -1;
   const publish = (): void => {
@@ -43,6 +48,9 @@ export function startWatchdog(complain: (error: unknown) => number): void {
     const untimed = stepTimeout === "none" || inspectorUrl() !== undefined;
     // Below a second, the gap between two heartbeats could pass for a blocked thread.
     watch({ seconds: untimed ? "none" : Math.max(1, stepTimeout * actionRepeat) });
+    // A signal would go unheard if the first step stuck before the thread was up. It mostly is, by the time a file has loaded.
+    Atomics.wait(ready, 0, 0, START_MILLISECONDS);
+    ready[0] = 1;
     return (next) => {
       batch = opened;
       index = next;
@@ -65,7 +73,7 @@ export function startWatchdog(complain: (error: unknown) => number): void {
   };
   Object.defineProperty(globalThis, HANDLER, { value: onBlocked });
 
-  const workerData: WatchdogData = { turn, handler: HANDLER };
+  const workerData: WatchdogData = { turn, ready, handler: HANDLER };
   thread = new Worker(builtFile("watchdog-worker.cjs"), { workerData, execArgv: ["--expose-internals"] });
   thread.on("error", (error) =>
     console.error(`warning: A step that never returns cannot be stopped: ${messageOf(error)}`),

@@ -11,7 +11,7 @@ const SIGNAL_SECONDS = 2;
 /** Native code, such as `execSync`, cannot be interrupted. The process is killed if it has not answered by then. */
 const KILL_SECONDS = 5;
 
-const { turn, handler } = workerData as WatchdogData;
+const { turn, ready, handler } = workerData as WatchdogData;
 const require = createRequire(import.meta.url);
 let stopTiming = (): void => {};
 let interrupting = false;
@@ -24,6 +24,8 @@ let interrupting = false;
     () => [turn[0], turn[1]],
     (seconds) => interrupt("timeout", seconds),
   );
+  Atomics.store(ready, 0, 1);
+  Atomics.notify(ready, 0);
 });
 
 function watchSignals(): void {
