@@ -93,7 +93,7 @@ test.each([
   ["train cartpole --hidden 100000,100000", 2, "the limit is 2 GiB"],
   ["train cartpol", 2, 'Did you mean "cartpole"?'],
   ["train ./missing.ts", 2, "There is no environment file ./missing.ts"],
-  ["train broken.ts", 1, /Could not load broken.ts.*broken.ts:1/s],
+  ["train broken.ts", 1, /Could not load broken.ts.*broken.ts, line 1/s],
   ["train empty.ts", 1, "export default defineEnv"],
   ["train throws.ts", 1, /copy 0, step 1: step\(\) threw: boom.*at .*throws.ts:\d+/s],
   ["train nan.ts", 1, "copy 0, step 1: from step(), observation[1] is NaN"],

@@ -7,9 +7,12 @@ import { LocalCopies } from "../environment/local-copies.js";
 import type { Spaces } from "../spaces/layout.js";
 import type { EnvSource } from "./env-source.js";
 import { loadEnv } from "./load-env.js";
+import type { CompiledModule } from "./modules/compile.js";
 
 export interface Assignment {
   readonly source: EnvSource;
+  /** The code that the main thread runs, whatever its files hold by now. */
+  readonly module: CompiledModule | undefined;
   readonly identity: Spaces & Pick<EnvDefinition, "name">;
   readonly settings: CopiesSettings;
   readonly exchange: Exchange;
@@ -21,7 +24,7 @@ export interface Assignment {
 export type Request = keyof typeof handlers;
 export type Reply = { value: unknown } | { message: string; cause: Error | undefined };
 
-const { source, identity, settings, exchange, indices, turn } = workerData as Assignment;
+const { source, module, identity, settings, exchange, indices, turn } = workerData as Assignment;
 const port = parentPort as MessagePort;
 let copies: LocalCopies;
 
@@ -31,7 +34,7 @@ const handlers = {
       turn[0] = index;
       turn[1]++;
     };
-    copies = await LocalCopies.open({ ...(await loadEnv(source)), ...identity }, settings, {
+    copies = await LocalCopies.open({ ...(await loadEnv(source, module)), ...identity }, settings, {
       exchange,
       indices,
       onTurn,

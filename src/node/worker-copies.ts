@@ -10,7 +10,6 @@ import {
   type MetricTotals,
 } from "../environment/copies.js";
 import { closeAfterFailure, settle } from "../environment/local-copies.js";
-import type { EnvSource } from "./env-source.js";
 import type { Assignment, Reply, Request } from "./env-worker.js";
 import { builtFile } from "./files.js";
 import { watchTurns } from "./watchdog.js";
@@ -25,7 +24,11 @@ export class WorkerCopies implements Copies {
     private readonly workers: readonly EnvWorker[],
   ) {}
 
-  static async open(source: EnvSource, definition: EnvDefinition, settings: CopiesSettings): Promise<WorkerCopies> {
+  static async open(
+    origin: Pick<Assignment, "source" | "module">,
+    definition: EnvDefinition,
+    settings: CopiesSettings,
+  ): Promise<WorkerCopies> {
     const { name, observationSpace, actionSpace } = definition;
     const { count, workers } = settings;
     const exchange = allocateExchange(definition, count, SharedArrayBuffer);
@@ -34,7 +37,7 @@ export class WorkerCopies implements Copies {
       const indices = all.filter((index) => Math.floor((index * workers) / count) === worker);
       const turn = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
       return new EnvWorker({
-        source,
+        ...origin,
         identity: { name, observationSpace, actionSpace },
         settings,
         exchange,

@@ -1,0 +1,47 @@
+// Runs a compiled module from memory. Nothing is cached, so each run has its own state and can be garbage collected.
+import { createRequire, Module } from "node:module";
+import { dirname } from "node:path";
+import { pathToFileURL } from "node:url";
+import * as catalog from "../../catalog/index.js";
+import type { CompiledModule } from "./compile.js";
+
+type Exports = Record<string, unknown>;
+
+/** What the compiled code knows as `__host`. */
+interface Host {
+  readonly library: Record<string, object>;
+  readonly meta: readonly object[];
+  readonly require: NodeJS.Require;
+  readonly imported: Record<string, Exports>;
+  exported: Exports;
+}
+
+let runs = 0;
+
+export async function runModule({ path, code, inputs }: CompiledModule): Promise<Exports> {
+  // The file gets this very package (the one cycle among our imports), also where it is not installed beside the file.
+  const [library, runtime] = await Promise.all([import("../index.js"), import("../../runtime.js")]);
+  const host: Host = {
+    library: { policygrad: library, "policygrad/envs": catalog, "policygrad/runtime": runtime },
+    meta: inputs.map(importMetaOf),
+    require: createRequire(path),
+    imported: {},
+    exported: {},
+  };
+  process.setSourceMapsEnabled(true);
+  // Node finds a source map by the script's name, so each run has another. No such file exists.
+  const name = `${path}.${++runs}.cjs`;
+  // Unlike node:vm, this gives the script source maps and import() with no flag.
+  const script = new Module(name) as Module & { _compile(code: string, name: string): void };
+  script._compile(code, name);
+  await script.exports(host);
+  return host.exported;
+}
+
+function importMetaOf(filename: string): object {
+  const url = pathToFileURL(filename).href;
+  const require = createRequire(filename);
+  const resolve = (specifier: string): string =>
+    (/^(\.|\/|\w+:)/.test(specifier) ? new URL(specifier, url) : pathToFileURL(require.resolve(specifier))).href;
+  return { url, filename, dirname: dirname(filename), env: process.env, resolve, require };
+}
