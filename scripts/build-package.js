@@ -1,6 +1,7 @@
 // Bundles each entry of the package, and writes the type declarations.
 import { execSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { build } from "esbuild";
 
 const { version, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -28,18 +29,28 @@ mkdirSync("src/export/built", { recursive: true });
 writeFileSync("src/export/built/standalone.ts", `export const standalone: string = ${JSON.stringify(text)};\n`);
 
 rmSync("dist", { recursive: true, force: true });
-await build({
+// A user's bundler can drop a chunk, but seldom part of one. So each built-in is an entry, which gives it its own chunk.
+const builtIns = [...readFileSync("src/catalog/index.ts", "utf8").matchAll(/from "\.\/(.+)\.js"/g)];
+const { outputFiles } = await build({
   ...common,
   entryPoints: {
     index: "src/index.ts",
     node: "src/node/index.ts",
     envs: "src/catalog/index.ts",
     runtime: "src/runtime.ts",
+    ...Object.fromEntries(builtIns.map(([, name]) => [`unused/${name}`, `src/catalog/${name}.ts`])),
   },
   chunkNames: "chunks/[name]-[hash]",
   splitting: true,
+  minifySyntax: true,
   format: "esm",
+  write: false,
 });
+mkdirSync("dist/chunks", { recursive: true });
+for (const { path, text } of outputFiles) {
+  // No chunk has side effects, as package.json says, and bundlers warn of an import that is only for those.
+  if (basename(dirname(path)) !== "unused") writeFileSync(path, text.replace(/^import "\.[^"]+";\n/gm, ""));
+}
 // Each program is one CommonJS file, which starts sooner than a graph of modules: start-up is much of a short run.
 await build({
   ...common,

@@ -86,6 +86,39 @@ test("types are inferred from the spaces", async () => {
   expect(await run(join(ROOT, "node_modules/.bin/tsc"), flags, { cwd })).toMatchObject({ stdout: "", status: 0 });
 });
 
+test.each(["bundler", "nodenext"])(
+  "B18: with %s resolution, Node's functions have types, and an exported policy can be evaluated",
+  async (resolution) => {
+    const { policy } = await train({ env: drift({ continuous: true }), steps: 1 });
+    writeFileSync(join(cwd, "exported.d.ts"), (await exportModule(policy)).declaration);
+    writeFileSync(
+      join(cwd, "resolved.ts"),
+      `import { box, type EnvDefinition, evaluate, resume, sweep, train } from "policygrad";
+      import { policy } from "./exported.js";
+      import reach from "./reach.js";
+      declare const env: EnvDefinition<ReturnType<typeof box>, ReturnType<typeof box>>;
+      export const out: string = (await resume("run")).out;
+      await sweep({ env: "cartpole", out });
+      await evaluate({ env, policy, opponent: policy.spawn() });
+      await evaluate({ env: "./env.ts", policy });
+      await train({ env, opponent: policy });
+      // @ts-expect-error: its actions are not those of this environment.
+      await evaluate({ env: reach, policy });`,
+    );
+    const module = resolution === "bundler" ? "esnext" : resolution;
+    const flags = `--noEmit --strict --module ${module} --moduleResolution ${resolution} --target es2022 resolved.ts`;
+    const checked = await run(join(ROOT, "node_modules/.bin/tsc"), flags.split(" "), { cwd });
+    expect(checked).toMatchObject({ stdout: "", status: 0 });
+  },
+);
+
+test.each([
+  ['export { box, defineEnv, dict, discrete } from "policygrad";', 8000],
+  ['export { cartpole } from "policygrad/envs";', 12_000],
+])("B19: a page pays only for what it imports: %s", async (contents, bytes) => {
+  expect((await bundle(contents)).length).toBeLessThan(bytes);
+});
+
 test("the runtime bundles to under 12 kB, gzipped", async () => {
   expect(gzipSync(await bundle('export * from "policygrad/runtime";')).length).toBeLessThan(12_000);
 });

@@ -38,6 +38,10 @@ export interface Policy {
   reset(): void;
   /** For how many frames each action was held in training. */
   readonly actionRepeat: number;
+  /** A copy of the weights. */
+  readonly parameters: Float32Array;
+  /** The policy as a safetensors file. */
+  toBytes(): ReturnType<Uint8Array["slice"]>;
 }
 
 export declare const policy: Policy;

@@ -23,8 +23,14 @@ export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
   context: { mask: Categories<A> | undefined; random: Random },
 ) => Observation<A>;
 
+/** A `Policy` by its shape, which that of an exported module also has: its declaration cannot name our class. */
+interface TrainedPolicy<O extends Space, A extends Space> extends Pick<Policy, "actionRepeat" | "toBytes"> {
+  act(observation: Observation<O>, options: never): Action<A>;
+}
+
 /** Anyone who can take a seat. */
-export type Contender<O extends Space = Unchecked, A extends Space = Unchecked> = Policy<O, A> | Rule<O, A> | "random";
+export type Contender<O extends Space = Unchecked, A extends Space = Unchecked> =
+  TrainedPolicy<O, A> | Rule<O, A> | "random";
 
 /** Where players are to play. */
 export interface Venue {
@@ -36,8 +42,9 @@ export interface Venue {
 /** Refuses a contender that could not play this environment. `field` is what a complaint calls it. */
 export function requireContender(field: string, contender: Contender, env: EnvDefinition): void {
   if (contender === "random" || typeof contender === "function") return;
-  requirePolicy(field, contender, 'a policy from train or loadPolicy, a function, or "random"');
-  requireSameSpaces(contender.spec, env, field);
+  const policy = contender as Policy;
+  requirePolicy(field, policy, 'a policy from train or loadPolicy, a function, or "random"');
+  requireSameSpaces(policy.spec, env, field);
 }
 
 export function requireOpponent(opponent: Contender, env: EnvDefinition, actionRepeat: number): void {
@@ -52,8 +59,9 @@ export function requireOpponent(opponent: Contender, env: EnvDefinition, actionR
 
 export function playerOf(contender: Contender, venue: Venue, temperature = 1): Player {
   if (typeof contender === "object") {
-    const player = networkPlayer(contender.spec, venue, temperature);
-    player.actor.load(contender.toData());
+    const data = (contender as Policy).toData();
+    const player = networkPlayer(data.spec, venue, temperature);
+    player.actor.load(data);
     return player;
   }
   const layouts = layOut(venue.env);

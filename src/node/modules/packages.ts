@@ -19,31 +19,30 @@ export const keepPackageImports = packagePlugin(({ path }) => ({ path, external:
 export const loadPackages: Plugin = {
   name: "load packages",
   setup(bundler) {
-    const generate = (namespace: string, contents: (path: string) => string): void => {
+    // Each module's path is a string literal. With a bare path, an ending such as .mjs would decide its format.
+    const quote = JSON.stringify;
+    const generate = (namespace: string, contents: (literal: string) => string): void => {
       bundler.onResolve({ filter: new RegExp(`^${namespace}:`) }, ({ path }) => ({
         namespace,
         path: path.slice(namespace.length + 1),
       }));
       bundler.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: contents(path) }));
     };
-    const quote = JSON.stringify;
-    generate("library", (name) => `module.exports = __host.library[${quote(name)}];`);
-    generate("require", (path) => `module.exports = __host.require(${quote(path)});`);
+    generate("library", (name) => `module.exports = __host.library[${name}];`);
+    generate("require", (path) => `module.exports = __host.require(${path});`);
     // An ES module takes three: to await it, to list its names at run time as only CommonJS can, and to export them.
-    const imported = (url: string): string => `__host.imported[${quote(url)}]`;
-    generate("await", (url) => `${imported(url)} = await __import(${quote(url)});`);
-    generate("exports", (url) => `module.exports = ${imported(url)};`);
+    generate("await", (url) => `__host.imported[${url}] = await __import(${url});`);
+    generate("exports", (url) => `module.exports = __host.imported[${url}];`);
     generate(
       "import",
       (url) =>
-        `import ${quote(`await:${url}`)}; export * from ${quote(`exports:${url}`)}; export default ${imported(url)}.default;`,
+        `import ${quote(`await:${url}`)}; export * from ${quote(`exports:${url}`)}; export default __host.imported[${url}].default;`,
     );
     packagePlugin(async (request, file) => {
-      if (LIBRARY.test(request.path)) return { namespace: "library", path: request.path };
-      if (!file) return { namespace: "require", path: request.path };
-      if (request.kind === "require-call" || !(await isEsModule(bundler, request, file)))
-        return { namespace: "require", path: file };
-      return { namespace: "import", path: pathToFileURL(file).href };
+      if (LIBRARY.test(request.path)) return { namespace: "library", path: quote(request.path) };
+      if (file && request.kind !== "require-call" && (await isEsModule(bundler, request, file)))
+        return { namespace: "import", path: quote(pathToFileURL(file).href) };
+      return { namespace: "require", path: quote(file ?? request.path) };
     }).setup(bundler);
   },
 };
