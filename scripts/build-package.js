@@ -1,7 +1,7 @@
 // Bundles each entry of the package, and writes the type declarations.
 import { execSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename } from "node:path";
 import { build } from "esbuild";
 
 const { version, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -29,8 +29,11 @@ mkdirSync("src/export/built", { recursive: true });
 writeFileSync("src/export/built/standalone.ts", `export const standalone: string = ${JSON.stringify(text)};\n`);
 
 rmSync("dist", { recursive: true, force: true });
-// A user's bundler can drop a chunk, but seldom part of one. So each built-in is an entry, which gives it its own chunk.
-const builtIns = [...readFileSync("src/catalog/index.ts", "utf8").matchAll(/from "\.\/(.+)\.js"/g)];
+// An extra entry, which is not kept, puts the built-ins that need no Zod in a chunk that a page can take on its own.
+const plainBuiltIns = readFileSync("src/catalog/index.ts", "utf8").replace(
+  /^export .* from "\.\/(.+)\.js";$/gm,
+  (line, name) => (readFileSync(`src/catalog/${name}.ts`, "utf8").includes("../tabular/") ? "" : line),
+);
 const { outputFiles } = await build({
   ...common,
   entryPoints: {
@@ -38,8 +41,8 @@ const { outputFiles } = await build({
     node: "src/node/index.ts",
     envs: "src/catalog/index.ts",
     runtime: "src/runtime.ts",
-    ...Object.fromEntries(builtIns.map(([, name]) => [`unused/${name}`, `src/catalog/${name}.ts`])),
   },
+  stdin: { contents: plainBuiltIns, resolveDir: "src/catalog" },
   chunkNames: "chunks/[name]-[hash]",
   splitting: true,
   minifySyntax: true,
@@ -49,7 +52,7 @@ const { outputFiles } = await build({
 mkdirSync("dist/chunks", { recursive: true });
 for (const { path, text } of outputFiles) {
   // No chunk has side effects, as package.json says, and bundlers warn of an import that is only for those.
-  if (basename(dirname(path)) !== "unused") writeFileSync(path, text.replace(/^import "\.[^"]+";\n/gm, ""));
+  if (basename(path) !== "stdin.js") writeFileSync(path, text.replace(/^import "\.[^"]+";\n/gm, ""));
 }
 // Each program is one CommonJS file, which starts sooner than a graph of modules: start-up is much of a short run.
 await build({

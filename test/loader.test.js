@@ -157,6 +157,20 @@ test("packages load from the user's node_modules, in the order of their imports"
   expect(await rewards(folder, "./env.mts")).toEqual([41_111, 41_111]);
 });
 
+test("a file that is loaded on demand can import an ES module package", async () => {
+  const folder = scratch({
+    "env.ts": paying("required + a", 'import required from "./old.cjs"; const { a } = await import("./a");'),
+    "old.cjs": 'module.exports = require("./twice.ts").twice;',
+    "twice.ts": 'import { one } from "modern"; export const twice = 2 * one;',
+    "a.ts":
+      'import { one } from "modern"; import { b } from "./b"; export const a = b() * one; export function ten() { return 10; }',
+    "b.ts": 'import { ten } from "./a"; export const b = () => ten();',
+    "node_modules/modern/package.json": '{ "type": "module" }',
+    "node_modules/modern/index.js": "export const one = 1;",
+  });
+  expect(await rewards(folder)).toEqual([12, 12]);
+});
+
 test("a class keeps its name when another file has one of the same", async () => {
   const folder = scratch({
     "env.ts": paying(
@@ -190,6 +204,7 @@ test.each([
   ['import "./broken";', {}, "broken.ts, line 2: Unexpected"],
   ['import "./broken";', SOLUTION, "broken.ts, line 2: Unexpected"],
   ['import "absent";', {}, 'env.ts, line 2: Could not resolve "absent"'],
+  ['import "https://example.invalid/a.js";', {}, "env.ts, line 2: Could not import https:"],
   ['import "./sprite.png";', {}, "sprite.png is not code or JSON"],
 ])("a file that has %s is refused with the cause", async (line, files, message) => {
   const folder = scratch({ ...files, "env.ts": paying(1, line), "broken.ts": "\nlet a = ;", "sprite.png": "" });

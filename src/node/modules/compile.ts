@@ -4,7 +4,7 @@ import { basename, dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type BuildFailure, type BuildOptions, type BuildResult, build, type Plugin } from "esbuild";
 import { EnvironmentError } from "../../base/errors.js";
-import { keepPackageImports, loadPackages } from "./packages.js";
+import { awaitPackages, keepPackageImports, loadPackages } from "./packages.js";
 import { projectReferences } from "./tsconfig.js";
 
 /** A file and all that it imports, but for installed packages. It is plain data, which a worker can be sent. */
@@ -94,9 +94,9 @@ export async function compileModule(path: string): Promise<CompiledModule> {
   const names = sources.map(([name]) => name);
   // A CommonJS file may rely on sloppy mode, and a bundle has one mode.
   const mode = sources.some(([, { format }]) => format === "cjs") ? "" : '"use strict";';
-  const body = locateSources(result.outputFiles[0].text, names);
+  const body = locateSources(awaitPackages(result.outputFiles[0].text), names);
   // Node keeps a source map only as long as its `module`, so the bundle's scope holds on to that.
-  const start = `${mode} const __import = (url) => import(url); __host.module = module;`;
+  const start = `${mode} __host.module = module;`;
   return {
     path: file,
     code: `module.exports = async (__host) => { ${start} ${body}};`,

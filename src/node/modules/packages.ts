@@ -1,7 +1,6 @@
 // What a bundle leaves for Node to load: installed packages, native addons, Node's own modules and policygrad.
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { pathToFileURL } from "node:url";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { findAbove, isNested, resolveImport } from "./tsconfig.js";
 
@@ -30,22 +29,30 @@ export const loadPackages: Plugin = {
     };
     generate("library", (name) => `module.exports = __host.library[${name}];`);
     generate("require", (path) => `module.exports = __host.require(${path});`);
-    // An ES module takes three: to await it, to list its names at run time as only CommonJS can, and to export them.
-    generate("await", (url) => `__host.imported[${url}] = await __import(${url});`);
-    generate("exports", (url) => `module.exports = __host.imported[${url}];`);
+    // An ES module takes three: to load it, to list its names at run time as only CommonJS can, and to export them.
+    generate("load", (path) => `__host.loaded[${path}] = __host.require(${path});`);
+    generate("names", (path) => `module.exports = __host.loaded[${path}];`);
     generate(
       "import",
-      (url) =>
-        `import ${quote(`await:${url}`)}; export * from ${quote(`exports:${url}`)}; export default __host.imported[${url}].default;`,
+      (path) =>
+        `import ${quote(`load:${path}`)}; export * from ${quote(`names:${path}`)}; export default __host.loaded[${path}].default;`,
     );
     packagePlugin(async (request, file) => {
       if (LIBRARY.test(request.path)) return { namespace: "library", path: quote(request.path) };
       if (file && request.kind !== "require-call" && (await isEsModule(bundler, request, file)))
-        return { namespace: "import", path: quote(pathToFileURL(file).href) };
+        return { namespace: "import", path: quote(file) };
       return { namespace: "require", path: quote(file ?? request.path) };
     }).setup(bundler);
   },
 };
+
+/**
+ * Loads ES modules with `import`, since `require` refuses one with a top-level await. Only the bundle's top level can
+ * wait: code that is indented belongs to a file that is loaded on demand, perhaps by `require`.
+ */
+export function awaitPackages(code: string): string {
+  return code.replace(/^(__host\.loaded\[(".*")\]) = .*$/gm, "$1 = await import(__host.urlOf($2));");
+}
 
 function packagePlugin(
   leave: (request: OnResolveArgs, file?: string) => OnResolveResult | Promise<OnResolveResult>,
@@ -56,7 +63,8 @@ function packagePlugin(
       bundler.onResolve({ filter: /^[^.]|\.node$/ }, async (request) => {
         if (isNested(request)) return undefined;
         if (LIBRARY.test(request.path) || isBuiltin(request.path)) return leave(request);
-        const { path } = await resolveImport(bundler, request);
+        const { path, external } = await resolveImport(bundler, request);
+        if (external) return { errors: [{ text: `Could not import ${path}, which is not a file or a package` }] };
         if (INSTALLED.test(path)) return leave(request, path);
         // A missing package is an error only if the line that loads it is reached.
         return !path && request.kind !== "import-statement" ? { path: request.path, external: true } : undefined;

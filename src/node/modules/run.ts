@@ -12,7 +12,9 @@ interface Host {
   readonly library: Record<string, object>;
   readonly meta: readonly object[];
   readonly require: NodeJS.Require;
-  readonly imported: Record<string, Exports>;
+  readonly urlOf: typeof pathToFileURL;
+  /** The installed ES modules, by their paths. */
+  readonly loaded: Record<string, Exports>;
   exported: Exports;
 }
 
@@ -25,7 +27,8 @@ export async function runModule({ path, code, inputs }: CompiledModule): Promise
     library: { policygrad: library, "policygrad/envs": catalog, "policygrad/runtime": runtime },
     meta: inputs.map(importMetaOf),
     require: createRequire(path),
-    imported: {},
+    urlOf: pathToFileURL,
+    loaded: {},
     exported: {},
   };
   process.setSourceMapsEnabled(true);
