@@ -1,9 +1,16 @@
 // The most that one core does of our matrix product, in GFLOP/s, on sizes that stay in its cache.
-import { createJiti } from "jiti";
+import { build } from "esbuild";
 import "policygrad";
 
-const source = (path) => createJiti(import.meta.url).import(`../src/${path}.ts`);
-const [{ openLearningArena }, { loadBlas }] = [await source("kernels/backends"), await source("node/blas")];
+const { outputFiles } = await build({
+  stdin: { contents: 'export * from "./kernels/backends.ts"; export * from "./node/blas.ts";', resolveDir: "src" },
+  define: { "import.meta.url": JSON.stringify(import.meta.url) },
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  write: false,
+});
+const { openLearningArena, loadBlas } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 
 const peaks = {};
 for (const backend of ["fma", "blas"]) {

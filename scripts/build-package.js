@@ -12,6 +12,8 @@ const common = {
   target: "es2022",
   // Zod is not among these: the few parts that we use load far sooner in the bundle than its hundred files do.
   external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
+  // The event log's encoder is bundled for the same reason. The rest of its package loads only for an ONNX export.
+  alias: { "@bufbuild/protobuf/wire": "./node_modules/@bufbuild/protobuf/dist/esm/wire/index.js" },
 };
 
 // The runtime as text, for an exported module to carry.
@@ -59,6 +61,7 @@ await build({
   ...common,
   entryPoints: {
     cli: "src/cli/main.ts",
+    "watchdog-worker": "src/cli/watchdog-worker.ts",
     "env-worker": "src/node/env-worker.ts",
     "job-worker": "src/node/job-worker.ts",
     "learning-worker": "src/node/learning-worker.ts",
@@ -67,6 +70,8 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 160,
+  // On Windows, Tinypool finds a CommonJS file's handler only if that is the whole of its exports.
+  footer: { js: "module.exports = module.exports.default ?? {};" },
   outExtension: { ".js": ".cjs" },
   define: { PACKAGE_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
 });
@@ -88,6 +93,13 @@ await build({
 const licences = ["zod", "preact", "uplot", "js-yaml"].map(
   (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
 );
+for (const name of ["stubborn-fs", "stubborn-utils"])
+  licences.push(`${name}\n\n${readFileSync(`node_modules/${name}/license`, "utf8")}`);
+// This package has its notices at the top of its files.
+for (const file of ["binary-encoding.js", "varint.js"]) {
+  const source = readFileSync(`node_modules/@bufbuild/protobuf/dist/esm/wire/${file}`, "utf8");
+  licences.push(`@bufbuild/protobuf, ${file}\n\n${/^(\/\/.*\n)+/.exec(source)[0]}`);
+}
 writeFileSync("dist/playground/licences.txt", licences.join("\n\n"));
 
 chmodSync("dist/cli.cjs", 0o755);

@@ -1,13 +1,13 @@
 // A sweep's folder, which `docs/sweeps.md` specifies.
 
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import type { Options } from "../../base/options.js";
 import { readSafetensors } from "../../policy/safetensors.js";
 import type { TrialResult } from "../../search/ranking.js";
-import { isDraft, writeAtomically, writeOutput } from "../files.js";
+import { isDraft, makeFolder, writeAtomically, writeOutput } from "../files.js";
 import { fromBase64, type TrialOutcome } from "../jobs/jobs.js";
 import { Files } from "../runs/folder.js";
 import { isLock, lockFolder } from "../runs/lock.js";
@@ -37,7 +37,7 @@ export class SweepFolder {
       !(existsSync(`${path}/.`) && readdirSync(path).every((name) => isLock(name) || isDraft(name)))
     )
       throw new UsageError(`${path} already exists, and is not a sweep's folder. Choose another --out.`);
-    mkdirSync(path, { recursive: true });
+    makeFolder(path);
     const release = await lockFolder(path);
     if (!existsSync(mark)) writeAtomically(mark, randomUUID());
     return new SweepFolder(path, readFileSync(mark, "utf8").trim(), release);

@@ -17,7 +17,7 @@ import { usableCores } from "../cores.js";
 import { type EnvLocation, type EnvSource, sourceOf } from "../env-source.js";
 import { writeAtomically } from "../files.js";
 import { digest, fingerprintOf } from "../fingerprint.js";
-import { openCrew } from "../jobs/crew.js";
+import { type Crew, openCrew } from "../jobs/crew.js";
 import { patienceOf, type TrialJob } from "../jobs/jobs.js";
 import { loadEnv } from "../load-env.js";
 import { readRun, writePage } from "../pages/report.js";
@@ -105,7 +105,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
     if (missing.length > 0) {
       const runner =
         queue === undefined
-          ? await runHere(folder, source, fingerprint, Math.min(threads, missing.length))
+          ? runHere(folder, source, fingerprint, await openCrew(Math.min(threads, missing.length), onNotice))
           : runOnWorkers(
               folder,
               source,
@@ -156,8 +156,7 @@ function trialsOf(
   }));
 }
 
-async function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, threads: number): Promise<Runner> {
-  const crew = await openCrew(threads);
+function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, crew: Crew): Runner {
   return {
     run: ({ name, job }) =>
       crew
