@@ -57,9 +57,9 @@ describe.skipIf(!python)("Gymnasium", () => {
     project();
     const env = await loadEnv("gym:own_envs:Mixed-v0");
     const policy = (observation, { mask }) => {
-      expect(observation).toEqual({ z: [1, 2, 3, 255], b: { 0: -1, 1: [0.1] }, a: [1, 2] });
+      expect(observation).toEqual({ z: [1, 2, 3, 255], b: { 0: -1, 1: [0.1] }, a: [6, 7] });
       expect(mask).toEqual({ pick: [0, 1, 1, 0, 0], switch: [0, 1, 1, 1] });
-      return { pick: [1, 0], aim: [0.3, -2], switch: [1, 0] };
+      return { pick: [2, 1], aim: [0.3, -2], switch: [1, 0] };
     };
     expect((await evaluate({ env, policy, episodes: 3 })).meanReturn).toBe(1);
     expect((await train({ env, steps: 500, envs: 2 })).meanReturn).toBe(1);

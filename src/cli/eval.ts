@@ -46,7 +46,7 @@ async function run(path: string, { env: named, opponent: rival, ...flags }: Flag
   const name = named ?? saved?.env;
   if (!name) throw new UsageError(`Say where the environment "${plain(trainedOn.name)}" is, as in --env ./my-env.ts.`);
   const { source, json, rest: settings } = await readEnvFlags(name, flags);
-  // The options of training carry over, unless --env names some other environment.
+  // The options and wrappers of training carry over, unless --env names some other environment.
   const isSame = !named || (saved ? resolve(named) === resolve(saved.env) : !builtIns.has(named));
   const inherited = isSame ? (saved?.envOptions ?? trainedOn.options) : {};
   const python = source.python ?? (isGymnasium(name) ? saved?.python : undefined);
@@ -54,6 +54,7 @@ async function run(path: string, { env: named, opponent: rival, ...flags }: Flag
     env: name,
     envOptions: { ...inherited, ...source.envOptions },
     python,
+    wrappers: source.wrappers ?? (isSame ? saved?.wrappers : undefined),
     folder: saved?.folder,
   });
 

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { algorithms } from "../algorithms/index.js";
 import { formatOption, kebabCase } from "../base/format.js";
 import type { Options } from "../base/options.js";
-import type { EnvSource } from "../node/env-source.js";
+import { type EnvSource, isGymnasium, sourceOf } from "../node/env-source.js";
 import { readEnvOptions } from "../training/env-options.js";
 import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
 import { optionGroups, parseOptions } from "../training/schema.js";
@@ -58,31 +58,40 @@ export async function readOptionFlags({ config, ...flags }: { config?: string })
 export interface EnvFlags {
   envOption?: string[];
   python?: string;
+  wrapper?: string[];
   json?: boolean;
 }
 
 /** Takes the flags of `addEnvFlags` from the rest. With `--json`, it also keeps the environment off standard output. */
 export async function readEnvFlags<Flags extends EnvFlags>(
   env: string,
-  { envOption, python, json, ...rest }: Flags,
+  { envOption, python, wrapper, json, ...rest }: Flags,
 ): Promise<{ source: EnvSource; json: boolean; rest: Omit<Flags, keyof EnvFlags> }> {
   if (json) reserveOutput();
-  return { source: { env, envOptions: await readEnvOptions(envOption), python }, json: json === true, rest };
+  const envOptions = await readEnvOptions(envOption, { forPython: isGymnasium(env) });
+  return { source: sourceOf({ env, envOptions, python, wrappers: wrapper }), json: json === true, rest };
+}
+
+function append(item: string, earlier: string[] = []): string[] {
+  return [...earlier, item];
 }
 
 export function addEnvOptionFlag(command: Command): Command {
-  return command.option(
-    "--env-option <key=value>",
-    "An option for the environment, read as YAML; repeatable",
-    (item: string, earlier: string[] = []) => [...earlier, item],
-  );
+  return command.option("--env-option <key=value>", "An option for the environment, read as YAML; repeatable", append);
 }
 
-export function addEnvFlags(command: Command): Command {
-  return addEnvOptionFlag(command)
+export function addGymnasiumFlags(command: Command): Command {
+  return command
     .option(
       "--python <path>",
       "For a gym: environment, the Python that has Gymnasium (default: $POLICYGRAD_PYTHON, or python3)",
     )
-    .option("--json", "Print one JSON object to a line, and nothing else");
+    .option("--wrapper <module:Class>", "For a gym: environment, a wrapper for each copy; repeatable", append);
+}
+
+export function addEnvFlags(command: Command): Command {
+  return addGymnasiumFlags(addEnvOptionFlag(command)).option(
+    "--json",
+    "Print one JSON object to a line, and nothing else",
+  );
 }

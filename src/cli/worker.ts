@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import { isGymnasium } from "../node/env-source.js";
 import { startWorker } from "../node/library.js";
 import { readEnvOptions } from "../training/env-options.js";
-import { addEnvOptionFlag } from "./flags.js";
+import { addEnvOptionFlag, addGymnasiumFlags } from "./flags.js";
 import { plain } from "./format.js";
 import { onInterrupt } from "./interrupt.js";
 import { print } from "./output.js";
@@ -11,6 +12,7 @@ interface Flags {
   queue: string;
   concurrency?: number;
   python?: string;
+  wrapper?: string[];
   envOption?: string[];
 }
 
@@ -20,14 +22,19 @@ export function addWorker(program: Command): void {
     .description("Do trials and play episodes for sweep --queue and train --queue, until it is stopped")
     .argument("<envs...>", "The only environments that it runs")
     .requiredOption("--queue <url>", "A Valkey or Redis server, as in redis://host:6379")
-    .option("--concurrency <n>", "Jobs at once, each on a thread; give it the number of cores (default: 1)")
-    .option("--python <path>", "For a gym: environment, the Python that has Gymnasium");
-  addEnvOptionFlag(command).action(run);
+    .option("--concurrency <n>", "Jobs at once, each on a thread; give it the number of cores (default: 1)");
+  addGymnasiumFlags(addEnvOptionFlag(command)).action(run);
 }
 
-async function run(envs: string[], { envOption, ...flags }: Flags): Promise<void> {
-  const envOptions = await readEnvOptions(envOption);
-  const worker = await startWorker({ ...flags, envs, envOptions, onNotice: (message) => print(plain(message)) });
+async function run(envs: string[], { envOption, wrapper, ...flags }: Flags): Promise<void> {
+  const envOptions = await readEnvOptions(envOption, { forPython: envs.every(isGymnasium) });
+  const worker = await startWorker({
+    ...flags,
+    envs,
+    envOptions,
+    ...(wrapper && { wrappers: wrapper }),
+    onNotice: (message) => print(plain(message)),
+  });
   await once(onInterrupt().signal, "abort");
   await worker.close();
 }

@@ -79,8 +79,11 @@ export interface EnvDefinition<O extends Space = Space, A extends Space = Space,
   live?: boolean;
   /** Options that suit this environment. They override the defaults, and the user's own override them. */
   tuned?: { [Name in AlgorithmName]?: Omit<Options, "algorithm" | "preset"> };
-  /** Makes one copy. `random` is reseeded at each episode, which makes a run repeatable. */
-  create(context: { random: Random }): Awaitable<Forms<NoInfer<O>, NoInfer<A>>[F]>;
+  /**
+   * Makes one copy. `random` is reseeded at each episode, which makes a run repeatable. `index` counts from 0, and no
+   * two open copies of a run have the same, so it can choose a port or a file.
+   */
+  create(context: { random: Random; index: number }): Awaitable<Forms<NoInfer<O>, NoInfer<A>>[F]>;
 }
 
 const FIELDS = [

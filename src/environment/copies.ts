@@ -31,9 +31,11 @@ export interface Exchange {
 /** The sum and the count of each metric. */
 export type MetricTotals = Map<string, { sum: number; count: number }>;
 
-/** How a batch of copies is to run. All but `count` are the options of the same names. */
+/** How a batch of copies is to run. All but `count` and `firstIndex` are the options of the same names. */
 export interface CopiesSettings {
   readonly count: number;
+  /** The `index` that `create` is given for the first copy. */
+  readonly firstIndex: number;
   readonly seed: number;
   readonly actionRepeat: number;
   readonly workers: number;

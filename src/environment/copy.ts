@@ -6,6 +6,12 @@ import { allLegal, Command, Ending, type Exchange, type MetricTotals } from "./c
 import { checkMethods, checkStep } from "./results.js";
 import { type Seating, seatingOf } from "./seating.js";
 
+/** Remedies that apply only where a bad value came from an environment. */
+const HINTS = [
+  [/ is (NaN|-?Infinity),/, " Look for a division by zero, or a state that grows without bound."],
+  [/ allows none of /, " Keep a choice legal, or end the episode."],
+] as const;
+
 /** Runs one copy of a user's environment, and holds it to the contract as it copies what comes back. */
 export class Copy {
   /** Whether a promise of the environment's is still pending. */
@@ -44,11 +50,11 @@ export class Copy {
     return this.env.actionMask !== undefined;
   }
 
-  async create(seed: number): Promise<void> {
+  async create(seed: number, firstIndex = 0): Promise<void> {
     this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
     this.waiting = true;
     try {
-      this.env = (await this.definition.create({ random: this.stream.random })) as Env;
+      this.env = (await this.definition.create({ random: this.stream.random, index: firstIndex + this.index })) as Env;
       checkMethods(this.env, this.definition);
     } catch (error) {
       throw this.failure(error);
@@ -166,8 +172,7 @@ export class Copy {
     if (!(error instanceof SpaceError)) {
       return new EnvironmentError(`${place}: ${call}() threw: ${messageOf(error)}`, { cause: error });
     }
-    const diverged = / is (NaN|-?Infinity),/.test(error.message);
-    const hint = diverged ? " Look for a division by zero, or a state that grows without bound." : "";
+    const hint = HINTS.find(([symptom]) => symptom.test(error.message))?.[1] ?? "";
     return new EnvironmentError(`${place}: from ${call}(), ${error.message}${hint}`);
   }
 }

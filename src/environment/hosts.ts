@@ -21,6 +21,7 @@ export function openCopies(
 ): Promise<Copies> {
   const {
     count,
+    firstIndex = 0,
     seed,
     actionRepeat = definition.actionRepeat ?? COPIES_DEFAULTS.actionRepeat,
     workers = COPIES_DEFAULTS.workers,
@@ -30,7 +31,7 @@ export function openCopies(
     throw new UsageError(
       "Option actionRepeat cannot hold a move in a turn-based game, as the next is another player's.",
     );
-  const settings = { count, seed, actionRepeat, workers: Math.min(workers, count), stepTimeout };
+  const settings = { count, firstIndex, seed, actionRepeat, workers: Math.min(workers, count), stepTimeout };
   const host = hosts.get(definition.create);
   if (host) return host(definition, settings);
   if (workers === 0) return LocalCopies.open(definition, settings);

@@ -6,7 +6,7 @@ import { actionScaling } from "../policy/gaussian.js";
 import type { StoredTensor } from "../policy/safetensors.js";
 import { actorShape, type PolicyData } from "../policy/spec.js";
 import { type Layouts, layOut, type Part } from "../spaces/layout.js";
-import { fieldOf } from "../spaces/values.js";
+import { fieldOf, startOf } from "../spaces/values.js";
 import { Graph, Type } from "./graph.js";
 import { partsNeedingFloat64 } from "./precision.js";
 
@@ -46,9 +46,15 @@ export function writeOnnx(policy: PolicyData): Uint8Array {
 
   for (const part of layouts.action.parts) {
     const name = fieldOf(part, "action");
-    if (part.space.type === "box")
-      graph.output(name, meansOf(graph, part, value, policy, layouts), Type.float, [part.size]);
-    else graph.output(name, choicesOf(graph, part, value, policy, layouts), Type.whole, shapeOf(part));
+    if (part.space.type !== "box") {
+      const choices = choicesOf(graph, part, value, policy, layouts);
+      const starts = graph.wholes(startsOf(part), shapeOf(part));
+      graph.output(name, graph.apply("Add", [choices, starts]), Type.whole, shapeOf(part));
+      continue;
+    }
+    const means = meansOf(graph, part, value, policy, layouts);
+    if (part.space.integer) graph.output(name, rounded(graph, means), Type.whole, [part.size]);
+    else graph.output(name, means, Type.float, [part.size]);
   }
   if (memory) graph.output("nextMemory", memory, Type.float, [spec.memory as number]);
   const { observationSpace, actionSpace, actionRepeat } = spec;
@@ -72,6 +78,17 @@ function shapeOf({ space, size }: Part): number[] {
   return space.type === "discrete" ? [] : [size];
 }
 
+/** The first value of each of a part's choices. */
+function startsOf({ space, choices }: Part): number[] {
+  return space.type === "discrete" ? [space.start] : choices.map((_, index) => startOf(space, index));
+}
+
+/** A half goes up, as it does in the runtime. ONNX's Round would take it to the even neighbour. */
+function rounded(graph: Graph, value: string): string {
+  const floor = graph.apply("Floor", [graph.apply("Add", [value, graph.floats([0.5], [])])]);
+  return graph.apply("Cast", [floor], { to: Type.whole });
+}
+
 /** One part's inputs times its rows of the first layer's weights. */
 function firstTerm(graph: Graph, part: Part, policy: PolicyData, layouts: Layouts, weights: StoredTensor): string {
   const { spec, mean, scale } = policy;
@@ -84,10 +101,11 @@ function firstTerm(graph: Graph, part: Part, policy: PolicyData, layouts: Layout
   const input = graph.input(fieldOf(part, "observation"), type, shapeOf(part));
 
   if (choices.length > 0) {
-    let next = space.type === "discrete" ? -space.start : 0;
-    const firsts = choices.map((count) => {
+    const starts = startsOf(part);
+    let next = 0;
+    const firsts = choices.map((count, index) => {
       next += count;
-      return next - count;
+      return next - count - starts[index];
     });
     const indices = graph.apply("Add", [graph.reshape(input, [size]), graph.wholes(firsts)]);
     const picked = graph.apply("Gather", [
@@ -141,11 +159,7 @@ function choicesOf(graph: Graph, part: Part, outputs: string, { spec }: PolicyDa
       logits,
       graph.floats([-Infinity], []),
     ]);
-  if (space.type === "discrete")
-    return graph.apply("Add", [
-      graph.apply("ArgMax", [logits], { axis: 1, keepdims: 0 }),
-      graph.wholes([space.start], []),
-    ]);
+  if (space.type === "discrete") return graph.apply("ArgMax", [logits], { axis: 1, keepdims: 0 });
   if (choices.every((count) => count === choices[0])) {
     return graph.apply("ArgMax", [graph.reshape(logits, [choices.length, choices[0]])], { axis: 2, keepdims: 0 });
   }

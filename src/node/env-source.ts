@@ -10,6 +10,8 @@ export interface EnvSource {
   readonly envOptions: Readonly<Record<string, unknown>>;
   /** For Gymnasium, the interpreter. */
   readonly python?: string;
+  /** For Gymnasium, what wraps each copy, innermost first: each is `module:Class`. */
+  readonly wrappers?: readonly string[];
   /** For Gymnasium, where a user's module is looked for first: by default, the working directory. */
   readonly folder?: string;
 }
@@ -43,14 +45,27 @@ export interface EnvLocation {
   envOptions?: Record<string, unknown>;
   /** For Gymnasium, the interpreter. */
   python?: string;
+  /** For Gymnasium, what wraps each copy, innermost first: each is `module:Class`. */
+  wrappers?: readonly string[];
 }
 
 export function isLocation(env: unknown): env is URL | string {
   return typeof env === "string" || env instanceof URL;
 }
 
-export function sourceOf({ env, envOptions = {}, python }: EnvLocation): EnvSource {
+export function sourceOf({ env, envOptions = {}, python, wrappers }: EnvLocation): EnvSource {
   if (!isLocation(env)) throw new UsageError(mustBe("env", env, "a module's URL or path, or a built-in's name"));
   if (!isRecord(envOptions)) throw new UsageError(mustBe("envOptions", envOptions, "a record such as { size: 5 }"));
-  return { env: env instanceof URL || env.startsWith("file:") ? fileURLToPath(env) : env, envOptions, python };
+  const name = env instanceof URL || env.startsWith("file:") ? fileURLToPath(env) : env;
+  if (wrappers !== undefined) checkWrappers(wrappers, name);
+  return { env: name, envOptions, python, wrappers };
+}
+
+function checkWrappers(wrappers: readonly string[], env: string): void {
+  if (!Array.isArray(wrappers)) throw new UsageError(mustBe("wrappers", wrappers, 'a list such as ["module:Class"]'));
+  for (const wrapper of wrappers) {
+    if (typeof wrapper !== "string" || !/^[^\s:/]+:[^\s:.]+$/.test(wrapper))
+      throw new UsageError(mustBe("A wrapper", wrapper, "module:Class, as in gymnasium.wrappers:FlattenObservation"));
+    if (!isGymnasium(env)) throw new UsageError("Option wrappers would have no effect: it is for gym: environments.");
+  }
 }

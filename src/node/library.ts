@@ -25,7 +25,7 @@ type Located<Request> = Request | (Omit<Request, "env"> & EnvLocation);
 
 /** A definition that can run on `workers`. */
 export function loadEnv(env: URL | string, settings: Omit<EnvLocation, "env"> = {}): Promise<EnvDefinition> {
-  refuseUnknownKeys(settings, ["envOptions", "python"], "option");
+  refuseUnknownKeys(settings, ["envOptions", "python", "wrappers"], "option");
   return loadSource(sourceOf({ ...settings, env }));
 }
 
@@ -77,10 +77,10 @@ export async function evaluate<O extends Space = Unchecked, A extends Space = Un
 
 async function withDefinition<Request>(request: Located<Request>): Promise<Request> {
   if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument", request, "{ env, …options }"));
-  const { env, envOptions, python, ...rest } = request as EnvLocation;
-  if (isLocation(env)) return { ...rest, env: await loadEnv(env, { envOptions, python }) } as Request;
-  if (envOptions === undefined && python === undefined) return { ...rest, env } as Request;
-  throw new UsageError("Options envOptions and python would have no effect: env is already a definition.");
+  const { env, envOptions, python, wrappers, ...rest } = request as EnvLocation;
+  if (isLocation(env)) return { ...rest, env: await loadEnv(env, { envOptions, python, wrappers }) } as Request;
+  if ((envOptions ?? python ?? wrappers) === undefined) return { ...rest, env } as Request;
+  throw new UsageError("Options envOptions, python and wrappers would have no effect: env is already a definition.");
 }
 
 /**

@@ -11,15 +11,24 @@ import { builtFile } from "./files.js";
 import { type Message, MessageReader } from "./messages.js";
 import { type Turn, watchTurns } from "./watchdog.js";
 
+/** Once it is told to end, Python has this long to leave a call, which native code may never do. */
+const INTERRUPT_SECONDS = 5;
+/** It has this long to close its copies and exit, or `stepTimeout` if that is longer. */
+const END_SECONDS = 30;
+
 export class PythonProcess {
   private readonly child: ChildProcess;
   private readonly channel: Duplex;
+  /** Closing this pipe tells Python to end. */
+  private readonly lifeline: Duplex;
   private readonly turnFile: number;
-  private readonly ended: Promise<void>;
+  private readonly endSeconds: number;
+  private readonly exited: Promise<unknown>;
   private readonly stopWatching: () => void;
   private readonly reader = new MessageReader();
   private asked: { resolve(message: Message<never>): void; reject(error: Error): void } | undefined;
   private failure: Error | undefined;
+  private ended: Promise<void> | undefined;
   /** Once it has failed: the row of the last request that it was working on, or −1. */
   failedRow = -1;
 
@@ -28,38 +37,32 @@ export class PythonProcess {
     this.turnFile = openSync(join(folder, "turn"), "w+");
     rmSync(folder, { recursive: true });
     writeSync(this.turnFile, Int32Array.of(-1, 0));
+    this.endSeconds = Math.min(Math.max(END_SECONDS, stepTimeout === "none" ? 0 : stepTimeout), 2 ** 20);
+    const argument = toJson({ ...assignment, endSeconds: this.endSeconds });
     // What it prints goes to our standard error. Each process has a core of its own, so its libraries get one thread.
-    this.child = spawn(python, ["-u", builtFile("gymnasium_host.py"), toJson(assignment)], {
-      stdio: ["pipe", 2, 2, "pipe", this.turnFile],
-      env: { PYGAME_HIDE_SUPPORT_PROMPT: "1", OMP_NUM_THREADS: "1", ...process.env },
+    // A fixed hash seed makes the order of a set of strings the same in every run.
+    this.child = spawn(python, ["-u", builtFile("gymnasium_host.py"), argument], {
+      stdio: ["ignore", 2, 2, "pipe", this.turnFile, "pipe"],
+      env: { PYGAME_HIDE_SUPPORT_PROMPT: "1", OMP_NUM_THREADS: "1", PYTHONHASHSEED: "0", ...process.env },
     });
-    this.channel = this.child.stdio[3] as Duplex;
+    [, , , this.channel, , this.lifeline] = this.child.stdio as unknown as Duplex[];
+    this.channel?.on("data", (chunk) => this.receive(chunk));
     // A broken pipe means that it has ended, which its exit says better.
-    this.channel?.on("data", (chunk) => this.receive(chunk)).on("error", () => {});
+    for (const pipe of [this.channel, this.lifeline]) pipe?.on("error", () => {});
     this.stopWatching = watchTurns(
       stepTimeout,
       () => this.readTurn(),
       (seconds) => this.fail(new EnvironmentError(describeTimeout(seconds))),
     );
-    this.ended = new Promise((resolve) => {
-      this.child.on("error", (error) => {
+    this.exited = new Promise((resolve) => {
+      this.child.on("exit", resolve).on("error", (error) => {
         const remedy = "Install Python and Gymnasium (pip install gymnasium), and name it with --python PATH.";
         this.fail(new UsageError(`Could not run Python as "${python}": ${messageOf(error)}. ${remedy}`));
-        resolve();
-      });
-      this.child.on("exit", (code, signal) => {
-        // Its last words may still be in the pipe.
-        setTimeout(
-          () =>
-            this.fail(
-              new EnvironmentError(`Python ${signal ? `was killed by ${signal}` : `exited with code ${code}`}.`),
-            ),
-          50,
-        ).unref();
-        if (this.asked) setTimeout(resolve, 60);
-        else resolve();
+        resolve(undefined);
       });
     });
+    // Its last answer may still be in the pipe.
+    this.child.on("exit", () => this.failure ?? setTimeout(() => this.fail(this.exitError()), 50));
   }
 
   /** Sends rows of numbers, and waits for the answer. */
@@ -73,10 +76,20 @@ export class PythonProcess {
     });
   }
 
-  /** Ends the process, which has nothing left to save. */
+  /** Waits until Python has closed the copies that are still open, run its exit handlers and flushed its files. */
   async close(): Promise<void> {
+    const idle = !this.failure && !this.asked;
     this.fail(new EnvironmentError("Python has been closed."));
     await this.ended;
+    if (idle && this.child.exitCode !== 0) throw this.exitError();
+  }
+
+  private exitError(): EnvironmentError {
+    const { killed, signalCode, exitCode } = this.child;
+    if (killed) return new EnvironmentError(`Python did not exit within ${this.endSeconds} s, and was killed.`);
+    return new EnvironmentError(
+      `Python ${signalCode ? `was killed by ${signalCode}` : `exited with code ${exitCode}`}.`,
+    );
   }
 
   private receive(piece: Buffer): void {
@@ -101,8 +114,20 @@ export class PythonProcess {
     this.failure = error;
     [this.failedRow] = this.readTurn();
     this.stopWatching();
-    closeSync(this.turnFile);
-    this.child.kill("SIGKILL");
+    this.ended = this.end();
     this.asked?.reject(error);
+  }
+
+  private async end(): Promise<void> {
+    const kill = (): unknown => this.child.kill("SIGKILL");
+    const timers = [
+      setTimeout(() => this.readTurn()[0] >= 0 && kill(), 1000 * INTERRUPT_SECONDS),
+      setTimeout(kill, 1000 * this.endSeconds),
+    ];
+    this.channel?.destroy();
+    this.lifeline?.destroy();
+    await this.exited;
+    for (const timer of timers) clearTimeout(timer);
+    closeSync(this.turnFile);
   }
 }

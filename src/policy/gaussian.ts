@@ -27,6 +27,7 @@ export function actionScaling(layout: Layout, scaled: boolean): ActionScaling {
 export class Gaussian {
   readonly std: Float32Array;
   readonly scaling: ActionScaling;
+  private readonly integers: readonly (boolean | undefined)[];
 
   constructor(
     private readonly arena: Arena,
@@ -37,6 +38,7 @@ export class Gaussian {
   ) {
     this.std = arena.allocate(Float32Array, logStd.length);
     this.scaling = actionScaling(layout, scaleActions);
+    this.integers = layout.integers();
   }
 
   /** Call after log σ has changed. */
@@ -47,8 +49,8 @@ export class Gaussian {
   }
 
   prepare(): void {
-    const { std, logStd } = this;
-    for (let index = 0; index < std.length; index++) std[index] = logStd[index];
+    const { std } = this;
+    std.set(this.logStd);
     this.arena.kernels.exponential(std.byteOffset, std.length);
   }
 
@@ -75,6 +77,7 @@ export class Gaussian {
 
   toAction(sample: number, index: number): number {
     const { low, high, centre, radius } = this.scaling;
-    return Math.max(low[index], Math.min(high[index], centre[index] + radius[index] * sample));
+    const action = Math.max(low[index], Math.min(high[index], centre[index] + radius[index] * sample));
+    return this.integers[index] ? Math.floor(action + 0.5) : action;
   }
 }

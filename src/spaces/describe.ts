@@ -1,5 +1,5 @@
 import { show, UsageError } from "../base/errors.js";
-import type { Spaces } from "./layout.js";
+import { type Layout, layOut, type Spaces } from "./layout.js";
 import type { Space } from "./spaces.js";
 
 /** A space in a few words, such as `discrete(3)` or `box(8×8)`. With `bounded`, a box also shows its bounds. */
@@ -10,7 +10,7 @@ export function describeSpace(space: Space, bounded = false): string {
     case "box":
       return `box(${space.shape.join("×") || 1}${bounded ? `, from ${show(space.low)} to ${show(space.high)}` : ""})`;
     case "multiDiscrete":
-      return `multiDiscrete(${show(space.counts)})`;
+      return `multiDiscrete(${show(space.counts)}${space.start ? `, start ${show(space.start)}` : ""})`;
     case "multiBinary":
       return `multiBinary(${space.n})`;
     case "actionFeatures":
@@ -22,12 +22,22 @@ export function describeSpace(space: Space, bounded = false): string {
   }
 }
 
-/** Refuses a policy that was made for other spaces. The bounds of an observation may differ: no policy uses them. */
+/**
+ * Refuses a policy that was made for other spaces. The bounds of an observation may differ: no policy uses them. A
+ * policy whose `multiDiscrete` has no `start` fits any, as those that were stored without it must.
+ */
 export function requireSameSpaces(policy: Spaces, environment: Spaces & { name: string }, who = "policy"): void {
-  const identity = ({ observationSpace, actionSpace }: Spaces): string =>
-    JSON.stringify(observationSpace, (_, value) => (value.type === "box" ? value.low.length : value)) +
-    JSON.stringify(actionSpace, (_, value) => (value.type === "box" ? [value.low, value.high] : value));
-  if (identity(policy) === identity(environment)) return;
+  const identity = ({ observationSpace, actionSpace }: Spaces, withStart: boolean): string => {
+    const others = (value: Space): unknown => (value.type === "multiDiscrete" && !withStart ? value.counts : value);
+    return (
+      JSON.stringify(observationSpace, (_, value) => (value.type === "box" ? value.low.length : others(value))) +
+      JSON.stringify(actionSpace, (_, value) => (value.type === "box" ? [value.low, value.high] : others(value)))
+    );
+  };
+  const withStart = Object.values(layOut(policy)).some(({ parts }: Layout) =>
+    parts.some(({ space }) => space.type === "multiDiscrete" && space.start),
+  );
+  if (identity(policy, withStart) === identity(environment, withStart)) return;
   const describe = ({ observationSpace, actionSpace }: Spaces): string =>
     `observations ${describeSpace(observationSpace)} and actions ${describeSpace(actionSpace, true)}`;
   throw new UsageError(

@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.js";
-import { type ActionFeatures, type Dict, SPACE_LIMIT, type Space } from "./spaces.js";
+import { type ActionFeatures, type Dict, requireCount, type Space } from "./spaces.js";
 
 /** A space that holds no other, and its place in the flat form. */
 export interface Part {
@@ -34,10 +34,9 @@ export class Layout {
     const rank = ({ type }: Space): number => (type === "box" ? 0 : type === "actionFeatures" ? 1 : 2);
     for (const [leaf, path] of leaves(space, []).sort(([first], [second]) => rank(first) - rank(second))) {
       const choices = choicesOf(leaf);
-      let size = choices.length;
-      if (leaf.type === "box") size = leaf.low.length;
+      let size = (leaf.type === "box" ? leaf.low : choices).length;
       if (leaf.type === "actionFeatures") {
-        if (this.features) throw new UsageError("A space can hold only one actionFeatures: join their rows.");
+        if (this.features) throw new UsageError("A space can hold only one actionFeatures.");
         this.features = leaf;
         size = leaf.actions * leaf.features;
       }
@@ -56,14 +55,17 @@ export class Layout {
     }
     this.choices = this.parts.flatMap((part) => part.choices);
     this.numbers = this.size - this.choices.length;
-    const total = this.numbers + this.categories;
-    if (total > SPACE_LIMIT)
-      throw new UsageError(`A space has ${total} numbers and choices; the limit is ${SPACE_LIMIT}.`);
+    requireCount("A space's count of numbers and choices", this.numbers + this.categories);
   }
 
   /** One side's bound on each number of the boxes. */
   bounds(side: "low" | "high"): number[] {
     return this.parts.flatMap(({ space }) => (space.type === "box" ? space[side] : []));
+  }
+
+  /** Whether each number of the boxes is an integer. */
+  integers(): (boolean | undefined)[] {
+    return this.parts.flatMap(({ space }) => (space.type === "box" ? space.low.map(() => space.integer) : []));
   }
 }
 
@@ -81,10 +83,9 @@ export interface Layouts {
 export function layOut({ observationSpace, actionSpace }: Spaces): Layouts {
   const observation = new Layout(observationSpace);
   const action = new Layout(actionSpace);
-  if (action.features) throw new UsageError("actionFeatures describes an observation, and cannot be an action space.");
-  const rows = observation.features?.actions;
+  const rows = (action.features ?? observation.features)?.actions;
   if (rows && (actionSpace.type !== "discrete" || actionSpace.n !== rows)) {
-    throw new UsageError(`The observation has features for ${rows} actions, so actionSpace must be discrete(${rows}).`);
+    throw new UsageError(`actionFeatures is for an observation, and actionSpace must be discrete(${rows}).`);
   }
   return { observation, action };
 }

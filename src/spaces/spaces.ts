@@ -12,11 +12,15 @@ export interface Box {
   /** One bound for each number, flat. */
   readonly low: readonly number[];
   readonly high: readonly number[];
+  /** An action's numbers are rounded to whole ones. */
+  readonly integer?: boolean;
 }
 
 export interface MultiDiscrete {
   readonly type: "multiDiscrete";
   readonly counts: readonly number[];
+  /** Each entry's first value, where they are not all 0. */
+  readonly start?: readonly number[];
 }
 
 export interface MultiBinary {
@@ -73,7 +77,7 @@ export type Categories<S extends Space = Space> = Space extends S
 export const UNBOUNDED = 1e30;
 
 /** The most numbers or choices in one space. */
-export const SPACE_LIMIT = 1_000_000;
+const SPACE_LIMIT = 1_000_000;
 
 /**
  * One of `n` choices: a whole number from `start` to `start + n − 1`.
@@ -81,7 +85,7 @@ export const SPACE_LIMIT = 1_000_000;
  */
 export function discrete(n: number, { start = 0 }: { start?: number } = {}): Discrete {
   requireCount("discrete: n", n);
-  if (!Number.isSafeInteger(start)) throw new UsageError(mustBe("discrete: start", start, "a whole number"));
+  requireWhole("discrete: start", start);
   return { type: "discrete", n, start };
 }
 
@@ -89,6 +93,7 @@ interface BoxBounds {
   low: number | ArrayLike<number>;
   high: number | ArrayLike<number>;
   shape?: readonly number[];
+  integer?: boolean;
 }
 
 /**
@@ -97,8 +102,8 @@ interface BoxBounds {
  * @example box({ low: 0, high: 255, shape: [8, 8] })
  */
 export function box(bounds: BoxBounds): Box {
-  if (!isRecord(bounds)) throw new UsageError(mustBe("box: the argument", bounds, "{ low, high, shape? }"));
-  const listed = [bounds.low, bounds.high].find((bound) => typeof bound === "object");
+  if (!isRecord(bounds)) throw new UsageError(mustBe("box: the argument", bounds, "{ low, high }"));
+  const listed = [bounds.low, bounds.high].find(isList);
   const shape = bounds.shape ?? (listed && [listed.length]);
   if (!Array.isArray(shape)) throw new UsageError(mustBe("box: shape", shape, "a list such as [4]"));
   for (const length of shape) requireCount("box: a length in shape", length);
@@ -115,18 +120,22 @@ export function box(bounds: BoxBounds): Box {
   );
   if (crossed >= 0)
     throw new UsageError(`box: no number lies from ${low[crossed]} to ${high[crossed]} (entry ${crossed}).`);
-  return { type: "box", shape: [...shape], low, high };
+  return { type: "box", shape: [...shape], low, high, integer: bounds.integer };
 }
 
 /**
- * Several choices at once: an array whose entry `i` is a whole number below `counts[i]`.
+ * Several choices at once: an array whose entry `i` is one of `counts[i]` whole numbers, from `start[i]` or 0.
  * @example multiDiscrete([3, 2]) // steer left, straight or right; brake or not
  */
-export function multiDiscrete(counts: ArrayLike<number>): MultiDiscrete {
+export function multiDiscrete(counts: ArrayLike<number>, { start }: { start?: readonly number[] } = {}): MultiDiscrete {
   if (!isList(counts)) throw new UsageError(mustBe("multiDiscrete: the argument", counts, "a list such as [3, 2]"));
-  requireCount("multiDiscrete: the length", counts.length);
-  for (const count of Array.from(counts)) requireCount("multiDiscrete: a count", count);
-  return { type: "multiDiscrete", counts: Array.from(counts) };
+  const list = Array.from(counts);
+  requireCount("multiDiscrete: the length", list.length);
+  list.forEach((count, index) => {
+    requireCount("multiDiscrete: a count", count);
+    if (start) requireWhole("multiDiscrete: start", start[index]);
+  });
+  return { type: "multiDiscrete", counts: list, start };
 }
 
 /** An array of `n` switches, each 0 or 1. */
@@ -169,7 +178,7 @@ export function checkSpace(space: unknown, field: string): Space {
     case "box":
       return box(given);
     case "multiDiscrete":
-      return multiDiscrete(given.counts);
+      return multiDiscrete(given.counts, given);
     case "multiBinary":
       return multiBinary(given.n);
     case "actionFeatures":
@@ -177,11 +186,15 @@ export function checkSpace(space: unknown, field: string): Space {
     case "dict":
       return dict(given.spaces);
     default:
-      throw new UsageError(mustBe(field, space, "a space, such as discrete(3) or box({ low, high })"));
+      throw new UsageError(mustBe(field, space, "a space, such as discrete(3)"));
   }
 }
 
-function requireCount(field: string, value: number): void {
+function requireWhole(field: string, value: number): void {
+  if (!Number.isSafeInteger(value)) throw new UsageError(mustBe(field, value, "a whole number"));
+}
+
+export function requireCount(field: string, value: number): void {
   if (Number.isInteger(value) && value >= 1 && value <= SPACE_LIMIT) return;
   throw new UsageError(mustBe(field, value, `a whole number from 1 to ${SPACE_LIMIT}`));
 }

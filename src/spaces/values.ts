@@ -1,6 +1,7 @@
 // Values to and from their flat form, checked as they are copied. Nothing is ever padded, cut or repaired.
 import { isList, isRecord, mustBe, SpaceError } from "../base/errors.js";
 import type { Layout, Part } from "./layout.js";
+import type { MultiDiscrete } from "./spaces.js";
 
 /** Copies a value into `flat` from `at` on. `name` is what a complaint calls it. */
 export function flatten(layout: Layout, whole: unknown, flat: Float64Array, at: number, name: string): void {
@@ -14,7 +15,7 @@ export function flatten(layout: Layout, whole: unknown, flat: Float64Array, at: 
       throw wrongLength(fieldOf(part, name), value, size, "numbers");
     } else if (choices.length > 0) {
       for (let index = 0; index < size; index++)
-        flat[to + index] = indexOf(value[index], 0, choices[index], part, name, index);
+        flat[to + index] = indexOf(value[index], startOf(space, index), choices[index], part, name, index);
     } else {
       for (let index = 0; index < size; index++) {
         const item = value[index];
@@ -100,8 +101,7 @@ export function flattenMask(layout: Layout, whole: unknown, flat: Uint8Array, at
       }
       if (legal > 0) continue;
       throw new SpaceError(
-        `${fieldOf(part, name)} allows none of entries ${index - count} to ${index - 1}, but an action is due. ` +
-          "Keep a choice legal, or end the episode.",
+        `${fieldOf(part, name)} allows none of entries ${index - count} to ${index - 1}, but an action is due.`,
       );
     }
   }
@@ -115,8 +115,13 @@ export function fieldOf(part: Part, name: string, index = -1): string {
 function readPart({ space, offset, size }: Part, flat: Float64Array, at: number): number | number[] {
   if (space.type === "discrete") return flat[at + offset] + space.start;
   const list: number[] = [];
-  for (let index = 0; index < size; index++) list.push(flat[at + offset + index]);
+  for (let index = 0; index < size; index++) list.push(flat[at + offset + index] + startOf(space, index));
   return list;
+}
+
+/** The value that 0 in the flat form stands for, in one entry of an array. */
+export function startOf(space: Part["space"], index: number): number {
+  return (space as MultiDiscrete).start?.[index] ?? 0;
 }
 
 function follow({ path }: Part, whole: unknown, name: string, optional = false): unknown {
@@ -134,9 +139,9 @@ function follow({ path }: Part, whole: unknown, name: string, optional = false):
 /** A misspelt key in a mask would leave its part unrestricted without a word. */
 function requireKnownKeys(space: Layout["space"], mask: unknown, name: string): void {
   if (space.type !== "dict") return;
-  if (!isRecord(mask)) throw new SpaceError(mustBe(name, mask, "an object, as the action space is a dict"));
+  if (!isRecord(mask)) throw new SpaceError(mustBe(name, mask, "an object"));
   for (const key in mask) {
-    if (!Object.hasOwn(space.spaces, key)) throw new SpaceError(`${name}.${key} is no part of the action space.`);
+    if (!Object.hasOwn(space.spaces, key)) throw new SpaceError(`${name}.${key} is not in the action space.`);
     if (mask[key] !== undefined) requireKnownKeys(space.spaces[key], mask[key], `${name}.${key}`);
   }
 }

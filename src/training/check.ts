@@ -121,7 +121,7 @@ async function checkRepeating(
       {
         severity: "error",
         problem,
-        fix: unseeded ? seeded : `${seeded} Do not use Math.random, or keep state outside create().`,
+        fix: unseeded ? seeded : `${seeded} Make no generator without a seed, and keep no state that outlives a copy.`,
       },
     ];
   }

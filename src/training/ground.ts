@@ -11,6 +11,8 @@ import { contested, rotateSeats } from "./games/match.js";
 import { type NetworkPlayer, networkPlayer, type Venue } from "./players.js";
 
 const MOST_COPIES = 10;
+/** A run may have both open at once. Their copies are numbered in this order, after those of training. */
+const USES = ["selection", "rating"] as const;
 
 /** An environment that is live, or is run as one copy, may allow no more. */
 export function allowsMoreCopies({ live }: EnvDefinition, { envs }: Pick<ResolvedOptions, "envs">): boolean {
@@ -24,6 +26,7 @@ export class Ground {
   constructor(
     private readonly venue: Venue,
     private readonly options: ResolvedOptions,
+    private readonly use: (typeof USES)[number],
   ) {}
 
   /** The policy takes each seat in turn against each opponent in turn, or all the seats if there is none. */
@@ -35,11 +38,13 @@ export class Ground {
     pacer: Pacer,
   ): Promise<FinishedEpisode[]> {
     const { venue, options } = this;
+    const count = Math.min(options.envs, MOST_COPIES);
     this.open ??= {
       player: networkPlayer(policy.spec, venue),
       copies: await openCopies(venue.env, {
         ...options,
-        count: Math.min(options.envs, MOST_COPIES),
+        count,
+        firstIndex: options.envs + USES.indexOf(this.use) * count,
         seed: deriveSeed(options.seed, Purpose.selection),
       }),
     };

@@ -50,7 +50,7 @@ export class Selection implements Stateful {
   ) {
     const { options, engine, learner } = run.trainer;
     this.options = options;
-    this.ground = new Ground({ env, arena: engine.arena, masked: learner.actor.spec.masked }, options);
+    this.ground = new Ground({ env, arena: engine.arena, masked: learner.actor.spec.masked }, options, "selection");
   }
 
   get best(): Best | null {

@@ -5,7 +5,7 @@ import { isRecord, messageOf, PolicygradError, UsageError } from "../../base/err
 import { toJson } from "../../base/json.js";
 import type { ResolvedOptions } from "../../base/options.js";
 import { builtIns } from "../../catalog/names.js";
-import { type EnvSource, isGymnasium } from "../env-source.js";
+import { type EnvSource, isGymnasium, sourceOf } from "../env-source.js";
 import { readUserText, writeAtomically } from "../files.js";
 
 export const RUN_FILE = "run.json";
@@ -30,12 +30,14 @@ export function writeRunRecord(folder: string, { source, options, estimator, sta
   const env = source && (builtIns.has(source.env) || isGymnasium(source.env) ? source.env : fromFolder(source.env));
   const inProject = source?.python?.includes(sep) && !relative(".", source.python).startsWith("..");
   const python = source?.python?.includes(sep) ? (inProject ? fromFolder : resolve)(source.python) : source?.python;
-  const module = source && /^gym:.*:/.test(source.env) ? fromFolder(source.folder ?? process.cwd()) : undefined;
+  const importsModules = source && (/^gym:.*:/.test(source.env) || source.wrappers?.length);
+  const module = importsModules ? fromFolder(source.folder ?? process.cwd()) : undefined;
   const fields = {
     version: VERSION,
     env: env ?? null,
     envOptions: source?.envOptions ?? {},
     python,
+    wrappers: source && isGymnasium(source.env) ? source.wrappers : undefined,
     module,
     estimator,
     started,
@@ -63,7 +65,7 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   } catch (error) {
     throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
   }
-  const { version, env, envOptions, python, module, estimator, started, opponent, options } = isRecord(record)
+  const { version, env, envOptions, python, wrappers, module, estimator, started, opponent, options } = isRecord(record)
     ? record
     : ({} as Record<string, unknown>);
   if (Number(version) > VERSION)
@@ -75,7 +77,13 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   const [pythonPath, moduleFolder] = [python, module].map((name) =>
     typeof name === "string" ? locate(name) : undefined,
   );
-  const source = env === null ? undefined : { env: locate(env), envOptions, python: pythonPath, folder: moduleFolder };
+  const source =
+    env === null
+      ? undefined
+      : {
+          ...sourceOf({ env: locate(env), envOptions, python: pythonPath, wrappers: wrappers as string[] }),
+          folder: moduleFolder,
+        };
   return {
     source,
     options: options as unknown as ResolvedOptions,

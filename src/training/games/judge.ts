@@ -49,7 +49,7 @@ export class Judge implements Stateful {
     private readonly options: ResolvedOptions,
   ) {
     this.chance = playerOf("random", venue);
-    this.ground = new Ground(venue, options);
+    this.ground = new Ground(venue, options, "rating");
   }
 
   /**

@@ -1,0 +1,203 @@
+"""Gymnasium's spaces, values and masks, to and from the flat rows of gymnasium_host.py."""
+
+import math
+from collections.abc import Mapping
+
+import numpy
+from gymnasium import spaces
+
+
+class Advice(Exception):
+    """A failure whose message says what to do, and which needs no traceback."""
+
+
+def is_composite(space):
+    return isinstance(space, (spaces.Dict, spaces.Tuple))
+
+
+def children(space):
+    """The keys of a Dict's or a Tuple's parts, in its own order, by the names that they have in TypeScript."""
+    keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
+    return {str(key): key for key in keys}
+
+
+def describe_space(space, is_action):
+    if isinstance(space, spaces.Discrete):
+        return {"type": "discrete", "n": int(space.n), "start": int(space.start)}
+    if isinstance(space, spaces.Box):
+        low, high = (bound.astype(float).ravel().tolist() for bound in (space.low, space.high))
+        integer = {"integer": True} if is_action and space.dtype.kind != "f" else {}
+        return {"type": "box", "shape": list(space.shape), "low": low, "high": high, **integer}
+    if isinstance(space, spaces.MultiDiscrete):
+        start = {"start": space.start.ravel().tolist()} if space.start.any() else {}
+        return {"type": "multiDiscrete", "counts": space.nvec.ravel().tolist(), **start}
+    if isinstance(space, spaces.MultiBinary):
+        return {"type": "multiBinary", "n": math.prod(space.shape)}
+    if is_composite(space):
+        parts = {name: describe_space(space[key], is_action) for name, key in children(space).items()}
+        return {"type": "dict", "spaces": parts}
+    raise Advice(
+        f"its space {space} is not supported. Wrap the environment, as with --wrapper module:Class, so that it "
+        "uses only Discrete, Box, MultiDiscrete, MultiBinary, Dict and Tuple."
+    )
+
+
+def long_axes(shape):
+    """A shape without its axes of length 1, which do not change the order of the entries."""
+    return [length for length in shape if length != 1]
+
+
+class Leaf:
+    """A space that holds no other, and its place in a row. Choices are counted from 0 there."""
+
+    def __init__(self, whole, names, offset):
+        self.space, self.keys = whole, ()
+        for name in names:
+            self.keys += (children(self.space)[name],)
+            self.space = self.space[self.keys[-1]]
+        self.shape = self.space.shape
+        self.place = slice(offset, offset + math.prod(self.shape))
+        self.start = numpy.ravel(getattr(self.space, "start", 0))
+        self.shifted = bool(self.start.any())
+        self.discrete = isinstance(self.space, spaces.Discrete)
+
+    def write(self, observation, row):
+        try:
+            for key in self.keys:
+                observation = observation[key]
+        except (LookupError, TypeError):
+            raise Advice(f"there is no observation{list(self.keys)}, but the space has {self.space} there.")
+        value = numpy.asarray(observation)
+        if value.shape != self.shape and long_axes(value.shape) != long_axes(self.shape):
+            raise Advice(f"the observation{list(self.keys) or ''} has shape {value.shape}, but its space is {self.space}.")
+        row[self.place] = value.ravel() - self.start if self.shifted else value.ravel()
+
+    def read(self, row):
+        if self.discrete:
+            return int(row[self.place.start]) + int(self.space.start)
+        value = row[self.place] + self.start if self.shifted else row[self.place]
+        if self.space.dtype.kind != "f":
+            value = numpy.rint(value)
+        return value.astype(self.space.dtype).reshape(self.shape)
+
+
+def lay_out(space, order, offset):
+    leaves = []
+    for names in order:
+        leaves.append(Leaf(space, names, offset))
+        offset = leaves[-1].place.stop
+    return leaves
+
+
+def assemble(space, values, keys=()):
+    """Nests the values of a space's leaves, which are given by their keys."""
+    if isinstance(space, spaces.Dict):
+        return {key: assemble(part, values, (*keys, key)) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(assemble(part, values, (*keys, key)) for key, part in enumerate(space))
+    return values[keys]
+
+
+def count_categories(space):
+    """The length of a space's flat mask."""
+    if is_composite(space):
+        return sum(count_categories(space[key]) for key in children(space).values())
+    if isinstance(space, spaces.MultiBinary):
+        return 2 * math.prod(space.shape)
+    if isinstance(space, spaces.MultiDiscrete):
+        return int(space.nvec.sum())
+    return int(space.n) if isinstance(space, spaces.Discrete) else 0
+
+
+def flatten_mask(space, mask, leaves):
+    """Takes what `space.sample` takes, or sb3-contrib's flat form. Gives an entry for each choice of each leaf."""
+    by_leaf = dict(split_mask(space, mask, ()))
+    choices = [choice for leaf in leaves for choice in by_leaf[leaf.keys]]
+    flat = numpy.concatenate(choices)
+    # As in `space.sample`, a part with no legal choice takes its first. A mask that allows nothing at all is an error.
+    if len(choices) > 1 and flat.any():
+        start = 0
+        for choice in choices:
+            if not choice.any():
+                flat[start] = 1
+            start += len(choice)
+    return flat
+
+
+def split_mask(space, mask, keys):
+    """Yields each leaf's keys, with a mask for each of its choices. A part with no mask is unrestricted."""
+    if isinstance(space, spaces.Box):
+        yield keys, []
+    elif is_composite(space):
+        for key, part in masks_of_parts(space, mask).items():
+            yield from split_mask(space[key], part, (*keys, key))
+    else:
+        mask = numpy.ones(count_categories(space)) if mask is None else mask
+        if isinstance(space, spaces.MultiBinary):
+            yield keys, switch_masks(space, numpy.asarray(mask))
+        else:
+            yield keys, choice_masks(space, space.n if isinstance(space, spaces.Discrete) else space.nvec, mask)
+
+
+def is_flat(mask):
+    if isinstance(mask, numpy.ndarray) and mask.dtype != object:
+        return mask.ndim == 1
+    return isinstance(mask, (list, tuple)) and all(numpy.isscalar(entry) for entry in mask)
+
+
+def cut(space, mask, lengths):
+    if len(mask) != sum(lengths):
+        raise Advice(f"the mask has {len(mask)} entries, but {space} has {sum(lengths)} choices.")
+    flat, pieces = numpy.asarray(mask), []
+    for length in lengths:
+        pieces.append(flat[:length])
+        flat = flat[length:]
+    return pieces
+
+
+def misfit(space, mask):
+    return Advice(f"the mask {mask!r:.100} does not fit {space}. Give what space.sample(mask=...) takes, or one flat array.")
+
+
+def masks_of_parts(space, mask):
+    keys = list(children(space).values())
+    if mask is None:
+        return dict.fromkeys(keys)
+    if isinstance(mask, Mapping):
+        if not set(mask) <= set(keys):
+            raise misfit(space, mask)
+        return {key: mask.get(key) for key in keys}
+    if is_flat(mask):
+        return dict(zip(keys, cut(space, mask, [count_categories(space[key]) for key in keys])))
+    if isinstance(space, spaces.Dict) or numpy.isscalar(mask) or len(mask) != len(keys):
+        raise misfit(space, mask)
+    return dict(zip(keys, mask))
+
+
+def choice_masks(space, counts, mask):
+    """Follows the nesting of `counts`, so that the choices come in row-major order."""
+    if is_flat(mask):
+        return cut(space, mask, counts.ravel().tolist())
+    if counts.ndim == 0:
+        return cut(space, numpy.ravel(mask), [counts.item()])  # such as a board, with an action for each cell
+    if not isinstance(mask, (list, tuple, numpy.ndarray)) or len(mask) != len(counts):
+        raise misfit(space, mask)
+    return [choice for count, part in zip(counts, mask) for choice in choice_masks(space, count, part)]
+
+
+def switch_masks(space, mask):
+    """Whether each switch may be off, and whether it may be on."""
+    size = math.prod(space.shape)
+    if mask.shape in ((2 * size,), (*space.shape, 2)):
+        return mask.reshape(size, 2)
+    if long_axes(mask.shape) not in (long_axes(space.shape), [size]):
+        raise misfit(space, mask)
+    mask = mask.ravel()
+    if mask.dtype == bool:
+        return numpy.stack([numpy.ones_like(mask), mask], axis=1)
+    if mask.dtype.kind in "iu" and 0 <= mask.min() and mask.max() <= 2:
+        return numpy.stack([mask != 1, mask != 0], axis=1)
+    raise Advice(
+        f"the mask {mask!r:.100} is ambiguous for {space}. Give booleans, where True allows a switch to be on, "
+        "or integers, where 0 forces it off, 1 forces it on and 2 leaves it free."
+    )
