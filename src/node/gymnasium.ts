@@ -104,13 +104,17 @@ async function openBridges(definition: EnvDefinition, settings: CopiesSettings, 
     (error) => closeAfterFailure(processes, error),
   );
   const closeCopies = copies.close.bind(copies);
-  return Object.assign(copies, { close: () => thenClose(processes, closeCopies) });
+  // A process that is in mid-step cannot be asked. All are then told to end, and close their copies as they do.
+  const close = (): Promise<void> =>
+    bridges.some(({ busy }) => busy) ? processes.close() : thenClose(processes, closeCopies);
+  return Object.assign(copies, { close });
 }
 
 /** The copies of one Python process. */
 class Bridge {
   private queue: { row: Float64Array; resolve(answer: Answer): void; reject(error: Error): void }[] = [];
-  private busy = false;
+  /** Whether a message is waiting for its answer. */
+  busy = false;
 
   constructor(
     readonly python: PythonProcess,
@@ -148,8 +152,7 @@ class Bridge {
         };
       },
       actionMask: this.masked ? () => unflattenCategories(action, latest, 3 + observation.size) as Mask : undefined,
-      // A process that is in mid-step is interrupted instead, and closes its copies as it ends.
-      close: () => this.busy || call(Call.close),
+      close: () => call(Call.close),
     };
   }
 

@@ -103,7 +103,7 @@ interface BoxBounds {
  */
 export function box(bounds: BoxBounds): Box {
   if (!isRecord(bounds)) throw new UsageError(mustBe("box: the argument", bounds, "{ low, high }"));
-  const listed = [bounds.low, bounds.high].find(isList);
+  const listed = ([bounds.low, bounds.high] as unknown[]).find(isList);
   const shape = bounds.shape ?? (listed && [listed.length]);
   if (!Array.isArray(shape)) throw new UsageError(mustBe("box: shape", shape, "a list such as [4]"));
   for (const length of shape) requireCount("box: a length in shape", length);

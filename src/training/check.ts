@@ -121,7 +121,7 @@ async function checkRepeating(
       {
         severity: "error",
         problem,
-        fix: unseeded ? seeded : `${seeded} Make no generator without a seed, and keep no state that outlives a copy.`,
+        fix: unseeded ? seeded : `${seeded} Make no generator without a seed, and keep no state outside the copy.`,
       },
     ];
   }
