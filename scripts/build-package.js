@@ -103,5 +103,6 @@ for (const file of ["binary-encoding.js", "varint.js"]) {
 writeFileSync("dist/playground/licences.txt", licences.join("\n\n"));
 
 chmodSync("dist/cli.cjs", 0o755);
-copyFileSync("src/node/gymnasium_host.py", "dist/gymnasium_host.py");
+for (const part of ["host", "copy", "spaces"])
+  copyFileSync(`src/node/gymnasium_${part}.py`, `dist/gymnasium_${part}.py`);
 execSync("npx tsc", { stdio: "inherit" });

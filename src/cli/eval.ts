@@ -33,10 +33,7 @@ export function addEval(program: Command): void {
     .option("--max-steps <n>", `Cut episodes at this length (default: the environment's maxSteps, or ${STEP_CAP})`)
     .option("--envs <n>", "Copies of the environment that play side by side (default: 16)")
     .option("--workers <n>", "Threads or Python processes that run the copies (default: 0)")
-    .option(
-      "--step-timeout <seconds>",
-      "Fail if a step that is asynchronous or on a worker takes longer (default: 30)",
-    );
+    .option("--step-timeout <seconds>", "Fail if a step or reset takes longer (default: 30)");
   addEnvFlags(command).action(run);
 }
 

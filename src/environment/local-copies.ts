@@ -52,7 +52,7 @@ export class LocalCopies implements Copies {
 
   static async open(definition: EnvDefinition, settings: CopiesSettings, share?: Share): Promise<LocalCopies> {
     const batch = new LocalCopies(definition, settings, share);
-    const created = settle(batch.copies.map((copy) => copy.create(settings.seed)));
+    const created = settle(batch.copies.map((copy) => copy.create(settings.seed, settings.firstIndex)));
     await batch.inTime(created, 1).catch((error) => closeAfterFailure(batch, error));
     return batch;
   }

@@ -5,15 +5,17 @@ import type { Decide } from "./rollout.js";
 /** Uniform over the legal choices and between finite bounds; a clipped standard normal where a bound is missing. */
 export function decideAtRandom(action: Layout): Decide {
   const [low, high] = [action.bounds("low"), action.bounds("high")];
+  const integers = action.integers();
   return ({ masks, actions }, first, count, streams) => {
     for (let row = first; row < first + count; row++) {
       const { random } = streams[row - first];
       let at = row * action.size;
       for (let index = 0; index < action.numbers; index++) {
         const bounded = high[index] - low[index] < UNBOUNDED;
-        actions[at++] = bounded
+        const value = bounded
           ? random.uniform(low[index], high[index])
           : Math.max(low[index], Math.min(high[index], random.normal()));
+        actions[at++] = integers[index] ? Math.floor(value + 0.5) : value;
       }
       let start = row * action.categories;
       for (const choices of action.choices) {

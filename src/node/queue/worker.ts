@@ -2,7 +2,7 @@
 import { mustBe, UsageError } from "../../base/errors.js";
 import { whole } from "../../training/option-kinds.js";
 import { parseSettings } from "../../training/schema.js";
-import { type EnvSource, isGymnasium } from "../env-source.js";
+import { type EnvSource, isGymnasium, sourceOf } from "../env-source.js";
 import { fingerprintOf } from "../fingerprint.js";
 import { openCrew } from "../jobs/crew.js";
 import { loadEnv } from "../load-env.js";
@@ -19,7 +19,7 @@ interface Settings {
   envOptions: EnvSource["envOptions"];
   python: string | undefined;
   /** For Gymnasium, the wrappers of each copy, as `module:Class`. They are code, so they never come from a job. */
-  wrappers: string[] | undefined;
+  wrappers: EnvSource["wrappers"];
   /** How many jobs it does at once for each environment, each on a thread: 1 by default. */
   concurrency: number;
   onNotice: (message: string) => void;
@@ -44,7 +44,7 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
   const offers = await Promise.all(
     envs.map(async (env: string) => {
       const forGymnasium = envs.some(isGymnasium) && !isGymnasium(env) ? {} : { python, wrappers };
-      const source = { env, envOptions, ...forGymnasium };
+      const source = sourceOf({ env, envOptions, ...forGymnasium });
       return {
         source,
         name: (await loadEnv(source)).name,

@@ -1,6 +1,6 @@
 // `run.json`: what a run is trained on, and with which options.
 import { existsSync, readdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { isRecord, messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { toJson } from "../../base/json.js";
 import type { ResolvedOptions } from "../../base/options.js";
@@ -25,8 +25,11 @@ export interface RunRecord {
 
 export function writeRunRecord(folder: string, { source, options, estimator, started, opponent }: RunRecord): void {
   // Paths from the folder keep working when the project is moved.
-  const fromFolder = (path: string): string =>
-    `./${relative(realpathSync(folder), join(realpathSync(dirname(path)), basename(path))).replaceAll(sep, "/")}`;
+  const fromFolder = (path: string): string => {
+    const found = relative(realpathSync(folder), join(realpathSync(dirname(path)), basename(path)));
+    // On Windows, no relative path leads to another drive.
+    return isAbsolute(found) ? found : `./${found.replaceAll(sep, "/")}`;
+  };
   const env = source && (builtIns.has(source.env) || isGymnasium(source.env) ? source.env : fromFolder(source.env));
   const inProject = source?.python?.includes(sep) && !relative(".", source.python).startsWith("..");
   const python = source?.python?.includes(sep) ? (inProject ? fromFolder : resolve)(source.python) : source?.python;
