@@ -44,6 +44,7 @@ export class Learner {
   private readonly orders: Float64Array;
   private readonly workPerRow: number;
   private readonly waveRows: number;
+  private finalPolicy: PolicyData | undefined;
 
   constructor(
     { arena, threads }: Engine,
@@ -124,8 +125,14 @@ export class Learner {
     }
   }
 
+  /** Ends the threads. After that only `savePolicy` may be called, since the memory may go to another run. */
+  close(): Promise<void> {
+    this.finalPolicy = this.savePolicy();
+    return this.team.close();
+  }
+
   savePolicy(): PolicyData {
-    return { ...this.actor.save(), critic: this.critic?.save() };
+    return this.finalPolicy ?? { ...this.actor.save(), critic: this.critic?.save() };
   }
 
   /** Returns whether it came with a critic that this learner could take. */

@@ -10,6 +10,7 @@ import type { Workbench } from "./workbench.js";
 /** Whoever does the tasks of a job. `run` returns when all are done. */
 export interface Team {
   run(job: number, tasks: number): void;
+  /** When it resolves, no other thread will touch the memory again. */
   close(): Promise<void>;
 }
 

@@ -1,5 +1,4 @@
 import type { ResolvedOptions } from "../base/options.js";
-import { arenaAt } from "../kernels/arena.js";
 import type { LearningArena } from "../kernels/backends.js";
 import { Actor } from "../policy/actor.js";
 import type { PolicySpec } from "../policy/spec.js";
@@ -95,13 +94,18 @@ export class Workbench {
     }
   }
 
-  /** The table moves when it grows. */
+  /** When the table grows its columns move. */
   private findTable(): void {
     const { orders } = this.models;
-    if (this.table?.observations.byteOffset === orders[Order.tableAddress]) return;
+    const { table } = this;
+    if (
+      table?.observations.byteOffset === orders[Order.tableAddress] &&
+      table.order.length === orders[Order.tableCapacity]
+    )
+      return;
     const { layouts, spec } = this.actor;
     this.table = allocateTable(
-      arenaAt(this.arena, orders[Order.tableAddress]),
+      this.arena.at(orders[Order.tableAddress]),
       { layouts, masked: spec.masked, memorySize: memorySizeOf(this.options) },
       orders[Order.tableCapacity],
     );

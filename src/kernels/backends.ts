@@ -1,9 +1,10 @@
-import { Arena, kernelsOf, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
+import { memoryRefused } from "./acting.js";
+import { FIRST_ADDRESS, kernelsOf, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
 import { fmaBinary } from "./built/fma.js";
 import { portableBinary } from "./built/portable.js";
-import type { LearningKernels } from "./kernels.js";
+import { LearningArena } from "./learning-arena.js";
 
-export type LearningArena = Arena<LearningKernels>;
+export type { LearningArena };
 
 const BINARIES = { portable: portableBinary, fma: fmaBinary };
 const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module>>> = {};
@@ -15,14 +16,65 @@ export function supportsFma(): boolean {
   return hasFma;
 }
 
-/** All the kernels, in shared memory: it grows without detaching the arrays in it. */
+/** A device that refuses a memory which may grow to 2 GiB, as iOS does, is asked for half as much, down to this. */
+const LEAST_LIMIT = 2 ** 27;
+
+/**
+ * The memories of arenas that have been released. The garbage collector does not count shared memory, so it would let
+ * gigabytes pile up if each arena had a new one. They are held weakly, so it still frees those that are not used again.
+ */
+const released: { memory: WeakRef<WebAssembly.Memory>; limit: number; end: number }[] = [];
+
+/** An empty arena. Release it when it is done with. */
 export async function openLearningArena(backend: keyof typeof BINARIES): Promise<LearningArena> {
+  const { memory, limit } = reuseMemory() ?? createMemory(MEMORY_LIMIT);
   compiled[backend] ??= WebAssembly.compile(BINARIES[backend]);
-  // Growing takes far longer than a page that is never touched.
-  const memory = new WebAssembly.Memory({ initial: 64, maximum: MEMORY_LIMIT / PAGE_BYTES, shared: true });
-  return joinArena(await compiled[backend], memory);
+  return joinArena(await compiled[backend], memory, limit);
 }
 
-export async function joinArena(module: WebAssembly.Module, memory: WebAssembly.Memory): Promise<LearningArena> {
-  return new Arena(kernelsOf(await WebAssembly.instantiate(module, { env: { memory } })), module, memory);
+/** Lets the next arena have this one's memory. Call it once, when no thread will touch the arrays in it again. */
+export function releaseArena({ memory, limit, end }: LearningArena): void {
+  released.push({ memory: new WeakRef(memory), limit, end });
+}
+
+/** Lends `work` an arena with the portable kernels. */
+export async function withArena<Result>(work: (arena: LearningArena) => Promise<Result>): Promise<Result> {
+  const arena = await openLearningArena("portable");
+  try {
+    return await work(arena);
+  } finally {
+    releaseArena(arena);
+  }
+}
+
+function reuseMemory(): Pick<LearningArena, "memory" | "limit"> | undefined {
+  for (let last = released.pop(); last; last = released.pop()) {
+    const memory = last.memory.deref();
+    if (!memory) continue;
+    new Uint8Array(memory.buffer).fill(0, FIRST_ADDRESS, last.end);
+    return { memory, limit: last.limit };
+  }
+}
+
+function createMemory(limit: number): Pick<LearningArena, "memory" | "limit"> {
+  try {
+    // Growing takes far longer than a page that is never touched.
+    return { memory: new WebAssembly.Memory({ initial: 64, maximum: limit / PAGE_BYTES, shared: true }), limit };
+  } catch (error) {
+    if (limit > LEAST_LIMIT) return createMemory(limit / 2);
+    throw memoryRefused(error);
+  }
+}
+
+export async function joinArena(
+  module: WebAssembly.Module,
+  memory: WebAssembly.Memory,
+  limit?: number,
+): Promise<LearningArena> {
+  return new LearningArena(
+    kernelsOf(await WebAssembly.instantiate(module, { env: { memory } })),
+    module,
+    memory,
+    limit,
+  );
 }

@@ -26,7 +26,7 @@ export class Recurrence {
   recall(memories: Float32Array, stride: number, rows: Int32Array, widths: readonly number[]): void {
     const { values, inputs, inputStride } = this.recurrent;
     this.widths = widths;
-    for (let slot = 0; slot < widths[0]; slot++) {
+    for (let slot = 0; slot < this.widths[0]; slot++) {
       for (let index = 0; index < inputs; index++)
         values[slot * inputStride + index] = memories[rows[slot] * stride + index];
     }

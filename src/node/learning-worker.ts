@@ -4,7 +4,6 @@ import { Models } from "../algorithms/models.js";
 import { Workbench } from "../algorithms/workbench.js";
 import { messageOf } from "../base/errors.js";
 import type { ResolvedOptions } from "../base/options.js";
-import { arenaAt } from "../kernels/arena.js";
 import { joinArena } from "../kernels/backends.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { loadBlas } from "./blas.js";
@@ -27,6 +26,9 @@ const { board, thread, threads, module, memory, blas, spec, options, modelsAddre
   workerData as Posting;
 
 async function help(): Promise<void> {
+  // If the run is over, its memory may be another's by now. Otherwise the count makes the run wait for this thread.
+  Atomics.add(board, Place.started, 1);
+  if (Atomics.load(board, Place.tasks) < 0) return;
   const arena = await joinArena(module, memory);
   Atomics.add(board, Place.loading, 1);
   try {
@@ -35,8 +37,8 @@ async function help(): Promise<void> {
     Atomics.sub(board, Place.loading, 1);
   }
   const bench = new Workbench(
-    arenaAt(arena, benchAddress),
-    new Models(arenaAt(arena, modelsAddress), spec, options),
+    arena.at(benchAddress),
+    new Models(arena.at(modelsAddress), spec, options),
     spec,
     options,
   );

@@ -15,6 +15,8 @@ export const Place = {
   waiting: 33,
   failure: 34,
   loading: 35,
+  /** How many helpers have started. */
+  started: 36,
 } as const;
 const MESSAGE_AT = 256;
 const MESSAGE_BYTES = 2048;

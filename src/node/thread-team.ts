@@ -55,10 +55,10 @@ export class ThreadTeam implements Team {
     if (this.helped > 0) this.aloneUntil = ended + this.crowding.afterJob(started, ended);
   }
 
-  /** A run that was over before its helpers had started does not wait for them. */
+  /** A run that was over before its helpers had started does not wait for them: they will leave its memory alone. */
   async close(): Promise<void> {
     dismiss(this.board);
-    if (this.helped === 0) return;
+    if (Atomics.load(this.board, Place.started) === 0) return;
     for (const helper of this.helpers) helper.ref();
     await Promise.all(this.exits);
   }

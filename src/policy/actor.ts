@@ -11,7 +11,7 @@ import { Gaussian } from "./gaussian.js";
 import { actorShape, actorSize, actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
 
 /** A policy at work on a block of decisions: encoder → network → distribution. */
-export class Actor {
+export class InferenceActor {
   readonly layouts: Layouts;
   readonly tensors: readonly Tensor[];
   readonly parameters: Float32Array;
@@ -120,7 +120,10 @@ export class Actor {
     this.gaussian.refresh();
     return this;
   }
+}
 
+/** An actor whose weights can be read back. The runtime has no need of that, and is smaller without it. */
+export class Actor extends InferenceActor {
   save(): PolicyData {
     const { mean, scale } = this.encoder;
     return {

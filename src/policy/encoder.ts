@@ -65,19 +65,17 @@ export class Encoder {
     columns: number,
   ): void {
     if (columns === 0) return;
-    const { mean, scale, layout, limit } = this;
-    const skip = 8 * first;
     this.arena.kernels.normalizeRows(
       to,
       stride,
-      observations.byteOffset + skip,
-      layout.size,
+      observations.byteOffset + 8 * first,
+      this.layout.size,
       rows.byteOffset,
       count,
       columns,
-      mean.byteOffset + skip,
-      scale.byteOffset + skip,
-      limit,
+      this.mean.byteOffset + 8 * first,
+      this.scale.byteOffset + 8 * first,
+      this.limit,
     );
   }
 }

@@ -1,11 +1,12 @@
 import { mustBe, UsageError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import { openActingArena } from "../kernels/acting.js";
+import { actingArena } from "../kernels/acting.js";
+import type { Arena } from "../kernels/arena.js";
 import { rowSize } from "../network/shape.js";
 import { layOut } from "../spaces/layout.js";
 import type { Action, Categories, Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { flatten, flattenMask, unflatten, unflattenCategories } from "../spaces/values.js";
-import { Actor } from "./actor.js";
+import { InferenceActor } from "./actor.js";
 import { allocateDecisions, type Decisions } from "./decisions.js";
 import { readPolicy, writePolicy } from "./file.js";
 import { actorShape, actorSize, type PolicyData, type PolicySpec } from "./spec.js";
@@ -19,10 +20,10 @@ export interface ActOptions {
   mask?: Mask;
 }
 
-/** What the copies of a policy share: its weights, and a table for one decision, with and without a mask. */
+/** A policy in the memory that all policies act in: its weights, and a table for one decision, with and without a mask. */
 interface Workspace {
-  readonly actor: Actor;
-  readonly critic: PolicyData["critic"];
+  readonly arena: Arena;
+  readonly actor: InferenceActor;
   readonly masked: Decisions & { readonly masks: Uint8Array };
   readonly unmasked: Decisions;
 }
@@ -33,26 +34,24 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly memory: Float32Array;
 
   private constructor(
-    private readonly workspace: Workspace,
+    private readonly data: PolicyData,
+    /** The copies of a policy have the same workspace. */
+    private readonly shared: { workspace?: Workspace },
     seed = Math.floor(Math.random() * 2 ** 53),
   ) {
     if (!Number.isSafeInteger(seed)) throw new UsageError(mustBe("seed", seed, "a whole number"));
     this.streams = [new RandomStream(deriveSeed(seed, Purpose.actions))];
-    this.memory = new Float32Array(workspace.unmasked.memorySize);
+    this.memory = new Float32Array(data.spec.memory ?? 0);
   }
 
   /** @internal */
   static from<O extends Space = Unchecked, A extends Space = Unchecked>(data: PolicyData): Policy<O, A> {
-    const arena = openActingArena(bytesToAct(data.spec));
-    const actor = new Actor(arena, data.spec, 1).load(data);
-    const unmasked = allocateDecisions(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
-    const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
-    return new Policy({ actor, critic: data.critic, unmasked, masked: { ...unmasked, masks } });
+    return new Policy(data, {});
   }
 
   /** The spaces, the network's shape, and what the policy was trained on. */
   get spec(): PolicySpec {
-    return this.workspace.actor.spec;
+    return this.data.spec;
   }
 
   /** For how many frames each action was held in training. A game calls `act` once in that many. */
@@ -62,7 +61,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** A copy of θ: each layer's weights, a row for each input, then its bias; and last, log σ. */
   get parameters(): Float32Array {
-    return this.toData().parameters;
+    return this.data.parameters.slice();
   }
 
   /** Chooses an action, and remembers the observation if it has memory. Throws on an observation of the wrong shape or with a NaN. */
@@ -86,7 +85,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** Another player with the same weights and its own memory and random stream. It costs almost nothing. */
   spawn({ seed }: { seed?: number } = {}): Policy<O, A> {
-    return new Policy(this.workspace, seed);
+    return new Policy(this.data, this.shared, seed);
   }
 
   /** Call when an episode starts. It clears the policy's memory of the last one; a feed-forward network keeps none. */
@@ -96,12 +95,19 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** The policy as a safetensors file. With `critic: false` it is half the size: only fine-tuning uses the critic. */
   toBytes({ critic = true } = {}): Uint8Array<ArrayBuffer> {
-    return writePolicy(critic ? this.toData() : this.workspace.actor.save());
+    return writePolicy(critic ? this.data : { ...this.data, critic: undefined });
   }
 
-  /** @internal */
+  /** @internal The policy's own arrays, which must not be changed. */
   toData(): PolicyData {
-    return { ...this.workspace.actor.save(), critic: this.workspace.critic };
+    return this.data;
+  }
+
+  /** It is made when it is first needed, and again after the memory has been cleared for other policies. */
+  private get workspace(): Workspace {
+    const { shared } = this;
+    if (shared.workspace?.arena !== actingArena()) shared.workspace = openWorkspace(this.data);
+    return shared.workspace;
   }
 
   private decide(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {
@@ -138,7 +144,17 @@ export async function loadPolicy<O extends Space = Unchecked, A extends Space = 
   if (!view && !(bytes instanceof ArrayBuffer)) {
     throw new UsageError(mustBe("The argument of loadPolicy", bytes, "a file's bytes, as a Uint8Array or ArrayBuffer"));
   }
+  // If there is no memory to act in, it is better to fail here than in the middle of a game.
+  actingArena();
   return Policy.from(readPolicy(view ? bytes : new Uint8Array(bytes)));
+}
+
+function openWorkspace(data: PolicyData): Workspace {
+  const arena = actingArena(bytesToAct(data.spec));
+  const actor = new InferenceActor(arena, data.spec, 1).load(data);
+  const unmasked = allocateDecisions(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
+  const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
+  return { arena, actor, unmasked, masked: { ...unmasked, masks } };
 }
 
 /** An upper bound on the memory of one decision at a time, with room to align each array. */

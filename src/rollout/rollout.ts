@@ -17,6 +17,9 @@ export interface Segment {
   readonly carried?: boolean;
 }
 
+/** More than the bytes by which all the columns of a table are padded. */
+const PADDING = 2048;
+
 type Column = Float64Array | Float32Array | Uint8Array;
 
 /** A row for each decision: what the policy saw and chose, what that paid, and what the estimator made of it. */
@@ -62,6 +65,9 @@ export class Rollout {
   size = 0;
 
   readonly layouts: Layouts;
+  /** The addresses at which the table begins and ends. */
+  private start: number;
+  private end: number;
 
   constructor(
     private readonly arena: Arena,
@@ -69,11 +75,18 @@ export class Rollout {
     private capacity: number,
   ) {
     this.layouts = shape.layouts;
+    this.start = arena.used;
     this.table = allocateTable(arena, shape, capacity);
+    this.end = arena.used;
   }
 
   static bytesPerRow({ layouts: { observation, action }, memorySize = 0 }: TableShape): number {
     return 8 * (observation.size + 2 * action.size + memorySize + 6) + action.categories;
+  }
+
+  /** How many rows there is memory for. */
+  get mostRows(): number {
+    return Math.floor(((this.arena.limit ?? 0) - this.nextStart - PADDING) / Rollout.bytesPerRow(this.shape));
   }
 
   clear(): void {
@@ -81,9 +94,9 @@ export class Rollout {
     this.segments = [];
   }
 
-  /** Appends `count` rows for the caller to fill, and returns the first. */
+  /** Appends `count` rows for the caller to fill, and returns the first. Views of the table from before are no longer valid. */
   extend(count: number): number {
-    while (this.size + count > this.capacity) this.grow();
+    if (this.size + count > this.capacity) this.grow(this.size + count);
     this.size += count;
     return this.size - count;
   }
@@ -153,11 +166,28 @@ export class Rollout {
     return order.subarray(0, next);
   }
 
-  private grow(): void {
-    const { memorySize: _, ...columns } = this.table;
-    this.capacity *= 2;
-    this.table = allocateTable(this.arena, this.shape, this.capacity);
-    for (const key of Object.keys(columns) as (keyof typeof columns)[]) this.table[key]?.set(columns[key] ?? []);
+  /** A table that is the last thing in its arena grows in place. Any other moves to the end, and leaves its place unused. */
+  private get nextStart(): number {
+    return this.arena.used === this.end ? this.start : this.arena.used;
+  }
+
+  private grow(rows: number): void {
+    const { arena, shape, nextStart } = this;
+    const capacity = Math.max(rows, Math.min(Math.ceil(1.5 * this.capacity), this.mostRows));
+    // A refusal comes here, while the table is still whole.
+    arena.growTo?.(nextStart + capacity * Rollout.bytesPerRow(shape) + PADDING - 1);
+    // The observations come first, so in place they stay where they are. The other columns are set aside.
+    const { memorySize: _, observations, ...others } = this.table;
+    const copies = Object.entries(others).map(
+      ([name, values]) => [name as keyof typeof others, values?.slice()] as const,
+    );
+    if (nextStart === this.start)
+      new Uint8Array(arena.memory.buffer).fill(0, observations.byteOffset + observations.byteLength, this.end);
+    arena.used = nextStart;
+    this.table = allocateTable(arena, shape, capacity);
+    [this.start, this.end, this.capacity] = [nextStart, arena.used, capacity];
+    if (this.table.observations.byteOffset !== observations.byteOffset) this.table.observations.set(observations);
+    for (const [name, values] of copies) this.table[name]?.set(values ?? []);
   }
 }
 

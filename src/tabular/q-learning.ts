@@ -4,7 +4,7 @@ import { deriveSeed, Purpose } from "../base/random.js";
 import { checkDefinition, type EnvDefinition, requireAlone } from "../environment/contract.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
-import { openLearningArena } from "../kernels/backends.js";
+import { withArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
@@ -73,39 +73,40 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
   requireAlone(env, "Q-learning");
   const result = createTable(env, epsilon);
   const { actionValues } = result;
-  const arena = await openLearningArena("portable");
-  const copies = await openCopies(env, { count: 1, seed });
-  return thenClose(copies, async () => {
-    const rollout = new Rollout(arena, { layouts: layOut(env), masked: copies.masked }, 2 * STEPS_AT_ONCE);
-    // An episode's last observation has no mask, so each observation's latest is remembered.
-    const legal: (number[] | undefined)[] = [];
-    const behave: Rule<Discrete, Discrete> = (observation, context) => {
-      legal[observation - env.observationSpace.start] = context.mask;
-      return result.policy(observation, context);
-    };
-    const collector = new Collector(copies, {
-      players: [{ decide: decideByRule(behave, rollout.layouts), rollout }],
-      seed: deriveSeed(seed, Purpose.training),
-      maxSteps: env.maxSteps,
-      stepCap: Infinity,
-      record: true,
-    });
-    const pacer = new Pacer(signal);
-    for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {
-      await collector.collectSteps(Math.min(STEPS_AT_ONCE, steps - taken), pacer);
-      const { observations, actions, rewards } = rollout.table;
-      for (const { rows, finalRow } of rollout.segments) {
-        rows.forEach((row, step) => {
-          const nextRow = rows[step + 1] ?? finalRow;
-          const later =
-            nextRow === undefined ? 0 : bestOf(actionValues[observations[nextRow]], legal[observations[nextRow]]);
-          const own = actionValues[observations[row]];
-          own[actions[row]] += learningRate * (rewards[row] + gamma * later - own[actions[row]]);
-        });
+  return withArena(async (arena) => {
+    const copies = await openCopies(env, { count: 1, seed });
+    return thenClose(copies, async () => {
+      const rollout = new Rollout(arena, { layouts: layOut(env), masked: copies.masked }, 2 * STEPS_AT_ONCE);
+      // An episode's last observation has no mask, so each observation's latest is remembered.
+      const legal: (number[] | undefined)[] = [];
+      const behave: Rule<Discrete, Discrete> = (observation, context) => {
+        legal[observation - env.observationSpace.start] = context.mask;
+        return result.policy(observation, context);
+      };
+      const collector = new Collector(copies, {
+        players: [{ decide: decideByRule(behave, rollout.layouts), rollout }],
+        seed: deriveSeed(seed, Purpose.training),
+        maxSteps: env.maxSteps,
+        stepCap: Infinity,
+        record: true,
+      });
+      const pacer = new Pacer(signal);
+      for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {
+        await collector.collectSteps(Math.min(STEPS_AT_ONCE, steps - taken), pacer);
+        const { observations, actions, rewards } = rollout.table;
+        for (const { rows, finalRow } of rollout.segments) {
+          rows.forEach((row, step) => {
+            const nextRow = rows[step + 1] ?? finalRow;
+            const later =
+              nextRow === undefined ? 0 : bestOf(actionValues[observations[nextRow]], legal[observations[nextRow]]);
+            const own = actionValues[observations[row]];
+            own[actions[row]] += learningRate * (rewards[row] + gamma * later - own[actions[row]]);
+          });
+        }
+        await onReport?.(Math.min(taken + STEPS_AT_ONCE, steps), result);
       }
-      await onReport?.(Math.min(taken + STEPS_AT_ONCE, steps), result);
-    }
-    return result;
+      return result;
+    });
   });
 }
 

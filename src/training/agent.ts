@@ -27,6 +27,8 @@ export const AGENT_OPTIONS = [
   ...(["normalizeObservations", "normalizeRewards", "actionRepeat", "backend", "workers", "stepTimeout"] as const),
 ];
 
+const CLOSED = "The agent has been closed. Only parameters and policy() can be read after close().";
+
 export interface AgentRequest<O extends Space = Space, A extends Space = Space>
   extends Pick<Options, (typeof AGENT_OPTIONS)[number]> {
   env: EnvDefinition<O, A>;
@@ -54,12 +56,15 @@ export async function createAgent<O extends Space, A extends Space>(request: Age
     throw new UsageError(
       mustBe(`Option ${scheduled}`, options[scheduled], "a constant, as an agent's run has no length"),
     );
-  return new Agent(await Trainer.open(env, options), env.maxSteps ?? Infinity, new Pacer(signal));
+  return new Agent(await Trainer.open(env, options), env.maxSteps ?? Infinity, signal);
 }
 
 export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly learner: Learner;
   private readonly coefficients: Coefficients;
+  private readonly pacer: Pacer;
+  /** Aborted by `close`. */
+  private readonly stop = new AbortController();
   /** The asynchronous calls that have not ended, and a promise for the end of the last. */
   private calls = 0;
   private queue: Promise<unknown> = Promise.resolve();
@@ -68,8 +73,9 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   constructor(
     private readonly trainer: Trainer,
     private readonly maxSteps: number,
-    private readonly pacer: Pacer,
+    signal: AbortSignal | undefined,
   ) {
+    this.pacer = new Pacer(signal ? AbortSignal.any([signal, this.stop.signal]) : this.stop.signal);
     this.learner = trainer.learner;
     this.coefficients = coefficientsAt(trainer.options, 0);
     trainer.calibrate();
@@ -81,7 +87,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** A copy of θ, laid out as `Policy.parameters` is. Assign to it to change the policy. */
   get parameters(): Float32Array {
-    return this.learner.actor.save().parameters;
+    return this.learner.savePolicy().parameters.slice();
   }
 
   set parameters(values: ArrayLike<number>) {
@@ -197,13 +203,16 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     });
   }
 
-  /** Closes the environment's copies. */
+  /** Closes the environment's copies and frees the agent's memory. Afterwards `parameters` and `policy()` can still be read. */
   close(): Promise<void> {
-    return this.trainer.close();
+    // A call that is under way still works in that memory, so it is stopped first.
+    this.stop.abort(new UsageError(CLOSED));
+    return this.queue.then(() => this.trainer.close());
   }
 
   /** All calls work in the same buffer, so one that is asynchronous waits for those before it. */
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.stop.signal.throwIfAborted();
     this.calls++;
     const result = this.queue.then(work).finally(() => this.calls--);
     this.queue = Promise.allSettled([result]);
@@ -212,6 +221,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** A call that is synchronous cannot wait. */
   private requireIdle(): void {
+    this.stop.signal.throwIfAborted();
     if (this.calls > 0)
       throw new UsageError("The agent is still busy with sample, replay or fitValues. Await that call first.");
   }

@@ -7,7 +7,7 @@ import { checkDefinition, type EnvDefinition } from "../environment/contract.js"
 import { COPIES_DEFAULTS } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
-import { openLearningArena } from "../kernels/backends.js";
+import { withArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import type { Space } from "../spaces/spaces.js";
 import { contested, type Outcomes, outcomesOf, rotateSeats } from "./games/match.js";
@@ -81,28 +81,29 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
   if (opponent !== undefined) requireOpponent(opponent, env, settings.actionRepeat);
   const seed = deriveSeed(settings.seed, Purpose.evaluation);
   // The portable kernels are the runtime's, so these are the very actions that a shipped policy takes.
-  const arena = await openLearningArena("portable");
-  const copies = await openCopies(env, { ...settings, count: Math.min(envs, episodes), seed });
-  return thenClose(copies, async () => {
-    const venue = { env, arena, masked: copies.masked };
-    const players = (opponent ? [policy, opponent] : [policy]).map((one) => playerOf(one, venue, greedy ? 0 : 1));
-    const cast = opponent && rotateSeats(env, 1);
-    const collector = new Collector(copies, { players, cast, randomOpening, seed, maxSteps: maxSteps || undefined });
-    const played = await collector.collectEpisodes(0, episodes, new Pacer(signal));
-    const finished = opponent ? contested(played) : played;
-    if (finished.length === 0)
-      throw new PolicygradError("In no game of the match did both sides have a character. Fill more slots.");
-    const metrics = averageMetrics(await copies.takeMetrics());
-    const returns = finished.map((episode) => episode.return);
-    return {
-      episodes: finished.length,
-      meanReturn: mean(returns),
-      standardError: standardError(returns),
-      meanLength: mean(finished.map((episode) => episode.length)),
-      cutEpisodes: finished.filter((episode) => episode.cut).length,
-      ...(opponent && outcomesOf(finished)),
-      metrics,
-      returns,
-    };
+  return withArena(async (arena) => {
+    const copies = await openCopies(env, { ...settings, count: Math.min(envs, episodes), seed });
+    return thenClose(copies, async () => {
+      const venue = { env, arena, masked: copies.masked };
+      const players = (opponent ? [policy, opponent] : [policy]).map((one) => playerOf(one, venue, greedy ? 0 : 1));
+      const cast = opponent && rotateSeats(env, 1);
+      const collector = new Collector(copies, { players, cast, randomOpening, seed, maxSteps: maxSteps || undefined });
+      const played = await collector.collectEpisodes(0, episodes, new Pacer(signal));
+      const finished = opponent ? contested(played) : played;
+      if (finished.length === 0)
+        throw new PolicygradError("In no game of the match did both sides have a character. Fill more slots.");
+      const metrics = averageMetrics(await copies.takeMetrics());
+      const returns = finished.map((episode) => episode.return);
+      return {
+        episodes: finished.length,
+        meanReturn: mean(returns),
+        standardError: standardError(returns),
+        meanLength: mean(finished.map((episode) => episode.length)),
+        cutEpisodes: finished.filter((episode) => episode.cut).length,
+        ...(opponent && outcomesOf(finished)),
+        metrics,
+        returns,
+      };
+    });
   });
 }

@@ -7,7 +7,7 @@ import type { EnvDefinition } from "../environment/contract.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
 import { subtract } from "../estimators/baselines.js";
-import { openLearningArena } from "../kernels/backends.js";
+import { withArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/lane.js";
 import type { Decide } from "../rollout/rollout.js";
@@ -98,18 +98,19 @@ async function withRandomPlay<Result>(
   { signal, ...settings }: Settings,
   work: (play: Play) => Promise<Result>,
 ): Promise<Result> {
-  const arena = await openLearningArena("portable");
-  const copies = await openCopies(env, { ...settings, count: 1, seed: 1 });
-  const { decide: atRandom, rollout } = playerOf("random", { env, arena, masked: copies.masked });
-  return thenClose(copies, () =>
-    work((episodes, maxSteps, adjust) => {
-      const decide: Decide = (...round) => {
-        atRandom(...round);
-        adjust(...round);
-      };
-      const limit = Math.min(env.maxSteps ?? Infinity, maxSteps);
-      const collector = new Collector(copies, { players: [{ decide, rollout }], seed: 1, maxSteps: limit });
-      return collector.collectEpisodes(0, episodes, new Pacer(signal));
-    }),
-  );
+  return withArena(async (arena) => {
+    const copies = await openCopies(env, { ...settings, count: 1, seed: 1 });
+    const { decide: atRandom, rollout } = playerOf("random", { env, arena, masked: copies.masked });
+    return thenClose(copies, () =>
+      work((episodes, maxSteps, adjust) => {
+        const decide: Decide = (...round) => {
+          atRandom(...round);
+          adjust(...round);
+        };
+        const limit = Math.min(env.maxSteps ?? Infinity, maxSteps);
+        const collector = new Collector(copies, { players: [{ decide, rollout }], seed: 1, maxSteps: limit });
+        return collector.collectEpisodes(0, episodes, new Pacer(signal));
+      }),
+    );
+  });
 }

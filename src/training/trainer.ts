@@ -2,7 +2,7 @@ import { Estimation } from "../algorithms/estimation.js";
 import { Learner } from "../algorithms/learner.js";
 import { learnerState } from "../algorithms/learner-state.js";
 import { type Engine, openEngine } from "../algorithms/machine.js";
-import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../algorithms/models.js";
+import { memorySizeOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
 import { PolicygradError } from "../base/errors.js";
 import type { Coefficients, ResolvedOptions } from "../base/options.js";
@@ -14,8 +14,9 @@ import type { Copies } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { closeAfterFailure, settle } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
-import { requireMemory } from "../kernels/arena.js";
-import { rowSize } from "../network/shape.js";
+import { actingArena } from "../kernels/acting.js";
+import { releaseArena } from "../kernels/backends.js";
+import { TooLargeError } from "../kernels/learning-arena.js";
 import { logProbabilitiesOf } from "../policy/likelihood.js";
 import { Normalizer } from "../policy/normalizer.js";
 import type { Policy } from "../policy/policy.js";
@@ -25,6 +26,7 @@ import { Rollout } from "../rollout/rollout.js";
 import { layOut } from "../spaces/layout.js";
 import { episodesInBatch, expectedEpisodeSize } from "./batch-size.js";
 import { League } from "./games/league.js";
+import { adviseSmallerBatch, bytesForPlayers, expectedRows, requireRoom } from "./memory-budget.js";
 import { type Batch, joinBatches, openParcels, type Remote, writeBriefing } from "./parcels.js";
 import type { Contender } from "./players.js";
 
@@ -64,13 +66,14 @@ export class Trainer {
   private episodeSize: number;
   /** The update for which the normaliser was last brought up to date. */
   private publishedFor = 0;
+  private closing: Promise<void> | undefined;
 
   private constructor(
     readonly engine: Engine,
     readonly copies: Copies,
     spec: PolicySpec,
     readonly options: ResolvedOptions,
-    env: EnvDefinition,
+    private readonly env: EnvDefinition,
     { estimator, startFrom, opponent, remote }: Extras,
   ) {
     this.remote = remote;
@@ -89,7 +92,9 @@ export class Trainer {
       ? new Normalizer(actor.encoder, options.bias, Math.max(options.envs, WINDOW_EPISODES))
       : undefined;
     const shape = { layouts: actor.layouts, masked: spec.masked, memorySize: memorySizeOf(options) };
-    this.rollout = new Rollout(engine.arena, shape, expectedRows(options, env));
+    // Opponents and evaluation allocate later. They get room below the batch, so that it can grow in place.
+    const upper = engine.arena.split(bytesForPlayers(spec, options, env, engine.arena.limit));
+    this.rollout = new Rollout(upper, shape, expectedRows(options, env));
     const self: Player = {
       rollout: this.rollout,
       decide: (table, first, count, streams) => this.learner.decide(table, first, count, streams),
@@ -124,12 +129,17 @@ export class Trainer {
       environment: extras.label ?? { name: env.name },
     };
     requireRoom(spec, options, env);
+    // The trained policy will need this memory. If it cannot be had, the run must fail now and not at its end.
+    actingArena();
     const engine = await openEngine(options, actorShape(spec, layOut(spec)));
-    // Where others play, one copy is only asked whether it has masks.
-    const copies = await openCopies(env, { ...options, count: extras.remote ? 1 : options.envs });
+    let copies: Copies | undefined;
     try {
+      // Where others play, one copy is only asked whether it has masks.
+      copies = await openCopies(env, { ...options, count: extras.remote ? 1 : options.envs });
       return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env, extras);
     } catch (error) {
+      releaseArena(engine.arena);
+      if (!copies) throw error;
       return closeAfterFailure(copies, error);
     }
   }
@@ -215,8 +225,14 @@ export class Trainer {
     return update(this.learner, this.rollout, this.rows, this.estimation.prepareUpdate(coefficients), pacer);
   }
 
+  /** Call when no other call is under way: the memory goes to the next run. */
   close(): Promise<void> {
-    return settle([this.copies.close(), this.learner.team.close(), this.league?.judge.close() ?? Promise.resolve()]);
+    this.closing ??= settle([
+      this.copies.close(),
+      this.learner.close().then(() => releaseArena(this.engine.arena)),
+      this.league?.judge.close() ?? Promise.resolve(),
+    ]);
+    return this.closing;
   }
 
   /** A decision from an earlier batch is learned from as if this policy had taken it, so that its ratio starts at 1. */
@@ -231,36 +247,20 @@ export class Trainer {
   private async play(count: number, pacer: Pacer): Promise<Batch> {
     const { collector, remote, options, episodesEnded } = this;
     let batch: Batch;
-    if (remote) batch = openParcels(this.rollout, await remote(writeBriefing(this), episodesEnded, count, pacer));
-    else {
-      const episodes = await (options.rolloutSteps
-        ? collector.collectSteps(options.rolloutSteps, pacer)
-        : collector.collectEpisodes(episodesEnded, count, pacer));
-      batch = { episodes, decisions: collector.decisions, metrics: await this.copies.takeMetrics() };
+    try {
+      if (remote) batch = openParcels(this.rollout, await remote(writeBriefing(this), episodesEnded, count, pacer));
+      else {
+        const episodes = await (options.rolloutSteps
+          ? collector.collectSteps(options.rolloutSteps, pacer)
+          : collector.collectEpisodes(episodesEnded, count, pacer));
+        batch = { episodes, decisions: collector.decisions, metrics: await this.copies.takeMetrics() };
+      }
+    } catch (error) {
+      if (!(error instanceof TooLargeError)) throw error;
+      const advice = adviseSmallerBatch(options, this.env, count, this.rollout.mostRows, this.learner.update > 1);
+      throw new TooLargeError(error.problem, advice);
     }
     this.episodesEnded += batch.episodes.length;
     return batch;
   }
-}
-
-/** The rows that a batch starts with: its decisions and some final observations. It grows if it needs more. */
-function expectedRows(options: ResolvedOptions, env: EnvDefinition): number {
-  const { envs, rolloutSteps } = options;
-  const { agents = 1 } = env;
-  return rolloutSteps
-    ? agents * envs * (rolloutSteps + 1 + Math.ceil(rolloutSteps / 16))
-    : 2 * episodesInBatch(options, Infinity, expectedEpisodeSize(env));
-}
-
-/** Refuses sizes that cannot fit, before anything is made. */
-function requireRoom(spec: PolicySpec, options: ResolvedOptions, env: EnvDefinition): void {
-  const table = { layouts: layOut(spec), masked: true, memorySize: memorySizeOf(options) };
-  // The parameters, their transposes, Adam's two moments and the gradients; then each layer's outputs and their gradient.
-  const floats = plansOf(spec, options).reduce(
-    (sum, { shape, size }) => sum + (4 + MOST_SHARDS) * size + blockRows(options) * rowSize(shape),
-    0,
-  );
-  const rows = expectedRows(options, env);
-  requireMemory(4 * floats, `networks with hidden layers [${options.hidden}]`);
-  requireMemory(4 * floats + rows * Rollout.bytesPerRow(table), "the networks and a batch of this size");
 }

@@ -3,7 +3,7 @@ import { Pacer } from "../../base/pacer.js";
 import type { Env, EnvDefinition, GameEnv } from "../../environment/contract.js";
 import { openCopies } from "../../environment/hosts.js";
 import { thenClose } from "../../environment/local-copies.js";
-import { openLearningArena } from "../../kernels/backends.js";
+import { withArena } from "../../kernels/backends.js";
 import type { PolicyData, PolicySpec } from "../../policy/spec.js";
 import { Collector, type Player } from "../../rollout/collector.js";
 import type { FinishedEpisode } from "../../rollout/lane.js";
@@ -38,39 +38,40 @@ export async function runShow(
   signal: AbortSignal,
 ): Promise<void> {
   const seed = Math.floor(Math.random() * 2 ** 53);
-  const arena = await openLearningArena("portable");
-  let decision: Decision | undefined;
-  const staged = stage(env, audience, () => decision);
-  const copies = await openCopies(staged, { count: 1, seed, actionRepeat: spec?.actionRepeat, stepTimeout: "none" });
-  await thenClose(copies, async () => {
-    const venue = { env, arena, masked: copies.masked };
-    const network = spec && networkPlayer(spec, venue, audience.guest ? 0 : 1);
-    const { decide, rollout } = network ?? playerOf("random", venue);
-    const { observation, action } = rollout.layouts;
-    let loaded: PolicyData | undefined;
-    const player: Player = {
-      rollout,
-      decide(table, first, count, streams) {
-        const latest = audience.policy();
-        if (latest && latest !== loaded) network?.actor.load(latest);
-        loaded = latest;
-        decide(table, first, count, streams);
-        decision = {
-          observation: [...table.observations.subarray(0, observation.size)],
-          numbers: [...table.actions.subarray(0, action.numbers)],
-          probabilities: [...(network?.actor.categorical.probabilities.subarray(0, action.categories) ?? [])],
-        };
-      },
-    };
-    const collector = new Collector(copies, { players: [player], seed, maxSteps: env.maxSteps });
-    const pacer = new Pacer(signal);
-    for (let episode = 0; ; episode++) {
-      audience.onEpisode((await collector.collectEpisodes(episode, 1, pacer))[0]);
-      const rest = new Promise((resolve) =>
-        setTimeout(resolve, Math.max(LAST_FRAME_MILLISECONDS, 2000 / audience.pace())),
-      );
-      await pacer.waitFor(audience.guest?.ready() ?? rest);
-    }
+  return withArena(async (arena) => {
+    let decision: Decision | undefined;
+    const staged = stage(env, audience, () => decision);
+    const copies = await openCopies(staged, { count: 1, seed, actionRepeat: spec?.actionRepeat, stepTimeout: "none" });
+    await thenClose(copies, async () => {
+      const venue = { env, arena, masked: copies.masked };
+      const network = spec && networkPlayer(spec, venue, audience.guest ? 0 : 1);
+      const { decide, rollout } = network ?? playerOf("random", venue);
+      const { observation, action } = rollout.layouts;
+      let loaded: PolicyData | undefined;
+      const player: Player = {
+        rollout,
+        decide(table, first, count, streams) {
+          const latest = audience.policy();
+          if (latest && latest !== loaded) network?.actor.load(latest);
+          loaded = latest;
+          decide(table, first, count, streams);
+          decision = {
+            observation: [...table.observations.subarray(0, observation.size)],
+            numbers: [...table.actions.subarray(0, action.numbers)],
+            probabilities: [...(network?.actor.categorical.probabilities.subarray(0, action.categories) ?? [])],
+          };
+        },
+      };
+      const collector = new Collector(copies, { players: [player], seed, maxSteps: env.maxSteps });
+      const pacer = new Pacer(signal);
+      for (let episode = 0; ; episode++) {
+        audience.onEpisode((await collector.collectEpisodes(episode, 1, pacer))[0]);
+        const rest = new Promise((resolve) =>
+          setTimeout(resolve, Math.max(LAST_FRAME_MILLISECONDS, 2000 / audience.pace())),
+        );
+        await pacer.waitFor(audience.guest?.ready() ?? rest);
+      }
+    });
   });
 }
 
