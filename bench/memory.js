@@ -53,7 +53,16 @@ const WORKLOADS = {
     return async () => (await loadPolicy(bytes)).act(new Float32Array(10_000));
   }),
   "a sweep's trials": ({ url, folder }, seeds, onTrial) =>
-    sweep({ env: url, ...OPTIONS, grid: { gamma: [0.9] }, seeds, concurrency: 1, out: join(folder, "sweep"), onTrial }),
+    sweep({
+      env: url,
+      options: OPTIONS,
+      episodes: 2,
+      grid: { gamma: [0.9] },
+      seeds,
+      concurrency: 1,
+      out: join(folder, "sweep"),
+      onTrial,
+    }),
 };
 
 /** Prints the megabytes that were resident after each call. */
