@@ -62,9 +62,10 @@ export async function createAgent<O extends Space, A extends Space>(request: Age
 export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly learner: Learner;
   private readonly coefficients: Coefficients;
-  private readonly pacer: Pacer;
-  /** Aborted by `close`. */
+  /** Aborted by the user's signal, or by `close`. */
   private readonly stop = new AbortController();
+  private readonly pacer = new Pacer(this.stop.signal);
+  private closed = false;
   /** The asynchronous calls that have not ended, and a promise for the end of the last. */
   private calls = 0;
   private queue: Promise<unknown> = Promise.resolve();
@@ -75,7 +76,9 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     private readonly maxSteps: number,
     signal: AbortSignal | undefined,
   ) {
-    this.pacer = new Pacer(signal ? AbortSignal.any([signal, this.stop.signal]) : this.stop.signal);
+    const { stop } = this;
+    if (signal?.aborted) stop.abort(signal.reason);
+    signal?.addEventListener("abort", () => stop.abort(signal.reason), { signal: stop.signal });
     this.learner = trainer.learner;
     this.coefficients = coefficientsAt(trainer.options, 0);
     trainer.calibrate();
@@ -205,6 +208,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** Closes the environment's copies and frees the agent's memory. Afterwards `parameters` and `policy()` can still be read. */
   close(): Promise<void> {
+    this.closed = true;
     // A call that is under way still works in that memory, so it is stopped first.
     this.stop.abort(new UsageError(CLOSED));
     return this.queue.then(() => this.trainer.close());
@@ -212,7 +216,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** All calls work in the same buffer, so one that is asynchronous waits for those before it. */
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.stop.signal.throwIfAborted();
+    if (this.closed) throw new UsageError(CLOSED);
     this.calls++;
     const result = this.queue.then(work).finally(() => this.calls--);
     this.queue = Promise.allSettled([result]);
@@ -221,7 +225,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** A call that is synchronous cannot wait. */
   private requireIdle(): void {
-    this.stop.signal.throwIfAborted();
+    if (this.closed) throw new UsageError(CLOSED);
     if (this.calls > 0)
       throw new UsageError("The agent is still busy with sample, replay or fitValues. Await that call first.");
   }
