@@ -23,6 +23,7 @@ import type { Critic } from "./critic.js";
 import type { Learner } from "./learner.js";
 import { PooledSpread } from "./pooled-spread.js";
 import { RewardLimiter } from "./reward-limiter.js";
+import { TimeLimitFloor } from "./time-limit.js";
 
 /** Advantages of up to this many spreads are ordinary: about the largest in a batch of normal ones. */
 const ORDINARY_ADVANTAGE = 4;
@@ -31,14 +32,13 @@ const INHERITED_BATCHES = 20;
 
 /** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
 export class Estimation implements Stateful {
+  readonly timeLimit = new TimeLimitFloor();
   /** Of every value target so far. */
   private returns: Moments = NO_MOMENTS;
   private readonly pooled = new PooledSpread();
   /** Of the latest batch: by what factor its advantages' unit grew, and the largest of them in that unit. */
   private unitGrowth = 1;
   private largestAdvantage = 0;
-  /** Whether any episode has reached a real end. */
-  private terminates = false;
   private readonly limiter = new RewardLimiter();
 
   /** A user's `estimator` replaces the algorithm's advantages. The critic's targets stay the algorithm's. */
@@ -53,7 +53,6 @@ export class Estimation implements Stateful {
   async estimate(rollout: Rollout, rows: Int32Array, coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
     const { algorithm, critic, options } = this.learner;
     const { table, segments } = rollout;
-    this.terminates ||= segments.some(({ finalRow }) => finalRow === undefined);
     if (options.normalizeRewards) this.limiter.limit(table.rewards, rows);
     if (critic && options.normalizeRewards && this.returns.count === 0)
       await this.startCritic(critic, rollout, coefficients.gamma, pacer);
@@ -98,7 +97,7 @@ export class Estimation implements Stateful {
   save(): Arrays {
     return {
       returns: packMoments([this.returns]),
-      terminates: Float64Array.of(Number(this.terminates)),
+      ...this.timeLimit.save(),
       ...this.pooled.save(),
       ...this.limiter.save(),
     };
@@ -106,22 +105,15 @@ export class Estimation implements Stateful {
 
   load(take: Take): void {
     [this.returns] = unpackMoments(take("returns"));
-    this.terminates = take("terminates")[0] === 1;
+    this.timeLimit.load(take);
     this.pooled.load(take);
     this.limiter.load(take);
   }
 
-  /**
-   * The segments, with the critic's values. Beyond a time limit no cost is ever paid. If the critic's estimate of such
-   * costs counted, ending the episode early would look better than it is, so there the final value is at least 0.
-   * Where no episode ever ends early there is no such choice, and the plain estimate is the less noisy one.
-   */
+  /** The segments, with the critic's values. */
   private async valueTrajectories(rollout: Rollout, pacer: Pacer): Promise<Trajectory[]> {
-    const { table, segments } = rollout;
-    for (const _ of this.learner.predict(table, rollout.size)) if (pacer.due) await pacer.rest();
-    for (const { finalRow, truncated } of this.terminates ? segments : []) {
-      if (truncated && finalRow !== undefined) table.values[finalRow] = Math.max(table.values[finalRow], 0);
-    }
+    for (const _ of this.learner.predict(rollout.table, rollout.size)) if (pacer.due) await pacer.rest();
+    this.timeLimit.apply(rollout);
     return trajectoriesOf(rollout);
   }
 

@@ -28,7 +28,7 @@ export function upgradeVersion1(tensors: Tensors): void {
 
   write("estimation.returns", packMoments(toMoments(read("estimation.returns"))));
   write("estimation.advantages", [0, 0, 0, 0]);
-  write("estimation.terminates", [0]);
+  write("estimation.endings", [Infinity, -Infinity]);
   write("estimation.largest", [0, 0]);
   append("batches.counts", 1);
   write("batches.paysAfterLeaving", [0]);

@@ -84,7 +84,7 @@ export function resolveOptions(
   const options = overlay(
     COMMON_DEFAULTS,
     algorithms[algorithm].defaults,
-    fittedDefaults(env, crowd, algorithm, own.memory ?? beneath.memory ?? start?.memory),
+    fittedDefaults(env, crowd, algorithm, { memory: start?.memory, ...beneath, ...own }),
     task,
     beneath,
     start ? inheritedOptions(start, own) : {},
@@ -121,14 +121,20 @@ function fittedDefaults(
   { players, agents, actionSpace }: EnvDefinition,
   { characters }: Crowd,
   algorithm: AlgorithmName,
-  memory = 0,
+  { memory = 0, steps = 0 }: Options,
 ): Options {
+  const usualSteps = algorithms[algorithm].defaults.steps ?? steps;
   const options: Options = {};
   // A batch should hold about as many decisions, however many characters take them.
   if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / characters));
   if (players) options.steps = 1_000_000;
-  // A softmax that settles early never finds the better way, and self-play never meets the moves that would beat it.
-  if (new Layout(actionSpace).numbers === 0) options.entropyCoefficient = { from: players ? 0.1 : 0.05, to: 0 };
+  if (new Layout(actionSpace).numbers === 0) {
+    // Self-play that settles early never meets the moves that would beat it. Any other softmax that does so misses the
+    // better way, but a longer run has more time to find it, and loses precision to a large bonus.
+    const length = Math.max(1, steps / usualSteps);
+    const from = players ? 0.1 : Math.max(COMMON_DEFAULTS.entropyCoefficient.from, 0.05 / length);
+    options.entropyCoefficient = { from, to: 0 };
+  }
   // The decisions of a sequence are much alike, so a minibatch needs several sequences.
   if (memory > 0 && algorithm === "ppo") options.minibatchSize = 512;
   return options;

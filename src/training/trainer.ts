@@ -192,6 +192,7 @@ export class Trainer {
       batch = joinBatches([batch, next]);
     }
     this.rescoreCarriedDecisions();
+    this.estimation.timeLimit.observe(batch.episodes, this.rollout);
     this.rows = this.rollout.decisionRows(this.options.memorySteps);
     this.meanLength = this.rows.length / this.rollout.segments.length;
     this.episodeSize = this.rows.length / count;
