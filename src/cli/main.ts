@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { PolicygradError, UsageError } from "../base/errors.js";
 import { builtIns } from "../catalog/names.js";
 import { installNode } from "../node/machine.js";
+import { provideOwnPackage } from "../node/modules/own-package.js";
 import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";
@@ -64,6 +65,7 @@ program.hook("preAction", (_, command) => {
 });
 
 installNode();
+provideOwnPackage(() => import("../node/index.js"));
 let completed = false;
 process.once("exit", () => {
   if (completed || process.exitCode) return;

@@ -8,6 +8,9 @@ import type { Spaces } from "../spaces/layout.js";
 import type { EnvSource } from "./env-source.js";
 import { loadEnv } from "./load-env.js";
 import type { CompiledModule } from "./modules/compile.js";
+import { provideOwnPackage } from "./modules/own-package.js";
+
+provideOwnPackage(() => import("./index.js"));
 
 export interface Assignment {
   readonly source: EnvSource;

@@ -1,7 +1,9 @@
 // `policygrad` in Node: the library, with threads, a BLAS, run folders, and environments from files and Gymnasium.
 import { installNode } from "./machine.js";
+import { provideOwnPackage } from "./modules/own-package.js";
 
 installNode();
+provideOwnPackage(() => import("./index.js"));
 
 export * from "../index.js";
 export type { EnvLocation } from "./env-source.js";

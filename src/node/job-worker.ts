@@ -8,6 +8,7 @@ import { type Job, OTHER_VERSION, type OutcomeOf, type Placement } from "./jobs/
 import { runTrial } from "./jobs/trial.js";
 import { loadEnv } from "./load-env.js";
 import { installNode } from "./machine.js";
+import { provideOwnPackage } from "./modules/own-package.js";
 
 export interface Task extends Placement {
   /** Without one, the thread only loads the environment. */
@@ -26,6 +27,7 @@ export interface ThreadData {
 const STOP_POLL_MILLISECONDS = 50;
 
 installNode();
+provideOwnPackage(() => import("./index.js"));
 const loaded = new Map<string, { fingerprint: string; env: EnvDefinition }>();
 const { stop, notices }: ThreadData = Tinypool.workerData;
 const channel = new BroadcastChannel(notices);

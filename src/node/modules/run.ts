@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as catalog from "../../catalog/index.js";
 import type { CompiledModule } from "./compile.js";
+import { importOwnPackage } from "./own-package.js";
 
 type Exports = Record<string, unknown>;
 
@@ -21,8 +22,7 @@ interface Host {
 let runs = 0;
 
 export async function runModule({ path, code, inputs }: CompiledModule): Promise<Exports> {
-  // The file gets this very package (the one cycle among our imports), also where it is not installed beside the file.
-  const [library, runtime] = await Promise.all([import("../index.js"), import("../../runtime.js")]);
+  const [library, runtime] = await Promise.all([importOwnPackage(), import("../../runtime.js")]);
   const host: Host = {
     library: { policygrad: library, "policygrad/envs": catalog, "policygrad/runtime": runtime },
     meta: inputs.map(importMetaOf),
