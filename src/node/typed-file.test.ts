@@ -20,3 +20,9 @@ test.each([
   const { envOptions } = readSweepFile(join(scratch({ [name]: text }), name));
   expect(envOptions).toEqual({ a: "007", b: "true", c: 1000, d: true, e: [2.5, "3", null], f: "no" });
 });
+
+test("C5: a sweep's options for Python keep their floats, tuples and None", () => {
+  const text = "env: gym:E-v0\nenvOptions:\n  a: 1.0\n  b: (10, 300)\n  c: None\n  d: 2\n  e: '1.0'";
+  const { envOptions } = readSweepFile(join(scratch({ "s.yaml": text }), "s.yaml"));
+  expect(envOptions).toEqual({ a: { $float: 1 }, b: { $tuple: [10, 300] }, c: null, d: 2, e: "1.0" });
+});

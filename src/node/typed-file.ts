@@ -1,19 +1,24 @@
-import { defineScalarTag, FAILSAFE_SCHEMA, loadAll, NOT_RESOLVED, YAMLException } from "js-yaml";
+import { CORE_SCHEMA, defineScalarTag, FAILSAFE_SCHEMA, load, loadAll, type Schema, YAMLException } from "js-yaml";
 import { stripComments } from "jsonc-parser";
 import { UsageError } from "../base/errors.js";
+import { markPythonTypes } from "../training/env-options.js";
 import { readNumber } from "../training/option-kinds.js";
 
-/** Reads the numbers, switches and nulls that stand without quotes. All else is text. */
-const VALUES_SCHEMA = FAILSAFE_SCHEMA.withTags(
-  defineScalarTag("!value", {
-    implicit: true,
-    identify: () => false,
-    resolve(text) {
-      const value = /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : readNumber(text);
-      return value === text ? NOT_RESOLVED : value;
-    },
-  }),
-);
+/** Reads a scalar that stands without quotes as a number, a switch or null, if it is one. */
+function readValue(text: string): unknown {
+  return /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : readNumber(text);
+}
+
+function readPythonValue(text: string): unknown {
+  const marked = markPythonTypes(text);
+  return marked === text ? readValue(text) : load(marked, { schema: CORE_SCHEMA });
+}
+
+function schemaOf(resolve: (text: string) => unknown): Schema {
+  return FAILSAFE_SCHEMA.withTags(defineScalarTag("!value", { implicit: true, identify: () => false, resolve }));
+}
+
+const SCHEMAS = { text: FAILSAFE_SCHEMA, values: schemaOf(readValue), python: schemaOf(readPythonValue) };
 
 /** JSON by its name or by its start. In YAML, `//` and `/*` are ordinary text, as in a URL or a pattern of paths. */
 const [JSON_NAME, JSON_START] = [/\.jsonc?$/i, /^\s*(\{\s*"|(\{\s*)?\/[/*])/];
@@ -21,15 +26,15 @@ const [JSON_NAME, JSON_START] = [/\.jsonc?$/i, /^\s*(\{\s*"|(\{\s*)?\/[/*])/];
 /**
  * Parses YAML or JSON, and by default leaves every scalar as the text that was typed. Whoever expects a number reads
  * one, so `1_000` is a number where that is wanted, and a state called `01` or `no` keeps its name. Where nothing is
- * known of what is expected, `scalars: "values"` goes by the quotes.
+ * known of what is expected, `scalars: "values"` goes by the quotes, and "python" also keeps floats, tuples and None.
  */
-export function parseTyped(text: string, path: string, scalars: "text" | "values" = "text"): unknown {
+export function parseTyped(text: string, path: string, scalars: keyof typeof SCHEMAS = "text"): unknown {
   try {
     // Text pasted from a page may bring its code fence and its non-breaking spaces.
     const plain = text.replaceAll("\u00a0", " ").replace(/^```.*/gm, "");
     // YAML reads all JSON, but not the comments that people put in it.
     const yaml = JSON_NAME.test(path) || JSON_START.test(plain) ? stripComments(plain, " ") : plain;
-    const documents = loadAll(yaml, { schema: scalars === "text" ? FAILSAFE_SCHEMA : VALUES_SCHEMA }).filter(
+    const documents = loadAll(yaml, { schema: SCHEMAS[scalars] }).filter(
       (document) => document !== "" && document !== null,
     );
     if (documents.length > 1)

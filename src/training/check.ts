@@ -61,12 +61,11 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
   const findings: Finding[] = [];
   try {
     const unseeded = await callsMathRandom(() => played.play({ episodes, seconds, seed }));
-    findings.push(
-      ...(await checkRepeating(env, played, seed, unseeded)),
-      ...checkEnding(env, played),
-      ...(await checkActionBounds(env)),
-      ...checkSignals(env, played),
-    );
+    findings.push(...(await checkRepeating(env, played, seed, unseeded)), ...checkEnding(env, played));
+    // Random play within false bounds says nothing of the reward.
+    const problem = await findFalseBounds(env);
+    if (problem) findings.push({ severity: "error", problem, fix: FALSE_BOUNDS_FIX });
+    else findings.push(...checkSignals(env, played));
   } catch (error) {
     if (!(error instanceof EnvironmentError)) throw error;
     const stack = error.cause instanceof Error ? error.cause.stack : undefined;
@@ -209,11 +208,6 @@ function seatWithFixedReturn(episodes: readonly FinishedEpisode[]): number | und
     returns.set(seat, (returns.get(seat) ?? new Set()).add(paid));
   const seen = (seat: number): boolean => episodes.every(({ seats = [] }) => seats.some((one) => one.seat === seat));
   return [...returns].find(([seat, values]) => values.size === 1 && seen(seat))?.[0];
-}
-
-async function checkActionBounds(env: EnvDefinition): Promise<Finding[]> {
-  const problem = await findFalseBounds(env);
-  return problem ? [{ severity: "error", problem, fix: FALSE_BOUNDS_FIX }] : [];
 }
 
 function checkBounds({ observationSpace }: EnvDefinition, { least, most }: RandomPlay): Finding[] {

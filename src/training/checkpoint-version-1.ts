@@ -33,7 +33,7 @@ export function upgradeVersion1(tensors: Tensors): void {
   append("batches.counts", 1);
   write("batches.paysAfterLeaving", [0]);
   append("progress.counts", Math.min(read("progress.counts")[1], read("progress.returns").length));
-  append("selection.best", read("selection.best")[2], -1);
+  append("selection.best", 0, read("selection.best")[2], -1);
   append("league.judge.standing", 0);
   write("league.rivalry.returns", packMoments(toMoments(read("league.rivalry.returns"))));
 }

@@ -18,6 +18,7 @@ const DESCRIPTION = z.object({
   policy: z.looseObject({}),
   options: z.custom<ResolvedOptions>(isRecord),
   backend: z.enum(["portable", "fma", "blas"]),
+  code: z.optional(z.string()),
   episodes: z.array(
     z.object({
       episode: count,
@@ -37,6 +38,8 @@ export interface Checkpoint {
   readonly policy: PolicyData;
   /** In a run with a folder, the best policy that has been evaluated. */
   readonly best?: PolicyData;
+  /** In a run with a folder, the fingerprint of the environment's code, if that came from a file or a name. */
+  readonly code?: string;
   readonly options: ResolvedOptions;
   readonly backend: Backend;
   readonly arrays: Arrays;
@@ -59,7 +62,7 @@ export function loadParts(parts: Record<string, Stateful | undefined>, arrays: A
   for (const [part, owner] of Object.entries(parts)) owner?.load((name) => arrays[`${part}.${name}`]);
 }
 
-export function writeCheckpoint({ policy, best, options, backend, arrays, inFlight }: Checkpoint): Uint8Array {
+export function writeCheckpoint({ policy, best, code, options, backend, arrays, inFlight }: Checkpoint): Uint8Array {
   const tensors: Tensors = policyTensors(policy);
   for (const [name, tensor] of best ? policyTensors(best) : []) tensors.set(`best.${name}`, tensor);
   const add = (name: string, values: Arrays[string]): unknown => tensors.set(name, { shape: [values.length], values });
@@ -70,12 +73,12 @@ export function writeCheckpoint({ policy, best, options, backend, arrays, inFlig
     if (memories) add(`copy.${copy}.memories`, memories);
     return rest;
   });
-  return seal(FORMAT, toJson({ policy: policy.spec, options, backend, episodes }), tensors);
+  return seal(FORMAT, toJson({ policy: policy.spec, options, backend, code, episodes }), tensors);
 }
 
 export function readCheckpoint(bytes: Uint8Array): Checkpoint {
   const { version, spec, tensors } = unseal(FORMAT, bytes);
-  const { policy, options, backend, episodes } = readDescription(spec);
+  const { policy, options, backend, code, episodes } = readDescription(spec);
   if (version === 1) upgradeVersion1(tensors);
   const under = (prefix: string): Tensors =>
     new Map(
@@ -89,7 +92,7 @@ export function readCheckpoint(bytes: Uint8Array): Checkpoint {
     actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
     memories: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,
   }));
-  return { policy: policyFrom(toJson(policy), tensors), best, options, backend, arrays, inFlight };
+  return { policy: policyFrom(toJson(policy), tensors), best, code, options, backend, arrays, inFlight };
 }
 
 function readDescription(text: string): z.infer<typeof DESCRIPTION> {

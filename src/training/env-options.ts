@@ -1,4 +1,4 @@
-import { isRecord, messageOf, UsageError } from "../base/errors.js";
+import { messageOf, UsageError } from "../base/errors.js";
 import { readNumber } from "./option-kinds.js";
 
 /** Reads items such as `size=5`, each value as YAML. With `forPython`, Python's floats, tuples and None are kept too. */
@@ -26,7 +26,7 @@ export async function readEnvOptions(
 const TOKEN = /"(?:\\.|[^"\\])*"|'[^']*'|[()]|(?<=(?:^|[[({,:])\s*)[-+.\w]+(?=\s*(?:[\])},]|$))/g;
 
 /** JSON has no tuples and cannot tell 1.0 from 1, so they become `{ $tuple }` and `{ $float }`, which Python reads back. */
-function markPythonTypes(text: string): string {
+export function markPythonTypes(text: string): string {
   if (!/^\s*([[({]|[-+.\w]+\s*$)/.test(text)) return text;
   return text.replace(TOKEN, (token) => {
     if (token === "(") return "{ $tuple: [";
@@ -35,11 +35,4 @@ function markPythonTypes(text: string): string {
     const number = readNumber(token);
     return Number.isInteger(number) && /[.e]/i.test(token) ? `{ $float: ${number} }` : token;
   });
-}
-
-/** A value from a file whose scalars were left as text, with its numbers and switches read. */
-export function readEnvValue(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(readEnvValue);
-  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, readEnvValue(item)]));
-  return /^(true|false|null)$/i.test(`${value}`) ? JSON.parse(`${value}`.toLowerCase()) : readNumber(`${value}`);
 }

@@ -14,6 +14,11 @@ const MOST_COPIES = 10;
 /** A run may have both open at once. Their copies are numbered in this order, after those of training. */
 const USES = ["selection", "rating"] as const;
 
+/** A run's own copies, for training and for trying out its policy, have indices below this. */
+export function countOwnCopies({ envs }: ResolvedOptions): number {
+  return envs + USES.length * Math.min(envs, MOST_COPIES);
+}
+
 /** An environment that is live, or is run as one copy, may allow no more. */
 export function allowsMoreCopies({ live }: EnvDefinition, { envs }: Pick<ResolvedOptions, "envs">): boolean {
   return !live && envs > 1;

@@ -29,6 +29,8 @@ const SMALL_SHARE = 1 / 2048;
 const BOUNDS_EPISODES = 32;
 const BOUNDS_STEPS = 100;
 
+const TRACE_STEPS = 256;
+
 export const FALSE_BOUNDS_FIX =
   "Give the range in which the useful actions lie, or infinite bounds if they are near 1. " +
   "To keep these bounds, set the option scaleActions: false explores near 0, and true the whole range.";
@@ -91,6 +93,31 @@ export async function findFalseBounds(env: EnvDefinition, settings: Settings = {
   const part = action.parts.findLast(({ offset }) => offset <= index) ?? action.parts[0];
   const bounds = `${fieldOf(part, "action", index - part.offset)}, ${formatNumber(low[index])} to ${formatNumber(high[index])}`;
   return `The bounds of ${bounds}, are far wider than the useful actions: a thousandth of that range already decides the return.`;
+}
+
+/**
+ * Each observation and return of some seeded random play, or undefined if the same play does not repeat. They are
+ * rounded to float32, since the last digits of `Math` differ between machines.
+ */
+export async function traceRandomPlay(env: EnvDefinition, settings: Settings): Promise<number[] | undefined> {
+  if (env.live) return undefined;
+  const { size } = new Layout(env.observationSpace);
+  const trace = (): Promise<number[]> =>
+    withRandomPlay(env, settings, async (play) => {
+      const [{ length }] = await play(1, TRACE_STEPS, () => {});
+      const sums: number[] = [];
+      const episodes = await play(Math.ceil(TRACE_STEPS / length), TRACE_STEPS, ({ observations }, first, count) => {
+        // One weighted sum stands for a round's observations, which may be large.
+        const seen = observations.subarray(first * size, (first + count) * size);
+        sums.push(seen.reduce((sum, value, index) => sum + (index + 1) * Math.fround(value), 0));
+      });
+      const returns = episodes.flatMap((episode) =>
+        (episode.seats ?? [episode]).map((seat) => Math.fround(seat.return)),
+      );
+      return [...sums, ...returns];
+    });
+  const [once, again] = [await trace(), await trace()];
+  return `${once}` === `${again}` ? once : undefined;
 }
 
 async function withRandomPlay<Result>(

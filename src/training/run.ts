@@ -101,7 +101,7 @@ export class Run {
 }
 
 /** Gives `work` a pacer that cuts it short a moment after `signal` aborts. That is no failure. */
-async function withGrace(signal: AbortSignal | undefined, work: (pacer: Pacer) => Promise<void>): Promise<void> {
+export async function withGrace(signal: AbortSignal | undefined, work: (pacer: Pacer) => Promise<void>): Promise<void> {
   const cut = new AbortController();
   let timer: ReturnType<typeof setTimeout> | undefined;
   const onAbort = (): void => {

@@ -13,6 +13,7 @@ import type { Run } from "./run.js";
 /** By default there are at most this many evaluations, and they take at most this share of the environment's steps. */
 const MOST_EVALUATIONS = 10;
 const SHARE_OF_STEPS = 1 / 30;
+const LEAST_EPISODES = 10;
 /** A playoff, and the last measurement of the best policy, have this many times the episodes of an evaluation. */
 const CAREFUL_FACTOR = 3;
 
@@ -39,6 +40,8 @@ export class Selection implements Stateful {
   private bestAt = 0;
   /** The best policy's score on the episodes that every evaluation plays. */
   private score = -Infinity;
+  /** How many episodes that score is over; 0 if that is unknown. */
+  private scoredEpisodes = 0;
   /** The figure to announce for it, and its standard error: −1 if that is unknown. */
   private figure = [0, 0];
   private readonly ground: Ground;
@@ -81,30 +84,54 @@ export class Selection implements Stateful {
       return;
     }
     const episodes = this.episodesDue(steps, meanLength ?? this.env.maxSteps ?? STEP_CAP);
-    if (episodes === 0) return;
+    return episodes > 0 ? this.evaluate(episodes, steps, pacer) : undefined;
+  }
 
-    const latest = learner.savePolicy();
-    const seed = deriveSeed(this.options.seed, Purpose.selection);
+  /** Whether the best policy no longer gets its stored score, in the very episodes that gave it. */
+  async scoreHasChanged(pacer: Pacer): Promise<boolean> {
+    if (!this.policy || this.byRating || this.scoredEpisodes === 0) return false;
+    const returns = await this.play(this.policy, this.scoredEpisodes, this.seed, pacer);
+    return Math.fround(mean(returns)) !== Math.fround(this.score);
+  }
+
+  /** Call when the environment has changed. The best policy is scored afresh, and must beat the latest to stay. */
+  async reconsider(pacer: Pacer): Promise<void> {
+    this.run.trainer.league?.judge.forgetPeak();
+    if (this.byRating) this.policy = undefined;
+    if (!this.policy) return;
+    const episodes = this.scoredEpisodes || LEAST_EPISODES;
+    const returns = await this.play(this.policy, episodes, this.seed, pacer);
+    [this.score, this.scoredEpisodes, this.figure] = [mean(returns), episodes, figureOf(returns)];
+    await this.evaluate(episodes, this.run.progress.steps, pacer);
+  }
+
+  private get seed(): number {
+    return deriveSeed(this.options.seed, Purpose.selection);
+  }
+
+  private async evaluate(episodes: number, steps: number, pacer: Pacer): Promise<number | undefined> {
+    const { seed } = this;
+    const latest = this.run.trainer.learner.savePolicy();
     const returns = await this.play(latest, episodes, seed, pacer);
     if (returns.length === 0) return;
-    let { policy, bestAt, score, figure } = this;
+    let { policy, bestAt, score, scoredEpisodes, figure } = this;
     const careful = (one: PolicyData, use: number): Promise<number[]> =>
       this.play(one, CAREFUL_FACTOR * episodes, deriveSeed(deriveSeed(seed, steps), use), pacer);
     if (!policy || mean(returns) >= score || !clearlyAbove(await careful(policy, 1), await careful(latest, 1)))
-      [policy, bestAt, score, figure] = [latest, steps, mean(returns), figureOf(returns)];
+      [policy, bestAt, score, scoredEpisodes, figure] = [latest, steps, mean(returns), episodes, figureOf(returns)];
     // Episodes that had no part in the choice give a return that the choice has not flattered.
     const fresh = this.run.finished ? await careful(policy, 2) : [];
     if (fresh.length > 0) figure = figureOf(fresh);
-    Object.assign(this, { policy, bestAt, score, figure, evaluatedAt: steps });
+    Object.assign(this, { policy, bestAt, score, scoredEpisodes, figure, evaluatedAt: steps });
     return mean(returns);
   }
 
   save(): Arrays {
-    return { best: Float64Array.of(this.evaluatedAt, this.bestAt, this.score, ...this.figure) };
+    return { best: Float64Array.of(this.evaluatedAt, this.bestAt, this.score, this.scoredEpisodes, ...this.figure) };
   }
 
   load(take: Take): void {
-    [this.evaluatedAt, this.bestAt, this.score, ...this.figure] = take("best");
+    [this.evaluatedAt, this.bestAt, this.score, this.scoredEpisodes, ...this.figure] = take("best");
   }
 
   close(): Promise<void> {
@@ -116,7 +143,8 @@ export class Selection implements Stateful {
     const { evalEvery, evalEpisodes } = this.options;
     if (evalEvery === "none" || (evalEvery === "auto" && !allowsMoreCopies(this.env, this.options))) return 0;
     const size = length * (this.env.agents ?? 1);
-    const episodes = evalEpisodes === "auto" ? Math.round(Math.max(10, Math.min(2000 / size, 1000))) : evalEpisodes;
+    const episodes =
+      evalEpisodes === "auto" ? Math.round(Math.max(LEAST_EPISODES, Math.min(2000 / size, 1000))) : evalEpisodes;
     const due =
       evalEvery === "auto"
         ? steps - this.evaluatedAt >=

@@ -46,6 +46,8 @@ interface Extras {
   readonly startFrom?: Policy;
   readonly opponent?: Contender;
   readonly remote?: Remote;
+  /** The `index` of the first copy, where others of the same run are open elsewhere. */
+  readonly firstIndex?: number;
 }
 
 /** The parts of a run, wired together: what the steps of the loop act on. */
@@ -135,7 +137,11 @@ export class Trainer {
     let copies: Copies | undefined;
     try {
       // Where others play, one copy is only asked whether it has masks.
-      copies = await openCopies(env, { ...options, count: extras.remote ? 1 : options.envs });
+      copies = await openCopies(env, {
+        ...options,
+        count: extras.remote ? 1 : options.envs,
+        firstIndex: extras.firstIndex,
+      });
       return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env, extras);
     } catch (error) {
       releaseArena(engine.arena);

@@ -1,9 +1,11 @@
+import { workerId } from "tinypool";
 import { messageOf } from "../../base/errors.js";
 import { Pacer } from "../../base/pacer.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { loadPolicy } from "../../policy/policy.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
+import { countOwnCopies } from "../../training/ground.js";
 import { playParcel, takeBriefing } from "../../training/parcels.js";
 import { planRun } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
@@ -60,5 +62,5 @@ async function openTrainer(
     job.opponent === undefined || job.opponent === "random" ? job.opponent : await loadPolicy(fromBase64(job.opponent));
   const machine = { envs: 1, threads: 1, workers: 0, backend: backend === "portable" ? backend : "auto" } as const;
   const plan = planRun({ ...options, ...machine, env: { ...env, tuned: {} }, opponent });
-  return Trainer.open(plan.env, plan.options, plan);
+  return Trainer.open(plan.env, plan.options, { ...plan, firstIndex: countOwnCopies(options) + workerId - 1 });
 }

@@ -18,6 +18,7 @@ import { Trainer } from "../../training/trainer.js";
 import { atExit } from "../at-exit.js";
 import type { EnvSource } from "../env-source.js";
 import { writeAtomically } from "../files.js";
+import { codeFingerprintOf } from "../fingerprint.js";
 import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";
 import { loadOpponent } from "./opponent.js";
@@ -48,8 +49,9 @@ export async function trainInFolder(
       started: plan.startFrom !== undefined,
       opponent: keepOpponent(folder, plan.opponent, opponentPath),
     });
+    const code = source && (await codeFingerprintOf(source, plan.env));
     return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
-      record(folder, queued, await openTrainer(queued, source)),
+      record(folder, queued, await openTrainer(queued, source), code),
     );
   } catch (error) {
     if (!existsSync(folder.file("checkpoint"))) folder.abandon();
@@ -66,13 +68,14 @@ export function record(
   folder: RunFolder,
   plan: Plan,
   trainer: Trainer,
+  code: string | undefined,
   prepare?: (run: Run, selection: Selection) => Promise<void>,
 ): Promise<RecordedResult> {
   const run = new Run(trainer, plan.env);
   const selection = new Selection(run, plan.env);
   return thenClose({ close: () => settle([trainer.close(), selection.close()]) }, async () => {
     await prepare?.(run, selection);
-    const recorder = new Recorder(folder, run, selection);
+    const recorder = new Recorder(folder, run, selection, code);
     const snapshot = snapshotOf(run);
     // A new run that is interrupted in its first update still leaves a policy.
     if (run.progress.steps === 0) recorder.capture();

@@ -39,6 +39,8 @@ export class Recorder {
     private readonly folder: RunFolder,
     private readonly run: Run,
     private readonly selection: Selection,
+    /** The fingerprint of the environment's code. */
+    private readonly code: string | undefined,
   ) {
     this.steps = this.firstSteps = run.progress.steps;
     this.saveAt = performance.now() + this.saveInterval(0);
@@ -64,7 +66,7 @@ export class Recorder {
 
   capture(): void {
     const { selection } = this;
-    this.good = { ...this.run.capture({ selection }), best: selection.policy };
+    this.good = { ...this.run.capture({ selection }), best: selection.policy, code: this.code };
   }
 
   /** The checkpoint goes last: whatever a kill leaves ahead of it, the resumed run writes again. */

@@ -4,12 +4,13 @@ import type { Options } from "../../base/options.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
-import type { Run } from "../../training/run.js";
+import { type Run, withGrace } from "../../training/run.js";
 import { parseOptions } from "../../training/schema.js";
 import type { Selection } from "../../training/selection.js";
 import { type Plan, planRun, type TrainRequest } from "../../training/train.js";
 import type { Trainer } from "../../training/trainer.js";
 import { type EnvSource, isGymnasium } from "../env-source.js";
+import { codeFingerprintOf } from "../fingerprint.js";
 import { loadEnv } from "../load-env.js";
 import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";
@@ -69,9 +70,18 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
     });
     if (changes.steps !== undefined) plan.options.stopAt = "none";
     const { steps, stopAt, backend } = plan.options;
+    // An object may be any version of the file that the run was started from.
+    const code = source && typeof given !== "object" ? await codeFingerprintOf(source, env) : checkpoint?.code;
     const prepare = async (run: Run, selection: Selection): Promise<void> => {
       const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
       selection.policy = checkpoint?.best;
+      await withGrace(signal, async (pacer) => {
+        const edited = checkpoint?.code !== undefined && checkpoint.code !== code;
+        if (!edited && !(await selection.scoreHasChanged(pacer))) return;
+        onNotice(describeChange(edited));
+        run.progress.recentEpisodes = 0;
+        await selection.reconsider(pacer);
+      });
       if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
       if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
       else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");
@@ -82,7 +92,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       });
     };
     return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
-      record(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), prepare),
+      record(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), code, prepare),
     );
   } finally {
     folder.release();
@@ -144,10 +154,15 @@ function requireResumable(
   );
 }
 
+function describeChange(edited: boolean): string {
+  const sign = edited ? "its code is not the same" : "the same episodes give other returns";
+  return `The environment has changed since the run was saved: ${sign}. The best policy is scored afresh.`;
+}
+
 function describeRestart(count: number, { live }: EnvDefinition): string {
   const why = live
     ? "the environment is live"
-    : "they were too long to log, or did not replay the same (policygrad check may say why)";
+    : "they were too long to log, or did not replay the same (the environment has changed, or policygrad check may say why)";
   return `${count} episodes that were under way restart, as ${why}. All else goes on from the checkpoint.`;
 }
 

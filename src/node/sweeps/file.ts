@@ -8,7 +8,7 @@ import { readUserText } from "../files.js";
 import { parseTyped } from "../typed-file.js";
 import type { SweepRequest } from "./sweep.js";
 
-const FIELDS = ["env", "envOptions", "options", "grid", "random", "samples", "seeds", "episodes", "greedy"];
+const FIELDS = ["env", "envOptions", "wrappers", "options", "grid", "random", "samples", "seeds", "episodes", "greedy"];
 
 /** A sweep from YAML or JSON. Its environment's path is from the file's folder. */
 export function readSweepFile(path: string): SweepRequest {
@@ -19,8 +19,8 @@ export function readSweepFile(path: string): SweepRequest {
   if (stray) throw new UsageError(`${stray} is an option of a run. Put it under options, grid or random.`);
   refuseUnknownKeys(given, FIELDS, "sweep field");
   const { env, ...search } = given;
-  const { envOptions } = parseTyped(text, path, "values") as Partial<SweepRequest>;
   if (typeof env !== "string" || env === "") throw new UsageError(mustBe("env", env, "a built-in's name, or a file"));
+  const { envOptions } = parseTyped(text, path, isGymnasium(env) ? "python" : "values") as Partial<SweepRequest>;
   const asItIs = builtIns.has(env) || isGymnasium(env) || isAbsolute(env) || !/[./\\]/.test(env);
   return {
     ...search,

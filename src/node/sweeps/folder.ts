@@ -4,21 +4,15 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PolicygradError, UsageError } from "../../base/errors.js";
-import type { Options } from "../../base/options.js";
-import { readSafetensors } from "../../policy/safetensors.js";
 import type { TrialResult } from "../../search/ranking.js";
 import { isDraft, makeFolder, writeAtomically, writeOutput } from "../files.js";
 import { fromBase64, type TrialOutcome } from "../jobs/jobs.js";
-import { Files } from "../runs/folder.js";
 import { isLock, lockFolder } from "../runs/lock.js";
 import { type RunRecord, writeRunRecord } from "../runs/record.js";
 
 const MARK = "sweep.id";
 const RUN_FILES =
   /^((policy|best|checkpoint|snapshots\/\d+)\.safetensors|progress\.csv|events\.out\.tfevents\.[\w.]+)$/;
-
-/** A trial's name is a digest of all its options. These had other defaults when format version 1 was written. */
-export const VERSION_1_DEFAULTS: Options = { entropyCoefficient: { from: 0.01, to: 0 } };
 
 export class SweepFolder {
   private constructor(
@@ -45,13 +39,6 @@ export class SweepFolder {
 
   runFolder(trial: string): string {
     return join(this.path, "trials", trial);
-  }
-
-  /** The same name, if a trial with it is here and has a checkpoint of format version 1. */
-  findVersion1Trial(trial: string): string | undefined {
-    const path = join(this.runFolder(trial), Files.checkpoint);
-    const version = existsSync(path) && readSafetensors(readFileSync(path), "checkpoint").metadata.version;
-    return version === "1" ? trial : undefined;
   }
 
   /** A trial counts as done once its score is written, which comes last. */

@@ -23,7 +23,8 @@ import { loadEnv } from "../load-env.js";
 import { readRun, writePage } from "../pages/report.js";
 import { Dispatcher, JobError } from "../queue/dispatcher.js";
 import type { QueueRequest } from "../queue/remote.js";
-import { SweepFolder, VERSION_1_DEFAULTS } from "./folder.js";
+import { SweepFolder } from "./folder.js";
+import { type FindTrial, openVersion1Trials } from "./version-1.js";
 
 export interface SweepRequest extends EnvLocation, Partial<Search>, QueueRequest {
   /** A new folder, or that of a sweep to finish. */
@@ -63,9 +64,10 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of sweep", request, "{ env, grid, out }"));
   const {
-    env: _,
-    envOptions: __,
-    python: ___,
+    env: _env,
+    envOptions: _envOptions,
+    python: _python,
+    wrappers: _wrappers,
     out,
     queue,
     concurrency,
@@ -87,7 +89,8 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
 
   const folder = await SweepFolder.open(out);
   try {
-    const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, identity, opponent, folder));
+    const findStored = await openVersion1Trials(folder, source, plan);
+    const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, identity, opponent, findStored));
     const results = new Map<Trial, Pick<TrialResult, "score" | "error">>();
     for (const trial of trials.flat()) {
       const score = folder.readScore(trial.name);
@@ -140,16 +143,13 @@ function trialsOf(
   { seeds, episodes, greedy }: SearchPlan,
   env: unknown,
   opponent: TrialJob["opponent"],
-  folder: SweepFolder,
+  findStored: FindTrial,
 ): Trial[] {
-  const nameOf = (options: Options, seed: number): string =>
-    `${digest([env, Object.entries(options).sort(), episodes, greedy])}-seed-${seed}`;
+  const key = digest([env, Object.entries(candidate.resolved).sort(), episodes, greedy]);
   const patience = patienceOf(candidate.resolved, candidate.resolved.envs);
   // Side by side, trials make better use of the cores than one trial's threads do.
   return seeds.map((seed) => ({
-    name:
-      folder.findVersion1Trial(nameOf({ ...candidate.resolved, ...VERSION_1_DEFAULTS, ...candidate.options }, seed)) ??
-      nameOf(candidate.resolved, seed),
+    name: findStored(candidate, seed) ?? `${key}-seed-${seed}`,
     candidate,
     seed,
     job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy, opponent, patience },

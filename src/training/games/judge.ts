@@ -93,6 +93,11 @@ export class Judge implements Stateful {
     this.peak = Math.max(this.peak, rating - standardError);
   }
 
+  /** Makes the next rating the highest so far, whatever it is. */
+  forgetPeak(): void {
+    this.peak = -Infinity;
+  }
+
   save(): Arrays {
     const { winRate = -1, returnAgainstRandom = 0, rating = 0, gamesAgainstRandom = 0 } = this.strength ?? {};
     return {

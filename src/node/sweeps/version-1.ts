@@ -1,0 +1,54 @@
+// Finds the trials that were stored in format version 1, whose names were made in another way than today's.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Options } from "../../base/options.js";
+import { readSafetensors } from "../../policy/safetensors.js";
+import type { Candidate, SearchPlan } from "../../search/plan.js";
+import { type EnvSource, isGymnasium, isModule } from "../env-source.js";
+import { codeFingerprintOf, digest } from "../fingerprint.js";
+import { Files } from "../runs/folder.js";
+import type { SweepFolder } from "./folder.js";
+
+/** The options that had other defaults. */
+const DEFAULTS: Options = { entropyCoefficient: { from: 0.01, to: 0 } };
+
+/** Gives the name that the folder has for a trial, if it has it in version 1. */
+export type FindTrial = (candidate: Candidate, seed: number) => string | undefined;
+
+export async function openVersion1Trials(folder: SweepFolder, source: EnvSource, plan: SearchPlan): Promise<FindTrial> {
+  const all = folder.runFolder("");
+  const stored = new Set(
+    (existsSync(all) ? readdirSync(all) : []).filter((name) => isVersion1(folder.runFolder(name))),
+  );
+  if (stored.size === 0 || source.wrappers?.length) return () => undefined;
+  const env = [await fingerprintOf(source), Object.entries(source.envOptions).sort()];
+  return ({ resolved, options }, seed) =>
+    [resolved, { ...resolved, ...DEFAULTS, ...options }]
+      .map((one) => `${digest([env, Object.entries(one).sort(), plan.episodes, plan.greedy])}-seed-${seed}`)
+      .find((name) => stored.has(name));
+}
+
+function isVersion1(run: string): boolean {
+  const path = join(run, Files.checkpoint);
+  return existsSync(path) && readSafetensors(readFileSync(path), "checkpoint").metadata.version === "1";
+}
+
+async function fingerprintOf(source: EnvSource): Promise<string> {
+  const { env } = source;
+  if (isGymnasium(env)) return digest(env);
+  if (!isModule(env)) return codeFingerprintOf(source, undefined);
+  const { outputFiles } = await (await import("esbuild")).build({
+    entryPoints: [resolve(env)],
+    absWorkingDir: dirname(resolve(env)),
+    bundle: true,
+    minify: true,
+    legalComments: "none",
+    platform: "node",
+    format: "esm",
+    packages: "external",
+    external: ["*.node"],
+    write: false,
+    logLevel: "silent",
+  });
+  return digest(outputFiles[0].text);
+}
