@@ -2,9 +2,10 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { evaluate, loadPolicy, resume, sweep, train } from "policygrad";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { fingerprintOf } from "../src/node/fingerprint.js";
-import { scratch } from "./support/command.js";
+import { policygrad, scratch } from "./support/command.js";
+import { noServer, startServer, startWorker } from "./support/queue.js";
 import { python } from "./support/readers.js";
 
 /** One step, which pays `PAY[action]`. `head` defines PAY. */
@@ -45,6 +46,25 @@ test("B4: an edit to a linked package shows, even where random play never meets 
   writeFileSync(join(folder, "rules/index.js"), "export const PAY = [0, 1, 3];");
   expect(await fingerprint(folder, "game/env.js")).not.toBe(before);
 });
+
+test.skipIf(noServer)(
+  "B4, C11: a worker with an old data file is refused, and its copies have their own indices",
+  async () => {
+    const env = FROM_DATA.replace("create: () =>", "create: ({ index }) =>").replace(
+      "terminated: true",
+      "terminated: true, metrics: { index }",
+    );
+    const project = (pay) => scratch({ "env.js": env, "pay.json": pay });
+    const server = await startServer();
+    const worker = await startWorker(project("[1, 1]"), server.url, "env.js");
+    onTestFinished(() => Promise.all([worker.stop(), server.stop()]));
+    const line = `train env.js --envs 2 --episodes-per-update 2 --steps 1 --json --queue ${server.url}`;
+    const [same, edited] = await Promise.all(["[1, 1]", "[5, 5]"].map((pay) => policygrad(project(pay), line)));
+    // The learner may open two copies each for training, evaluation and rating.
+    expect(same.lines()[0]).toMatchObject({ meanReturn: 1, metrics: { index: 6 } });
+    expect(edited.stderr).toContain("a different version of the environment");
+  },
+);
 
 test("an environment that does not repeat keeps its fingerprint", async () => {
   const folder = scratch({ "env.js": bandit("const PAY = [Math.random(), 1];") });
