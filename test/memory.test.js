@@ -23,6 +23,7 @@ test("B7: calls that follow each other, and those that fail, use one memory for 
       const { policy } = await train({ env, ...${JSON.stringify(SHORT)} });
       policy.act([0, 0, 0, 0]);
       await evaluate({ env, policy, episodes: 1 });
+      await check({ env, episodes: 2, seconds: 0.01 });
       await qLearning({ env: table, steps: 1 });
       await (await createAgent({ env })).close();
       await messageOf(train({ env: { ...env, create() { throw new Error("broken"); } } }));
@@ -104,6 +105,19 @@ test("B8, B9: a device that refuses 2 GiB trains in less, and a batch that is to
   // 128 MiB, less 8 for the evaluated policy and 10 for the networks, is 1,440 rows of 80 kB: 7 episodes of 201 rows.
   expect(refusal).toMatch(/the limit on this device is 0.13 GiB. Lower episodesPerUpdate to 7\.$/);
   expect(steps).toBe(7 * 200);
+});
+
+test("B8: a run whose episodes outgrow memory is resumed with the option that it advises, and keeps it", async () => {
+  const [refusal, steps] = await runProgram(`
+    mostPages = 2048;
+    const [env, out] = [wide(200), ${JSON.stringify(join(scratch(), "run"))}];
+    const request = { env, out, algorithm: "reinforce", episodesPerUpdate: 16, steps: 17, evalEvery: "none", ...CHEAP };
+    const refusal = await messageOf(train({ ...request, onReport: () => (length = 200) }));
+    const [, option, value] = /Lower (\\w+) to (\\d+)/.exec(refusal);
+    const { steps } = await resume(out, { env, [option]: Number(value) });
+    return [refusal, [steps, (await resume(out, { env, steps: steps + 1, onNotice() {} })).steps]];`);
+  expect(refusal).toContain("Lower episodesPerUpdate to 7; a run with a folder can be resumed with that option.");
+  expect(steps).toEqual([16 + 1400, 16 + 2800]);
 });
 
 test("B9: policies act as they would alone, when there are more than the acting memory holds", async () => {

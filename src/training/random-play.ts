@@ -5,7 +5,7 @@ import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { Command, type Copies, Presence } from "../environment/copies.js";
 import { openCopies } from "../environment/hosts.js";
 import { thenClose } from "../environment/local-copies.js";
-import { openLearningArena } from "../kernels/backends.js";
+import { withArena } from "../kernels/backends.js";
 import { Collector } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/lane.js";
 import { layOut } from "../spaces/layout.js";
@@ -39,31 +39,32 @@ export class RandomPlay {
   /** Plays episodes from number `first` on, `count` at a time, until there have been enough or the seconds are up. */
   async play({ count = 1, first = 0, episodes = 1, seconds = 1, seed = 1 }): Promise<this> {
     const { env } = this;
-    const arena = await openLearningArena("portable");
-    const copies = await openCopies(env, { count, seed });
-    const timeUp = new Error("The time is up");
-    const deadline = performance.now() + 1000 * seconds;
-    let episode = first;
-    const watched: Copies = Object.assign(Object.create(copies), {
-      advance: async () => {
-        const started = performance.now();
-        if (started > deadline && this.steps > 1) throw timeUp;
-        await copies.advance();
-        this.seconds += (performance.now() - started) / 1000;
-        this.note(copies, episode);
-      },
-    });
-    const players = [playerOf("random", { env, arena, masked: copies.masked })];
-    const collector = new Collector(watched, { players, seed, maxSteps: env.maxSteps });
-    const pacer = new Pacer();
-    return thenClose(copies, async () => {
-      try {
-        for (; episode < first + episodes; episode += count)
-          this.episodes.push(...(await collector.collectEpisodes(episode, count, pacer)));
-      } catch (error) {
-        if (error !== timeUp) throw error;
-      }
-      return this;
+    return withArena(async (arena) => {
+      const copies = await openCopies(env, { count, seed });
+      const timeUp = new Error("The time is up");
+      const deadline = performance.now() + 1000 * seconds;
+      let episode = first;
+      const watched: Copies = Object.assign(Object.create(copies), {
+        advance: async () => {
+          const started = performance.now();
+          if (started > deadline && this.steps > 1) throw timeUp;
+          await copies.advance();
+          this.seconds += (performance.now() - started) / 1000;
+          this.note(copies, episode);
+        },
+      });
+      const players = [playerOf("random", { env, arena, masked: copies.masked })];
+      const collector = new Collector(watched, { players, seed, maxSteps: env.maxSteps });
+      const pacer = new Pacer();
+      return thenClose(copies, async () => {
+        try {
+          for (; episode < first + episodes; episode += count)
+            this.episodes.push(...(await collector.collectEpisodes(episode, count, pacer)));
+        } catch (error) {
+          if (error !== timeUp) throw error;
+        }
+        return this;
+      });
     });
   }
 

@@ -19,8 +19,17 @@ import { RUN_FILE, type RunRecord, requireRunRecord, writeRunRecord } from "./re
 import { openTrainer, type RecordedResult, record } from "./recorded.js";
 import { openSavedPolicy } from "./saved-policy.js";
 
-/** The options that a resumed run may change. Only `steps` and `backend` change its result. */
-export const RESUME_OPTIONS = ["steps", "backend", "threads", "workers", "stepTimeout", "checkpointEvery"] as const;
+/** The options that a resumed run may change. Only `steps`, `backend` and the size of a batch change its result. */
+export const RESUME_OPTIONS = [
+  "steps",
+  "rolloutSteps",
+  "episodesPerUpdate",
+  "backend",
+  "threads",
+  "workers",
+  "stepTimeout",
+  "checkpointEvery",
+] as const;
 
 export interface ResumeRequest
   extends Pick<TrainRequest, (typeof RESUME_OPTIONS)[number] | "onReport" | "estimator" | "opponent" | "signal">,
@@ -69,9 +78,9 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       signal,
     });
     if (changes.steps !== undefined) plan.options.stopAt = "none";
-    const { steps, stopAt, backend } = plan.options;
     // An object may be any version of the file that the run was started from.
     const code = source && typeof given !== "object" ? await codeFingerprintOf(source, env) : checkpoint?.code;
+    const { steps, stopAt, backend, rolloutSteps, episodesPerUpdate } = plan.options;
     const prepare = async (run: Run, selection: Selection): Promise<void> => {
       const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
       selection.policy = checkpoint?.best;
@@ -88,7 +97,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       writeRunRecord(path, {
         ...stored,
         source,
-        options: { ...stored.options, steps, stopAt, backend },
+        options: { ...stored.options, steps, stopAt, backend, rolloutSteps, episodesPerUpdate },
       });
     };
     return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
