@@ -164,8 +164,8 @@ function requireResumable(
 }
 
 function describeChange(edited: boolean): string {
-  const sign = edited ? "its code is not the same" : "the same episodes give other returns";
-  return `The environment has changed since the run was saved: ${sign}. The best policy is scored afresh.`;
+  const sign = edited ? ": its code is not the same" : ", or does not repeat: the same episodes give other returns";
+  return `The environment has changed since the run was saved${sign}. The best policy is scored afresh.`;
 }
 
 function describeRestart(count: number, { live }: EnvDefinition): string {
