@@ -10,6 +10,8 @@ const common = {
   bundle: true,
   platform: "neutral",
   target: "es2022",
+  // The main file of jsonc-parser is UMD, which no bundler can follow.
+  mainFields: ["module", "main"],
   // Zod is not among these: the few parts that we use load far sooner in the bundle than its hundred files do.
   external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
   // The event log's encoder is bundled for the same reason. The rest of its package loads only for an ONNX export.
@@ -93,6 +95,7 @@ await build({
 const licences = ["zod", "preact", "uplot", "js-yaml"].map(
   (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
 );
+licences.push(`jsonc-parser\n\n${readFileSync("node_modules/jsonc-parser/LICENSE.md", "utf8")}`);
 for (const name of ["stubborn-fs", "stubborn-utils"])
   licences.push(`${name}\n\n${readFileSync(`node_modules/${name}/license`, "utf8")}`);
 // This package has its notices at the top of its files.

@@ -22,6 +22,7 @@ test.each([
     bundle: true,
     format: "esm",
     platform: "node",
+    mainFields: ["module", "main"],
   });
   const words = ["--max-old-space-size=200", outfile, target, ROOT, `${count}`];
   const { results, refusals, crashes } = JSON.parse(

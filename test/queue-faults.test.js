@@ -191,7 +191,10 @@ describe.skipIf(noServer)("a queue", () => {
     const worker = await hire(server.url, "env.js", folder);
     writeFileSync(join(folder, "fuse"), "");
     await eventually(() => worker.output).toContain("A thread failed between jobs: fuse blown");
-    await policygrad(folder, `${TRAIN.replace("cartpole", "env.js")} --queue ${server.url}`);
+    expect(await policygrad(folder, `${TRAIN.replace("cartpole", "env.js")} --queue ${server.url}`)).toMatchObject({
+      status: 0,
+      stderr: "",
+    });
     await worker.stop("SIGINT");
     await eventually(() => worker.output).toMatch(/An environment failed to close: .*door jammed/);
   });

@@ -48,16 +48,20 @@ export function bestConstantValue(trajectories: readonly Trajectory[], gamma: nu
 }
 
 /**
- * The best constant value, with every reward raised to the median. The first, random play runs into penalties that a
- * policy soon avoids. If the value of unvisited states included them, the policy would learn to stay where it has been.
+ * The best constant value, with each reward that ends no episode raised to the median. The first, random play
+ * runs into penalties that a policy soon avoids. If the value of unvisited states included them, the policy would learn
+ * to stay where it has been.
  */
 export function startingValue(trajectories: readonly Trajectory[], gamma: number): number {
   const sorted = Float64Array.from(trajectories.flatMap(({ rewards }) => [...rewards])).sort();
   const median = sorted[sorted.length >> 1];
-  const raised = trajectories.map((one) => ({
-    ...one,
-    rewards: one.rewards.map((reward) => Math.max(reward, median)),
-  }));
+  const raised = trajectories.map((one) => {
+    const ending = one.terminated ? one.rewards.length - 1 : -1;
+    return {
+      ...one,
+      rewards: one.rewards.map((reward, step) => (step === ending ? reward : Math.max(reward, median))),
+    };
+  });
   return bestConstantValue(raised, gamma);
 }
 

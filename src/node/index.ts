@@ -1,9 +1,10 @@
 // `policygrad` in Node: the library, with threads, a BLAS, run folders, and environments from files and Gymnasium.
+import * as ownPackage from "./index.js";
 import { installNode } from "./machine.js";
 import { provideOwnPackage } from "./modules/own-package.js";
 
 installNode();
-provideOwnPackage(() => import("./index.js"));
+provideOwnPackage(async () => ownPackage);
 
 export * from "../index.js";
 export type { EnvLocation } from "./env-source.js";

@@ -32,14 +32,19 @@ const loaded = new Map<string, { fingerprint: string; env: EnvDefinition }>();
 const { stop, notices }: ThreadData = Tinypool.workerData;
 const channel = new BroadcastChannel(notices);
 const onNotice = (message: string): void => channel.postMessage(message);
-// It would end this thread alone, and the pool would wait for it for ever.
+// After an uncaught error, Node ends the thread by calling the real one.
+const { exit } = process;
+process.on("uncaughtExceptionMonitor", () => Object.assign(process, { exit }));
+// `process.exit` would end this thread alone, and the pool would wait for it for ever.
 process.exit = (code) => {
   throw new PolicygradError(`process.exit(${code ?? ""}) was called`);
 };
 
-export { closeResting };
+export default function handle(message: Task | "close"): Promise<unknown> {
+  return message === "close" ? closeResting() : perform(message);
+}
 
-export default async function perform({ job, pulse, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
+async function perform({ job, pulse, ...placement }: Task): Promise<OutcomeOf<Job> | undefined> {
   let beat: NodeJS.Timeout | undefined;
   try {
     const env = await loadVersion(placement);

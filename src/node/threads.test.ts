@@ -1,7 +1,7 @@
 import { train } from "policygrad";
 import { describe, expect, test, vi } from "vitest";
 import { policygrad, scratch } from "../../test/support/command.js";
-import { drift, wrap } from "../../test/support/envs.js";
+import { counter, drift, wrap } from "../../test/support/envs.js";
 import { BACKENDS, openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { Job } from "../algorithms/models.js";
@@ -90,7 +90,7 @@ test("a helper that ends fails the run", async () => {
 });
 
 test("a helper that throws fails the run, with its message", async () => {
-  const { trainer, team, pacer } = await withHelpers(drift(), { threads: 2, envs: 256 });
+  const { trainer, team, pacer } = await withHelpers(counter(), { threads: 2, envs: 256 });
   trainer.learner.actor.parameters.fill(NaN);
   team.own = { perform() {} };
   await expect(async () => {

@@ -102,9 +102,9 @@ export async function findFalseBounds(env: EnvDefinition, settings: Settings = {
 export async function traceRandomPlay(env: EnvDefinition, settings: Settings): Promise<number[] | undefined> {
   if (env.live) return undefined;
   const { size } = new Layout(env.observationSpace);
-  const trace = (): Promise<number[]> =>
-    withRandomPlay(env, settings, async (play) => {
-      const [{ length }] = await play(1, TRACE_STEPS, () => {});
+  return withRandomPlay(env, settings, async (play) => {
+    const [{ length }] = await play(1, TRACE_STEPS, () => {});
+    const trace = async (): Promise<number[]> => {
       const sums: number[] = [];
       const episodes = await play(Math.ceil(TRACE_STEPS / length), TRACE_STEPS, ({ observations }, first, count) => {
         // One weighted sum stands for a round's observations, which may be large.
@@ -115,9 +115,10 @@ export async function traceRandomPlay(env: EnvDefinition, settings: Settings): P
         (episode.seats ?? [episode]).map((seat) => Math.fround(seat.return)),
       );
       return [...sums, ...returns];
-    });
-  const [once, again] = [await trace(), await trace()];
-  return `${once}` === `${again}` ? once : undefined;
+    };
+    const [once, again] = [await trace(), await trace()];
+    return `${once}` === `${again}` ? once : undefined;
+  });
 }
 
 async function withRandomPlay<Result>(

@@ -69,7 +69,7 @@ export async function openCrew(maxThreads: number, onNotice: (message: string) =
     async close() {
       Atomics.store(stop, 0, 1);
       pool.cancelPendingTasks();
-      const ending = [...running, ...pool.threads.map(() => pool.run(undefined, { name: "closeResting" }))];
+      const ending = [...running, ...pool.threads.map(() => pool.run("close"))];
       await Promise.race([Promise.allSettled(ending), setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
       await pool.destroy();
       notices.close();

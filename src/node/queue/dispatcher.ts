@@ -1,16 +1,15 @@
 import type { JobType, Queue, QueueEvents } from "bullmq";
 import { PolicygradError } from "../../base/errors.js";
 import type { EnvSource } from "../env-source.js";
-import { fingerprintOf } from "../fingerprint.js";
 import { type Job, OTHER_VERSION, type OutcomeOf } from "../jobs/jobs.js";
 import {
   ABANDONED,
+  identify,
   OWNER_SECONDS,
   ownerKey,
   type Posted,
   PREFIX,
   partOptions,
-  queueName,
   RESULT_SECONDS,
   readFailure,
   refusersKey,
@@ -71,7 +70,7 @@ export class Dispatcher {
   }
 
   static async open(url: string, client: Client): Promise<Dispatcher> {
-    const [name, fingerprint] = [await queueName(client.source), await fingerprintOf(client.source)];
+    const { queue: name, fingerprint } = await identify(client.source);
     const server = await Server.connect(url, client.onNotice);
     const dispatcher = new Dispatcher(server, name, fingerprint, client);
     const { queue, events, onError } = dispatcher;

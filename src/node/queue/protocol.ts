@@ -64,11 +64,16 @@ export function partOptions(envOptions: EnvOptions): { plain: EnvOptions; text: 
   return { plain: those(true), text: those(false) };
 }
 
-/** A queue is for one version of this package and of an environment, with the same text in its options. */
-export async function queueName(source: EnvSource): Promise<string> {
+/**
+ * Gives the environment's fingerprint, and the name of its queue. A queue is for one version of this package and of an
+ * environment, with the same text in its options. A job sets the other options, so the name does not depend on them.
+ */
+export async function identify(source: EnvSource): Promise<{ fingerprint: string; queue: string }> {
   const { version } = JSON.parse(readFileSync(builtFile("../package.json"), "utf8"));
-  const { text } = partOptions(source.envOptions);
-  return digest([version, await fingerprintOf({ ...source, envOptions: text }), text]);
+  const { plain, text } = partOptions(source.envOptions);
+  const fingerprint = await fingerprintOf(source);
+  const shared = Object.keys(plain).length > 0 ? await fingerprintOf({ ...source, envOptions: text }) : fingerprint;
+  return { fingerprint, queue: digest([version, shared, text]) };
 }
 
 /** A worker's name starts with this, so that an owner can tell if it has another version of the same environment. */

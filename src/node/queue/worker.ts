@@ -3,11 +3,10 @@ import { mustBe, UsageError } from "../../base/errors.js";
 import { whole } from "../../training/option-kinds.js";
 import { parseSettings } from "../../training/schema.js";
 import { type EnvSource, isGymnasium, sourceOf } from "../env-source.js";
-import { fingerprintOf } from "../fingerprint.js";
 import { openCrew } from "../jobs/crew.js";
 import { loadEnv } from "../load-env.js";
 import { Consumer } from "./consumer.js";
-import { queueName } from "./protocol.js";
+import { identify } from "./protocol.js";
 import { Server } from "./server.js";
 
 export type WorkerRequest = Pick<Settings, "envs" | "queue"> & Partial<Settings>;
@@ -48,8 +47,7 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
       return {
         source,
         name: (await loadEnv(source)).name,
-        fingerprint: await fingerprintOf(source),
-        queue: await queueName(source),
+        ...(await identify(source)),
       };
     }),
   );
