@@ -64,9 +64,9 @@ await build({
   entryPoints: {
     cli: "src/cli/main.ts",
     "watchdog-worker": "src/cli/watchdog-worker.ts",
-    "env-worker": "src/node/env-worker.ts",
-    "job-worker": "src/node/job-worker.ts",
-    "learning-worker": "src/node/learning-worker.ts",
+    "env-worker": "src/node/envs/env-worker.ts",
+    "job-worker": "src/node/jobs/job-worker.ts",
+    "learning-worker": "src/node/platform/learning-worker.ts",
   },
   format: "cjs",
   minifyWhitespace: true,
@@ -107,5 +107,5 @@ writeFileSync("dist/playground/licences.txt", licences.join("\n\n"));
 
 chmodSync("dist/cli.cjs", 0o755);
 for (const part of ["host", "copy", "spaces"])
-  copyFileSync(`src/node/gymnasium_${part}.py`, `dist/gymnasium_${part}.py`);
+  copyFileSync(`src/node/gymnasium/gymnasium_${part}.py`, `dist/gymnasium_${part}.py`);
 execSync("npx tsc", { stdio: "inherit" });

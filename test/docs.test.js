@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { kebabCase } from "../src/base/format.js";
 import { describeDefault } from "../src/cli/flags.js";
-import { optionGroups } from "../src/training/schema.js";
+import { optionGroups } from "../src/options/schema.js";
 import { policygrad, ROOT, run, scratch } from "./support/command.js";
 
 // After a change to the schema, `npx vitest run test/docs.test.js --update` rewrites the tables.

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { box, dict, evaluate, loadEnv, loadPolicy, multiDiscrete, resume, train } from "policygrad";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { writeOnnx } from "../src/export/onnx.js";
-import { pythonSourceFiles } from "../src/node/gymnasium.js";
-import { readEnvOptions } from "../src/training/env-options.js";
+import { pythonSourceFiles } from "../src/node/gymnasium/gymnasium.js";
+import { readEnvOptions } from "../src/options/env-options.js";
 import { policygrad, ROOT, run, scratch } from "./support/command.js";
 
 const python = process.env.POLICYGRAD_PYTHON;

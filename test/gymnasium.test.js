@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { evaluate, loadEnv, train } from "policygrad";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { pick } from "../src/rollout/rollout.js";
+import { pick } from "../src/rollout/rollout-buffer.js";
 import { policygrad, ROOT, run, scratch } from "./support/command.js";
 import { openTrainer } from "./support/internals.js";
 
@@ -44,13 +44,13 @@ describe.skipIf(!python)("Gymnasium", () => {
       actionSpace: { n: 3, start: -1 },
       maxSteps: 3,
     });
-    const { trainer, pacer } = await openTrainer(env, { envs: 1, rolloutSteps: 6 });
-    await trainer.collect(pacer);
+    const { trainer, yielder } = await openTrainer(env, { envs: 1, rolloutSteps: 6 });
+    await trainer.collect(yielder);
     await trainer.close();
-    const { table, segments } = trainer.rollout;
-    expect([...pick(table.observations, trainer.rows)]).toEqual([0, 1, 2, 0, 1, 2]);
-    expect([...pick(table.rewards, trainer.rows)]).toEqual(new Array(6).fill(Math.fround(0.1)));
-    expect(segments.map(({ finalRow }) => table.observations[finalRow])).toEqual([3, 3]);
+    const { columns, segments } = trainer.rollout;
+    expect([...pick(columns.observations, trainer.rows)]).toEqual([0, 1, 2, 0, 1, 2]);
+    expect([...pick(columns.rewards, trainer.rows)]).toEqual(new Array(6).fill(Math.fround(0.1)));
+    expect(segments.map(({ finalRow }) => columns.observations[finalRow])).toEqual([3, 3]);
   });
 
   test("F19: every space crosses in both directions, with masks from info", async () => {

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { evaluate, loadPolicy, resume, sweep, train } from "policygrad";
 import { expect, onTestFinished, test } from "vitest";
-import { fingerprintOf } from "../src/node/fingerprint.js";
+import { fingerprintOf } from "../src/node/envs/fingerprint.js";
 import { policygrad, scratch } from "./support/command.js";
 import { noServer, startServer, startWorker } from "./support/queue.js";
 import { python } from "./support/readers.js";

@@ -5,7 +5,7 @@ import { createAgent, loadPolicy, train } from "policygrad";
 import { cartpole } from "policygrad/envs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openLearningArena } from "../src/kernels/backends.js";
-import { Rollout } from "../src/rollout/rollout.js";
+import { RolloutBuffer } from "../src/rollout/rollout-buffer.js";
 import { layOut } from "../src/spaces/layout.js";
 import { launch, noBrowser, serveFolder, visit } from "./support/browser.js";
 import { ROOT, scratch } from "./support/command.js";
@@ -81,7 +81,7 @@ test.each([
   ["other arrays have to go above it", 10_000, true],
 ])("B8: a table keeps its rows as it grows, and its new rows are zero, if %s", async (_, otherBytes, moves) => {
   const arena = await openLearningArena("portable");
-  const rollout = new Rollout(arena.split(4096), { layouts: layOut(cartpole()), masked: false }, 2);
+  const rollout = new RolloutBuffer(arena.split(4096), { layouts: layOut(cartpole()), masked: false }, 2);
   const address = rollout.table.observations.byteOffset;
   const others = [];
   for (let row = 0; row < 100; row++) {

@@ -4,8 +4,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { fingerprintOf } from "../src/node/fingerprint.ts";
-import { openCrew } from "../src/node/jobs/crew.ts";
+import { fingerprintOf } from "../src/node/envs/fingerprint.ts";
+import { openJobPool } from "../src/node/jobs/job-pool.ts";
 import { OTHER_VERSION } from "../src/node/jobs/jobs.ts";
 import { Dispatcher } from "../src/node/queue/dispatcher.ts";
 import { policygrad, ROOT, scratch } from "./support/command.js";
@@ -18,7 +18,7 @@ const JOB = {
   options: { steps: 32, envs: 1, hidden: [4] },
   episodes: 1,
   greedy: true,
-  patience: "none",
+  timeout: "none",
 };
 const eventually = (read) => expect.poll(read, { timeout: 60_000 });
 const count = (text, part) => text.split(part).length - 1;
@@ -53,11 +53,11 @@ async function openDispatcher(url, env = "cartpole", onNotice = () => {}) {
 }
 
 test("a thread checks its environment again whenever a job wants another version", async () => {
-  const crew = await openCrew(1);
-  onTestFinished(crew.close);
+  const jobPool = await openJobPool(1);
+  onTestFinished(jobPool.close);
   const source = { env: "cartpole", envOptions: {} };
-  await crew.prepare({ source, fingerprint: await fingerprintOf(source) });
-  await expect(crew.run(JOB, { source, fingerprint: "another" })).rejects.toThrow(OTHER_VERSION);
+  await jobPool.prepare({ source, fingerprint: await fingerprintOf(source) });
+  await expect(jobPool.run(JOB, { source, fingerprint: "another" })).rejects.toThrow(OTHER_VERSION);
 });
 
 describe.skipIf(noServer)("a queue", () => {

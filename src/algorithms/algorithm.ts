@@ -1,6 +1,6 @@
-import type { Coefficients, Options, ResolvedOptions } from "../base/options.js";
 import { generalizedAdvantages } from "../estimators/advantages.js";
 import type { Trajectory } from "../estimators/trajectory.js";
+import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
 
 /** For each step of a segment: how good its action was, and what the critic should have said of its state. */
 export interface Estimate {

@@ -1,4 +1,4 @@
-import type { AlgorithmName } from "../base/options.js";
+import type { AlgorithmName } from "../options/options.js";
 import { a2c } from "./a2c.js";
 import type { Algorithm } from "./algorithm.js";
 import { ppo } from "./ppo.js";

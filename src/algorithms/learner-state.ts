@@ -1,6 +1,6 @@
-import type { Arrays, Stateful } from "../base/stateful.js";
+import type { StateDict, Stateful } from "../base/stateful.js";
+import type { Learner } from "../learner/learner.js";
 import { pack, type Tensor, unpack } from "../network/shape.js";
-import type { Learner } from "./learner.js";
 
 /** All of a learner but its networks. Vectors are packed as θ is, so a checkpoint does not depend on our padding. */
 export function learnerState(learner: Learner): Stateful {
@@ -15,15 +15,15 @@ export function learnerState(learner: Learner): Stateful {
   });
   return {
     save() {
-      const arrays: Arrays = { update: Float64Array.of(learner.update) };
+      const arrays: StateDict = { update: Float64Array.of(learner.update) };
       for (const [name, tensors, padded] of vectors) arrays[name] = pack(tensors, padded);
       for (const [name, values] of Object.entries(plain)) arrays[name] = values.slice();
       return arrays;
     },
-    load(take) {
-      [learner.update] = take("update");
-      for (const [name, tensors, padded] of vectors) unpack(tensors, take(name), padded);
-      for (const [name, values] of Object.entries(plain)) values.set(take(name));
+    load(read) {
+      [learner.update] = read("update");
+      for (const [name, tensors, padded] of vectors) unpack(tensors, read(name), padded);
+      for (const [name, values] of Object.entries(plain)) values.set(read(name));
     },
   };
 }

@@ -27,7 +27,7 @@ describe.each(BACKENDS)("%s", (backend) => {
       : { algorithm: "reinforce", baseline: "none", episodesPerUpdate: 7 };
     const env = wrap(counter({ observationSpace: numbers(3), actionSpace }), () => inputs.masks && { actionMask() {} });
     const options = { ...given, ...batch, backend, hidden: [5, 4], normalizeObservations: false };
-    const { trainer, coefficients, pacer } = await openTrainer(env, options);
+    const { trainer, coefficients, yielder } = await openTrainer(env, options);
     const { learner, rollout } = trainer;
     const tensors = [learner.actor.tensors, learner.critic && tensorsOf(learner.critic.network.shape, "critic")];
     const read = (vector) =>
@@ -38,18 +38,18 @@ describe.each(BACKENDS)("%s", (backend) => {
 
     const advantages = standardize(Float64Array.from(inputs.advantages ?? inputs.returns));
     expectClose(advantages, steps[0].normalizedAdvantages);
-    const { table } = rollout;
-    table.observations.set(inputs.observations.flat());
-    table.samples.set(inputs.actions.flat());
-    table.masks?.set(inputs.masks.flat().map(Number));
-    table.logProbabilities.set(inputs.oldLogProbs ?? steps[0].logProbs);
-    table.advantages.set(advantages);
-    table.valueTargets.set(inputs.returns);
+    const { columns } = rollout;
+    columns.observations.set(inputs.observations.flat());
+    columns.samples.set(inputs.actions.flat());
+    columns.masks?.set(inputs.masks.flat().map(Number));
+    columns.logProbabilities.set(inputs.oldLogProbs ?? steps[0].logProbs);
+    columns.advantages.set(advantages);
+    columns.valueTargets.set(inputs.returns);
     rollout.segments = inputs.returns.map((_, row) => ({ episode: row, firstStep: 0, rows: [row] }));
     trainer.rows = rollout.decisionRows();
 
     for (const step of steps) {
-      const found = await trainer.update(coefficients, pacer);
+      const found = await trainer.update(coefficients, yielder);
       for (const field of ["policyLoss", "valueLoss", "entropy", "approxKl", "clipFraction", "gradientNorm"]) {
         if (field in step) expectClose(found[field], step[field]);
       }

@@ -1,10 +1,10 @@
-import type { Coefficients } from "../base/options.js";
-import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import type { Rollout, Table } from "../rollout/rollout.js";
+import type { Yielder } from "../base/yielder.js";
+import type { Learner } from "../learner/learner.js";
+import { Total } from "../learner/model.js";
+import type { Coefficients } from "../options/options.js";
+import type { RolloutBuffer, RolloutColumns } from "../rollout/rollout-buffer.js";
 import { sequenceStart, shuffleSequences } from "../rollout/sequences.js";
-import type { Learner } from "./learner.js";
-import { Total } from "./models.js";
 
 const LEAST_CLIP_FRACTION = 0.1;
 
@@ -26,28 +26,28 @@ export interface UpdateDiagnostics {
 /** Follows Σ weight · ∇log π over a rollout whose advantages are filled in. It shuffles the table's order, which is `rows`. */
 export async function update(
   learner: Learner,
-  rollout: Rollout,
+  rollout: RolloutBuffer,
   rows: Int32Array,
   coefficients: Coefficients,
-  pacer: Pacer,
+  yielder: Yielder,
 ): Promise<UpdateDiagnostics> {
   const { seed, epochs = 1, minibatchSize = Infinity } = learner.options;
   const stream = new RandomStream(deriveSeed(deriveSeed(seed, Purpose.shuffling), learner.update));
   const minibatches = split(rows.length, minibatchSize);
   const episodes = learner.algorithm.averageOver === "episodes" ? rollout.segments.length : undefined;
   const totals = new Float64Array(learner.totals.length);
-  const { table } = rollout;
-  const mostClipped = learner.actor.layouts.action.numbers > 0 ? 1 : clipFractionLimit(table, rows);
+  const { columns } = rollout;
+  const mostClipped = learner.actor.layouts.action.continuousSize > 0 ? 1 : clipFractionLimit(columns, rows);
   let [steps, norms, taken] = [0, 0, 0];
 
   for (let turn = 0; turn < epochs * minibatches.length; turn++) {
-    if (minibatches.length > 1 && turn % minibatches.length === 0) shuffleSequences(table, rows.length, stream);
+    if (minibatches.length > 1 && turn % minibatches.length === 0) shuffleSequences(columns, rows.length, stream);
     const minibatch = minibatches[turn % minibatches.length];
-    const first = sequenceStart(table, minibatch.first);
-    const count = sequenceStart(table, minibatch.first + minibatch.count) - first;
+    const first = sequenceStart(columns, minibatch.first);
+    const count = sequenceStart(columns, minibatch.first + minibatch.count) - first;
     if (count === 0) continue;
-    for (const _ of learner.gradient(table, first, count, episodes ?? count, coefficients)) {
-      if (pacer.due) await pacer.rest();
+    for (const _ of learner.gradient(columns, first, count, episodes ?? count, coefficients)) {
+      if (yielder.due) await yielder.yield();
     }
     steps += count;
     for (let field = 0; field < totals.length; field++) totals[field] += learner.totals[field];
@@ -74,7 +74,7 @@ export async function update(
  * neither oppose a step that flips its choices nor trigger the clip. An update therefore ends once the share of ratios
  * outside the clip range is far above the entropy of the policy that acted, which is −mean(log π).
  */
-function clipFractionLimit({ logProbabilities }: Table, rows: Int32Array): number {
+function clipFractionLimit({ logProbabilities }: RolloutColumns, rows: Int32Array): number {
   let sum = 0;
   for (let index = 0; index < rows.length; index++) sum += logProbabilities[rows[index]];
   return LEAST_CLIP_FRACTION - (2 * sum) / rows.length;

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { expectClose } from "../../test/support/numbers.js";
-import { checksumOf } from "./checksum.js";
+import { checksumOf } from "../formats/checksum.js";
+import { coefficientsAt } from "../options/options.js";
 import { toJson } from "./json.js";
 import { logarithm } from "./logarithm.js";
-import { coefficientsAt } from "./options.js";
 import { deriveSeed, Purpose, RandomStream, shuffle } from "./random.js";
 import { mean, mergeMoments, momentsOf, stdOf, variance } from "./statistics.js";
 

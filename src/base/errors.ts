@@ -49,3 +49,7 @@ export function messageOf(error: unknown): string {
 export function mustBe(field: string, value: unknown, expected: string): string {
   return `${field} is ${show(value)}, but it must be ${expected}.`;
 }
+
+export function damaged(reason: string): PolicygradError {
+  return new PolicygradError(`The file is damaged: ${reason}.`);
+}

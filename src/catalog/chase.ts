@@ -1,7 +1,7 @@
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { whole } from "../options/option-types.js";
+import { parseSettings } from "../options/schema.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
-import { whole } from "../training/option-kinds.js";
-import { parseSettings } from "../training/schema.js";
 import { clamp } from "./numbers.js";
 import { drawChase } from "./pictures/games.js";
 

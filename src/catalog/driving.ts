@@ -1,7 +1,7 @@
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { flag } from "../options/option-types.js";
+import { parseSettings } from "../options/schema.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
-import { flag } from "../training/option-kinds.js";
-import { parseSettings } from "../training/schema.js";
 import { clamp } from "./numbers.js";
 import { drawDriving } from "./pictures/driving.js";
 import { type Pose, ROAD_LENGTH, Road, SENSOR_RANGE } from "./road.js";

@@ -1,8 +1,8 @@
 import { mustBe, show, UsageError } from "../base/errors.js";
+import { anyNumber, fraction, whole } from "../options/option-types.js";
+import { parseSettings } from "../options/schema.js";
 import { defineMdp, horizon, type Mdp } from "../tabular/mdp.js";
 import { requireWithin, STATE_LIMIT, type Transition } from "../tabular/model.js";
-import { anyNumber, fraction, whole } from "../training/option-kinds.js";
-import { parseSettings } from "../training/schema.js";
 import { drawMaze } from "./pictures/tabular.js";
 
 interface Settings {

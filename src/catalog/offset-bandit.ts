@@ -1,6 +1,6 @@
+import { anyNumber } from "../options/option-types.js";
+import { parseSettings } from "../options/schema.js";
 import { defineMdp, type Mdp } from "../tabular/mdp.js";
-import { anyNumber } from "../training/option-kinds.js";
-import { parseSettings } from "../training/schema.js";
 import { drawBandit } from "./pictures/tabular.js";
 
 /** One step, in which action 0 pays `offset` + 1 and action 1 pays `offset`. Without a baseline, the offset drowns the 1. */

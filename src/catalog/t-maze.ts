@@ -1,7 +1,7 @@
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { whole } from "../options/option-types.js";
+import { parseSettings } from "../options/schema.js";
 import { type Discrete, discrete } from "../spaces/spaces.js";
-import { whole } from "../training/option-kinds.js";
-import { parseSettings } from "../training/schema.js";
 import { drawTMaze } from "./pictures/games.js";
 
 const Sight = { cueUp: 0, cueDown: 1, corridor: 2, junction: 3 } as const;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { formatCount, formatNumber, formatWithError } from "../base/format.js";
-import { loadEnv } from "../node/load-env.js";
+import { type CheckRequest, check } from "../checker/check.js";
+import { loadEnv } from "../node/envs/load-env.js";
 import { describeSpace } from "../spaces/describe.js";
-import { type CheckRequest, check } from "../training/check.js";
 import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
 import { plain } from "./format.js";
 import { print, printJson } from "./output.js";

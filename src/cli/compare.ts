@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { formatCount } from "../base/format.js";
 import { COMPARE_DEFAULTS, COMPARE_OPTIONS, type Comparison, compare } from "../comparison/compare.js";
-import { writeOutput } from "../node/files.js";
-import { loadEnv } from "../node/load-env.js";
+import { loadEnv } from "../node/envs/load-env.js";
+import { writeOutput } from "../node/files/files.js";
 import { reportComparison } from "../node/pages/report.js";
-import { describeEstimators, withError } from "../web/report/comparison.js";
+import { describeEstimators, withError } from "../reports/comparison.js";
 import { drawSparkline } from "./curve.js";
 import { addEnvFlags, addOptionFlags, type EnvFlags, readEnvFlags, readOptionFlags } from "./flags.js";
 import { formatTable } from "./format.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { builtIns } from "../catalog/names.js";
-import { loadEnv } from "../node/load-env.js";
+import { loadEnv } from "../node/envs/load-env.js";
 import { describeSpace } from "../spaces/describe.js";
 import { formatTable } from "./format.js";
 import { print, printJson } from "./output.js";

@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { exportModule, exportOnnx } from "../export/index.js";
 import { partsNeedingFloat64 } from "../export/precision.js";
-import { requireReplaceable, writeOutput } from "../node/files.js";
+import { requireReplaceable, writeOutput } from "../node/files/files.js";
 import { RUN_FILE } from "../node/runs/record.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import type { Policy } from "../policy/policy.js";

@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
 import { algorithms } from "../algorithms/index.js";
 import { formatOption, kebabCase } from "../base/format.js";
-import type { Options } from "../base/options.js";
-import { type EnvSource, isGymnasium, sourceOf } from "../node/env-source.js";
-import { readEnvOptions } from "../training/env-options.js";
-import { COMMON_DEFAULTS, overlay } from "../training/resolve.js";
-import { optionGroups, parseOptions } from "../training/schema.js";
+import { type EnvSource, isGymnasium, sourceOf } from "../node/envs/env-source.js";
+import { readEnvOptions } from "../options/env-options.js";
+import type { Options } from "../options/options.js";
+import { optionGroups, parseOptions } from "../options/schema.js";
+import { COMMON_DEFAULTS, overlay } from "../training/resolve-options.js";
 import { reserveOutput } from "./output.js";
 
 export const QUEUE = "Have the workers of this Valkey or Redis server play the episodes";
@@ -51,7 +51,7 @@ export function addSchemaFlags(command: Command, only?: Record<string, string | 
 
 /** The options that `addOptionFlags` gathered. */
 export async function readOptionFlags({ config, ...flags }: { config?: string }): Promise<Options> {
-  const fromFile = config === undefined ? {} : (await import("../node/option-file.js")).readOptionFile(config);
+  const fromFile = config === undefined ? {} : (await import("../node/files/option-file.js")).readOptionFile(config);
   return overlay(fromFile, parseOptions(flags));
 }
 

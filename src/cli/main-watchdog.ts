@@ -5,15 +5,15 @@ import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { Worker } from "node:worker_threads";
 import { EnvironmentError, messageOf } from "../base/errors.js";
-import { describeTimeout } from "../environment/copies.js";
-import { type LocalCopies, watchLocalCopies } from "../environment/local-copies.js";
-import { builtFile } from "../node/files.js";
+import { type LocalVectorEnv, watchLocalVectorEnvs } from "../environment/local-vector-env.js";
+import { describeTimeout } from "../environment/vector-env.js";
+import { builtFile } from "../node/files/files.js";
 
 /** What the watchdog's thread is to watch for: a call that outlasts some seconds, or a signal that goes unanswered. */
 export type Watch = { seconds: number | "none" } | "signals";
 
 export interface WatchdogData {
-  /** A `Turn`, in shared memory. Its count also rises while the event loop runs. */
+  /** A `Heartbeat`, in shared memory. Its count also rises while the event loop runs. */
   readonly turn: Int32Array;
   /** In shared memory: 1 once the thread watches. */
   readonly ready: Int32Array;
@@ -35,14 +35,14 @@ let thread: Worker | undefined;
 export function startWatchdog(complain: (error: unknown) => number): void {
   const turn = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
   const ready = new Int32Array(new SharedArrayBuffer(4));
-  let batch: LocalCopies | undefined;
+  let batch: LocalVectorEnv | undefined;
   let index = -1;
   const publish = (): void => {
     turn[0] = batch?.busyCopy(index)?.index ?? -1;
     turn[1]++;
   };
   setInterval(publish, HEARTBEAT_MILLISECONDS).unref();
-  watchLocalCopies((opened) => {
+  watchLocalVectorEnvs((opened) => {
     const { stepTimeout, actionRepeat } = opened.settings;
     // Someone who has stopped at a breakpoint is not stuck.
     const untimed = stepTimeout === "none" || inspectorUrl() !== undefined;

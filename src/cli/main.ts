@@ -2,8 +2,8 @@
 import { Command, CommanderError } from "commander";
 import { PolicygradError, UsageError } from "../base/errors.js";
 import { builtIns } from "../catalog/names.js";
-import { installNode } from "../node/machine.js";
 import { provideOwnPackage } from "../node/modules/own-package.js";
+import { installNode } from "../node/platform/install.js";
 import { addCheck } from "./check.js";
 import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { play } from "../node/library.js";
-import { readEnvOptions } from "../training/env-options.js";
+import { readEnvOptions } from "../options/env-options.js";
 import { addEnvOptionFlag } from "./flags.js";
 import { onInterrupt } from "./interrupt.js";
 import { print, printJson } from "./output.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { requireReplaceable, writeOutput } from "../node/files.js";
+import { requireReplaceable, writeOutput } from "../node/files/files.js";
 import { REPORT_START, reportRuns } from "../node/pages/report.js";
 import { print, printJson } from "./output.js";
 

@@ -7,7 +7,7 @@ import { formatCount, formatNumber, formatSeconds, formatWithError } from "../ba
 import { Files } from "../node/runs/folder.js";
 import type { RecordedResult } from "../node/runs/recorded.js";
 import { STEP_CAP } from "../rollout/collector.js";
-import type { Best } from "../training/selection.js";
+import type { Best } from "../training/best-policy.js";
 import type { TrainRequest } from "../training/train.js";
 import { openDisplay } from "./display.js";
 import { describeWins, plain, shellWord } from "./format.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { formatCount } from "../base/format.js";
-import { loadEnv } from "../node/load-env.js";
+import { loadEnv } from "../node/envs/load-env.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { type PolicySolution, solvePolicy, type Values } from "../tabular/bellman.js";
 import { type Mdp, requireMdp } from "../tabular/mdp.js";

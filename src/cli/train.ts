@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { loadEnv } from "../node/load-env.js";
+import { loadEnv } from "../node/envs/load-env.js";
 import { trainInFolder } from "../node/runs/recorded.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import {

@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { watchTurns } from "../node/watchdog.js";
+import { watchHeartbeat } from "../node/process/watchdog.js";
 import { onInterrupt } from "./interrupt.js";
 import type { Reason, Watch, WatchdogData } from "./main-watchdog.js";
 
@@ -19,7 +19,7 @@ let interrupting = false;
 (parentPort as MessagePort).on("message", (watch: Watch) => {
   if (watch === "signals") return watchSignals();
   stopTiming();
-  stopTiming = watchTurns(
+  stopTiming = watchHeartbeat(
     watch.seconds,
     () => [turn[0], turn[1]],
     (seconds) => interrupt("timeout", seconds),
@@ -34,7 +34,7 @@ function watchSignals(): void {
   process.on("newListener", startListeningIfSignal).on("removeListener", stopListeningIfSignal);
   onInterrupt().signal.addEventListener("abort", () =>
     // Copy 0 stands for any code, as a signal must also end a loop that is outside every step.
-    watchTurns(
+    watchHeartbeat(
       SIGNAL_SECONDS,
       () => [0, turn[1]],
       (seconds) => interrupt("signal", seconds),

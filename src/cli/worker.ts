@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { isGymnasium } from "../node/env-source.js";
+import { isGymnasium } from "../node/envs/env-source.js";
 import { startWorker } from "../node/library.js";
-import { readEnvOptions } from "../training/env-options.js";
+import { readEnvOptions } from "../options/env-options.js";
 import { addEnvOptionFlag, addGymnasiumFlags } from "./flags.js";
 import { plain } from "./format.js";
 import { onInterrupt } from "./interrupt.js";

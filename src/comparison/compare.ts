@@ -1,18 +1,18 @@
+import { AGENT_OPTIONS, type Agent, createAgent } from "../agent/agent.js";
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
-import type { Coefficients, Options } from "../base/options.js";
+import { thenClose } from "../base/resources.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { dot } from "../base/statistics.js";
 import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
-import { thenClose } from "../environment/local-copies.js";
+import { whole } from "../options/option-types.js";
+import type { Coefficients, Options } from "../options/options.js";
+import { parseOptions, parseValue } from "../options/schema.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
 import { exactGradient } from "../tabular/gradient.js";
 import { isMdp } from "../tabular/mdp.js";
 import { suitsQLearning } from "../tabular/q-learning.js";
-import { AGENT_OPTIONS, type Agent, createAgent } from "../training/agent.js";
-import { whole } from "../training/option-kinds.js";
-import { COMMON_DEFAULTS } from "../training/resolve.js";
-import { parseOptions, parseValue } from "../training/schema.js";
+import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { type Curve, policyGradientCurve, qLearningCurve, scoresExactly } from "./curves.js";
 import { ESTIMATORS, weightsOf } from "./estimators.js";
 import { type Quality, Spread } from "./spread.js";
@@ -125,7 +125,7 @@ function withDefaults(
   given: Options,
 ): Options & Record<"steps" | "seed" | "gamma" | "lambda" | "learningRate", number> {
   const table = env.observationSpace.type === "discrete" && !given.hidden?.length;
-  const continuous = new Layout(env.actionSpace).numbers > 0;
+  const continuous = new Layout(env.actionSpace).continuousSize > 0;
   const options = {
     ...COMPARE_DEFAULTS,
     ...(table ? { hidden: [], bias: false, learningRate: 0.05 } : { hidden: [32], learningRate: 0.01 }),

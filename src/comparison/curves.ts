@@ -1,14 +1,15 @@
 // Learning curves: how good each method's policy is at even marks along a run, over several seeds.
-import type { Options } from "../base/options.js";
+
 import type { EnvDefinition } from "../environment/contract.js";
+import { evaluate } from "../evaluation/evaluate.js";
+import type { Rule } from "../evaluation/players.js";
+import type { Options } from "../options/options.js";
 import { loadPolicy, type Policy } from "../policy/policy.js";
 import type { Discrete } from "../spaces/spaces.js";
 import { describeValues, valuesOf } from "../tabular/bellman.js";
 import { isMdp, type Mdp } from "../tabular/mdp.js";
 import { type TabularPolicy, tableOf } from "../tabular/policies.js";
 import { qLearning } from "../tabular/q-learning.js";
-import { evaluate } from "../training/evaluate.js";
-import type { Rule } from "../training/players.js";
 import { train } from "../training/train.js";
 import { type Measurement, measure } from "./spread.js";
 

@@ -1,8 +1,8 @@
 import { estimateByCritic, weightDiscount } from "../algorithms/algorithm.js";
 import { reinforce } from "../algorithms/reinforce.js";
-import type { Coefficients, Options, ResolvedOptions } from "../base/options.js";
 import { discountWeights } from "../estimators/returns.js";
 import type { Trajectory } from "../estimators/trajectory.js";
+import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
 
 /** The estimators that are compared, as the options of a run. */
 export const ESTIMATORS: Record<string, Options> = {

@@ -1,7 +1,7 @@
 import { EnvironmentError, isRecord, messageOf, mustBe, show, UsageError } from "../base/errors.js";
-import type { AlgorithmName, Options } from "../base/options.js";
 import type { Random } from "../base/random.js";
 import { closestName } from "../base/spelling.js";
+import type { AlgorithmName, Options } from "../options/options.js";
 import { layOut } from "../spaces/layout.js";
 import { type Action, checkSpace, type Mask, type Observation, type Space } from "../spaces/spaces.js";
 
@@ -173,7 +173,7 @@ export function seatsOf({ players, agents }: Pick<EnvDefinition, "players" | "ag
 }
 
 /** For the tools that follow one decider through an episode. */
-export function requireAlone(definition: EnvDefinition, tool: string): void {
+export function requireSingleAgent(definition: EnvDefinition, tool: string): void {
   if (definition.players === undefined && definition.agents === undefined) return;
   throw new UsageError(`${tool} needs an environment with no players or agents, and "${definition.name}" has them.`);
 }

@@ -1,13 +1,13 @@
 // A policy as an ONNX graph from raw observations to greedy actions. It follows the steps of `docs/policy-file.md`.
 import { toJson } from "../base/json.js";
+import { Graph, Type } from "../formats/onnx-graph.js";
+import type { StoredTensor } from "../formats/safetensors.js";
 import { NORMALIZED_LIMIT } from "../policy/encoder.js";
 import { policyTensors } from "../policy/file.js";
 import { actionScaling } from "../policy/gaussian.js";
-import type { StoredTensor } from "../policy/safetensors.js";
 import { actorShape, type PolicyData } from "../policy/spec.js";
 import { type Layouts, layOut, type Part } from "../spaces/layout.js";
 import { fieldOf, startOf } from "../spaces/values.js";
-import { Graph, Type } from "./graph.js";
 import { partsNeedingFloat64 } from "./precision.js";
 
 export function writeOnnx(policy: PolicyData): Uint8Array {
@@ -42,7 +42,7 @@ export function writeOnnx(policy: PolicyData): Uint8Array {
     memory = gate(graph, value, through(before, spec.hidden.length + 1), before, spec.memory);
     value = through(memory, spec.hidden.length + 2);
   }
-  if (layouts.observation.features) value = graph.reshape(value, [layouts.action.categories]);
+  if (layouts.observation.features) value = graph.reshape(value, [layouts.action.categoryCount]);
 
   for (const part of layouts.action.parts) {
     const name = fieldOf(part, "action");
@@ -79,8 +79,8 @@ function shapeOf({ space, size }: Part): number[] {
 }
 
 /** The first value of each of a part's choices. */
-function startsOf({ space, choices }: Part): number[] {
-  return space.type === "discrete" ? [space.start] : choices.map((_, index) => startOf(space, index));
+function startsOf({ space, nvec }: Part): number[] {
+  return space.type === "discrete" ? [space.start] : nvec.map((_, index) => startOf(space, index));
 }
 
 /** A half goes up, as it does in the runtime. ONNX's Round would take it to the even neighbour. */
@@ -92,24 +92,24 @@ function rounded(graph: Graph, value: string): string {
 /** One part's inputs times its rows of the first layer's weights. */
 function firstTerm(graph: Graph, part: Part, policy: PolicyData, layouts: Layouts, weights: StoredTensor): string {
   const { spec, mean, scale } = policy;
-  const { space, offset, size, choices } = part;
+  const { space, offset, size, nvec } = part;
   const width = weights.shape[1];
   const rows = (first: number, count: number): string =>
     graph.floats(weights.values.subarray(first * width, (first + count) * width), [count, width]);
   const precise = partsNeedingFloat64(policy).some((other) => other.offset === offset);
-  const type = choices.length > 0 ? Type.whole : precise ? Type.double : Type.float;
+  const type = nvec.length > 0 ? Type.whole : precise ? Type.double : Type.float;
   const input = graph.input(fieldOf(part, "observation"), type, shapeOf(part));
 
-  if (choices.length > 0) {
+  if (nvec.length > 0) {
     const starts = startsOf(part);
     let next = 0;
-    const firsts = choices.map((count, index) => {
+    const firsts = nvec.map((count, index) => {
       next += count;
       return next - count - starts[index];
     });
     const indices = graph.apply("Add", [graph.reshape(input, [size]), graph.wholes(firsts)]);
     const picked = graph.apply("Gather", [
-      rows(actorShape(spec, layouts).numbers + part.firstCategory, part.categories),
+      rows(actorShape(spec, layouts).numbers + part.firstCategory, part.categoryCount),
       indices,
     ]);
     return graph.apply("ReduceSum", [picked, graph.wholes([1])], { keepdims: 0 });
@@ -151,20 +151,20 @@ function meansOf(
 }
 
 function choicesOf(graph: Graph, part: Part, outputs: string, { spec }: PolicyData, { action }: Layouts): string {
-  const { space, choices, categories } = part;
-  let logits = graph.slice(outputs, action.numbers + part.firstCategory, categories);
+  const { space, nvec, categoryCount } = part;
+  let logits = graph.slice(outputs, action.continuousSize + part.firstCategory, categoryCount);
   if (spec.masked)
     logits = graph.apply("Where", [
-      graph.input(fieldOf(part, "mask"), Type.flag, [categories]),
+      graph.input(fieldOf(part, "mask"), Type.flag, [categoryCount]),
       logits,
       graph.floats([-Infinity], []),
     ]);
   if (space.type === "discrete") return graph.apply("ArgMax", [logits], { axis: 1, keepdims: 0 });
-  if (choices.every((count) => count === choices[0])) {
-    return graph.apply("ArgMax", [graph.reshape(logits, [choices.length, choices[0]])], { axis: 2, keepdims: 0 });
+  if (nvec.every((count) => count === nvec[0])) {
+    return graph.apply("ArgMax", [graph.reshape(logits, [nvec.length, nvec[0]])], { axis: 2, keepdims: 0 });
   }
   let first = 0;
-  const picks = choices.map((count) => {
+  const picks = nvec.map((count) => {
     first += count;
     return graph.apply("ArgMax", [graph.slice(logits, first - count, count)], { axis: 1, keepdims: 1 });
   });

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { BACKENDS } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { RandomStream } from "../base/random.js";
-import { loadBlas } from "../node/blas.js";
+import { loadBlas } from "../node/platform/blas.js";
 import { openLearningArena } from "./backends.js";
 import { roundUp, ZEROS } from "./kernels.js";
 

@@ -23,21 +23,21 @@ export class Recurrence {
   }
 
   /** Sets the state that each sequence starts in, from its first row of a table whose rows are `stride` long. */
-  recall(memories: Float32Array, stride: number, rows: Int32Array, widths: readonly number[]): void {
+  recall(hiddenStates: Float32Array, stride: number, rows: Int32Array, widths: readonly number[]): void {
     const { values, inputs, inputStride } = this.recurrent;
     this.widths = widths;
     for (let slot = 0; slot < this.widths[0]; slot++) {
       for (let index = 0; index < inputs; index++)
-        values[slot * inputStride + index] = memories[rows[slot] * stride + index];
+        values[slot * inputStride + index] = hiddenStates[rows[slot] * stride + index];
     }
   }
 
   /** Writes the state after each row of the first step to such a table. */
-  remember(memories: Float32Array, stride: number, rows: Int32Array): void {
+  remember(hiddenStates: Float32Array, stride: number, rows: Int32Array): void {
     const { values, inputs, inputStride } = this.next;
     for (let slot = 0; slot < this.widths[0]; slot++) {
       for (let index = 0; index < inputs; index++)
-        memories[rows[slot] * stride + index] = values[slot * inputStride + index];
+        hiddenStates[rows[slot] * stride + index] = values[slot * inputStride + index];
     }
   }
 

@@ -1,5 +1,6 @@
-import type { Activation } from "../base/options.js";
+import { elementCount } from "../formats/safetensors.js";
 import { roundUp } from "../kernels/kernels.js";
+import type { Activation } from "../options/options.js";
 
 export interface NetworkShape {
   /** Inputs that are real numbers. */
@@ -74,10 +75,6 @@ export function tensorsOf(shape: NetworkShape, name: string): Tensor[] {
     { name: `${name}.${index}.weight`, shape: [inputs, outputs], at: weightsAt, stride },
     ...(shape.bias ? [{ name: `${name}.${index}.bias`, shape: [outputs], at: biasAt, stride }] : []),
   ]);
-}
-
-export function elementCount(shape: readonly number[]): number {
-  return shape.reduce((product, length) => product * length, 1);
 }
 
 export function parameterCount(tensors: readonly Tensor[]): number {

@@ -3,17 +3,17 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
+import { type EvaluateRequest, type Evaluation, evaluate as evaluateDefinition } from "../evaluation/evaluate.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
-import { type EvaluateRequest, type Evaluation, evaluate as evaluateDefinition } from "../training/evaluate.js";
 import {
-  planWithoutFolder,
+  configureWithoutFolder,
   type TrainRequest,
   type TrainResult,
   train as trainDefinition,
-  trainPlan,
+  trainWithConfig,
 } from "../training/train.js";
-import { type EnvLocation, isLocation, sourceOf } from "./env-source.js";
-import { loadEnv as loadSource } from "./load-env.js";
+import { type EnvLocation, isLocation, sourceOf } from "./envs/env-source.js";
+import { loadEnv as loadSource } from "./envs/load-env.js";
 import type { PlayRequest } from "./pages/server.js";
 import type { QueueRequest } from "./queue/remote.js";
 import type { WorkerRequest } from "./queue/worker.js";
@@ -45,7 +45,7 @@ export async function train<O extends Space = Unchecked, A extends Space = Unche
   if (out === undefined && queue === undefined) return trainDefinition(rest);
   if (out === undefined) {
     const { withQueue } = await import("./queue/remote.js");
-    return withQueue(await planWithoutFolder(rest), source, { queue, onNotice }, trainPlan);
+    return withQueue(await configureWithoutFolder(rest), source, { queue, onNotice }, trainWithConfig);
   }
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   const { trainInFolder } = await import("./runs/recorded.js");

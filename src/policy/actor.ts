@@ -5,7 +5,7 @@ import { Network } from "../network/network.js";
 import { pack, paddedSize, type Tensor, unpack } from "../network/shape.js";
 import { type Layouts, layOut } from "../spaces/layout.js";
 import { Categorical } from "./categorical.js";
-import type { Decisions } from "./decisions.js";
+import type { PolicyColumns } from "./columns.js";
 import { Encoder, type ObservationStatistics } from "./encoder.js";
 import { Gaussian } from "./gaussian.js";
 import { actorShape, actorSize, actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
@@ -44,11 +44,11 @@ export class InferenceActor {
     this.rows = arena.allocate(Int32Array, this.slots);
 
     const { outputs: values, outputStride } = this.network;
-    const logStd = this.parameters.subarray(paddedSize(shape), paddedSize(shape) + action.numbers);
+    const logStd = this.parameters.subarray(paddedSize(shape), paddedSize(shape) + action.continuousSize);
     const logits = {
       values,
       stride: this.rowsPerSlot * outputStride,
-      first: action.numbers,
+      first: action.continuousSize,
       step: observation.features ? outputStride : 1,
     };
     this.gaussian = new Gaussian(arena, action, this.network, logStd, spec.scaleActions);
@@ -57,51 +57,52 @@ export class InferenceActor {
 
   /** Works out the distributions for the first `count` of `rows`, which take the slots from 0 on. `widths` makes sequences of them. */
   evaluate(
-    { observations, masks, memories, memorySize }: Decisions,
+    { observations, masks, hiddenStates, hiddenSize }: PolicyColumns,
     rows: Int32Array,
     count: number,
     temperature = 1,
     widths?: readonly number[],
   ): void {
-    if (memories) this.network.recurrence?.recall(memories, memorySize, rows, widths ?? [count]);
+    if (hiddenStates) this.network.recurrence?.recall(hiddenStates, hiddenSize, rows, widths ?? [count]);
     this.encoder.encode(this.network, observations, rows, count, this.rowsPerSlot);
     this.network.forward(count * this.rowsPerSlot);
-    if (this.layouts.action.numbers > 0) this.gaussian.prepare();
-    if (this.layouts.action.categories > 0) this.categorical.prepare(masks, rows, count, temperature);
+    if (this.layouts.action.continuousSize > 0) this.gaussian.prepare();
+    if (this.layouts.action.categoryCount > 0) this.categorical.prepare(masks, rows, count, temperature);
   }
 
   /** log π of the sample in `row`, whose distribution is in `slot`. The parts are independent, so their logs add. */
-  logProbability(slot: number, { samples }: Decisions, row: number): number {
+  logProbability(slot: number, { samples }: PolicyColumns, row: number): number {
     const at = row * this.layouts.action.size;
     return this.gaussian.logProbability(slot, samples, at) + this.categorical.logProbability(slot, samples, at);
   }
 
   /** Draws the luck of `count` rows from `first` on, each from its own stream, and leaves it in their samples. */
-  draw({ samples }: Decisions, first: number, count: number, streams: readonly RandomStream[]): void {
-    const { size, numbers } = this.layouts.action;
+  drawNoise({ samples }: PolicyColumns, first: number, count: number, streams: readonly RandomStream[]): void {
+    const { size, continuousSize } = this.layouts.action;
     for (let row = 0, at = first * size; row < count; row++) {
       for (let index = 0; index < size; index++)
-        samples[at++] = index < numbers ? streams[row].normal() : streams[row].next();
+        samples[at++] = index < continuousSize ? streams[row].normal() : streams[row].next();
     }
   }
 
   /** Turns that luck into samples and actions. A temperature of 0 is greedy, and needs none. */
-  decide(decisions: Decisions, first: number, count: number, temperature: number): void {
+  sampleActions(decisions: PolicyColumns, first: number, count: number, temperature: number): void {
     const { rows, slots, gaussian, categorical } = this;
     const { samples, actions, logProbabilities } = decisions;
-    const { size, numbers } = this.layouts.action;
+    const { size, continuousSize } = this.layouts.action;
     for (let done = 0; done < count; done += slots) {
       const block = Math.min(slots, count - done);
       for (let slot = 0; slot < block; slot++) rows[slot] = first + done + slot;
       this.evaluate(decisions, rows, block, temperature || 1);
-      this.network.recurrence?.remember(decisions.nextMemories, decisions.memorySize, rows);
+      this.network.recurrence?.remember(decisions.nextHiddenStates, decisions.hiddenSize, rows);
       for (let slot = 0; slot < block; slot++) {
         const row = rows[slot];
         const at = row * size;
         gaussian.sample(slot, samples, at, temperature);
         categorical.sample(slot, samples, at, temperature === 0);
         for (let index = 0; index < size; index++) {
-          actions[at + index] = index < numbers ? gaussian.toAction(samples[at + index], index) : samples[at + index];
+          actions[at + index] =
+            index < continuousSize ? gaussian.toAction(samples[at + index], index) : samples[at + index];
         }
         logProbabilities[row] = this.logProbability(slot, decisions, row);
         if (Number.isFinite(logProbabilities[row])) continue;

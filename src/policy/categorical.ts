@@ -23,11 +23,11 @@ export class Categorical {
     readonly logits: Logits,
     slots: number,
   ) {
-    this.probabilities = arena.allocate(Float32Array, slots * layout.categories);
-    this.logs = arena.allocate(Float32Array, slots * layout.categories);
-    this.sums = arena.allocate(Float32Array, slots * layout.choices.length);
-    this.choices = arena.allocate(Int32Array, layout.choices.length);
-    this.choices.set(layout.choices);
+    this.probabilities = arena.allocate(Float32Array, slots * layout.categoryCount);
+    this.logs = arena.allocate(Float32Array, slots * layout.categoryCount);
+    this.sums = arena.allocate(Float32Array, slots * layout.nvec.length);
+    this.choices = arena.allocate(Int32Array, layout.nvec.length);
+    this.choices.set(layout.nvec);
   }
 
   prepare(masks: Uint8Array | undefined, rows: Int32Array, count: number, temperature: number): void {
@@ -45,7 +45,7 @@ export class Categorical {
       count,
       choices.byteOffset,
       choices.length,
-      this.layout.categories,
+      this.layout.categoryCount,
       Math.min(1 / temperature, 1e30),
     );
   }
@@ -53,25 +53,25 @@ export class Categorical {
   /** Turns the uniform numbers in `samples`, whose row begins at `at`, into choices. Greedy takes the first likeliest. */
   sample(slot: number, samples: Float64Array, at: number, greedy: boolean): void {
     const { probabilities, logs, choices } = this;
-    const { categories, numbers } = this.layout;
-    for (let part = 0, start = slot * categories; part < choices.length; start += choices[part++]) {
+    const { categoryCount, continuousSize } = this.layout;
+    for (let part = 0, start = slot * categoryCount; part < choices.length; start += choices[part++]) {
       let chosen = 0;
-      let rest = greedy ? 0 : samples[at + numbers + part];
+      let rest = greedy ? 0 : samples[at + continuousSize + part];
       for (let choice = 0; choice < choices[part] && rest >= 0; choice++) {
         // Rounding may leave some `rest` after the last choice; it must not fall to one that is illegal.
         if (greedy ? logs[start + choice] > logs[start + chosen] : probabilities[start + choice] > 0) chosen = choice;
         if (!greedy) rest -= probabilities[start + choice];
       }
-      samples[at + numbers + part] = chosen;
+      samples[at + continuousSize + part] = chosen;
     }
   }
 
   logProbability(slot: number, samples: Float64Array, at: number): number {
     const { choices } = this;
-    const { categories, numbers } = this.layout;
+    const { categoryCount, continuousSize } = this.layout;
     let sum = 0;
-    for (let part = 0, start = slot * categories; part < choices.length; start += choices[part++]) {
-      sum += this.logs[start + (samples[at + numbers + part] | 0)];
+    for (let part = 0, start = slot * categoryCount; part < choices.length; start += choices[part++]) {
+      sum += this.logs[start + (samples[at + continuousSize + part] | 0)];
     }
     return sum;
   }

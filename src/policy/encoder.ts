@@ -11,8 +11,8 @@ export interface ObservationStatistics {
   readonly scale: Float64Array;
 }
 
-export function allocateStatistics(arena: Arena, { numbers }: Layout): ObservationStatistics {
-  return { mean: arena.allocate(Float64Array, numbers), scale: arena.allocate(Float64Array, numbers) };
+export function allocateStatistics(arena: Arena, { continuousSize }: Layout): ObservationStatistics {
+  return { mean: arena.allocate(Float64Array, continuousSize), scale: arena.allocate(Float64Array, continuousSize) };
 }
 
 /** Turns observations into a network's inputs: numbers are normalised, and each choice becomes a one-hot input. */
@@ -37,20 +37,20 @@ export class Encoder {
    * that many rows: the entries that they share, then one action's features.
    */
   encode(network: Network, observations: Float64Array, rows: Int32Array, count: number, copies: number): void {
-    const { numbers, size, choices } = this.layout;
+    const { continuousSize, size, nvec } = this.layout;
     const { input, inputStride } = network.layers[0];
     const own = copies > 1 ? (this.layout.features?.features ?? 0) : 0;
-    const shared = numbers - copies * own;
+    const shared = continuousSize - copies * own;
     for (let copy = 0; copy < copies; copy++) {
       const to = input + 4 * copy * inputStride;
       this.normalize(to, copies * inputStride, observations, rows, count, 0, shared);
       this.normalize(to + 4 * shared, copies * inputStride, observations, rows, count, shared + copy * own, own);
     }
     const { hot, shape } = network;
-    for (let row = 0; choices.length > 0 && row < count * copies; row++) {
-      const from = rows[Math.floor(row / copies)] * size + numbers;
-      for (let choice = 0, first = shape.numbers; choice < choices.length; first += choices[choice++]) {
-        hot[row * choices.length + choice] = first + observations[from + choice];
+    for (let row = 0; nvec.length > 0 && row < count * copies; row++) {
+      const from = rows[Math.floor(row / copies)] * size + continuousSize;
+      for (let choice = 0, first = shape.numbers; choice < nvec.length; first += nvec[choice++]) {
+        hot[row * nvec.length + choice] = first + observations[from + choice];
       }
     }
   }

@@ -1,21 +1,21 @@
 // The policy file, which `docs/policy-file.md` specifies.
-import { messageOf } from "../base/errors.js";
+import { damaged, messageOf } from "../base/errors.js";
 import { toJson } from "../base/json.js";
-import { elementCount, parameterCount } from "../network/shape.js";
+import { readChecksummed, writeChecksummed } from "../formats/checksummed-file.js";
+import { elementCount, type StoredTensor, type Tensors } from "../formats/safetensors.js";
+import { parameterCount } from "../network/shape.js";
 import { layOut } from "../spaces/layout.js";
 import { checkSpace } from "../spaces/spaces.js";
-import { damaged, type StoredTensor, type Tensors } from "./safetensors.js";
-import { seal, unseal } from "./sealed.js";
 import { actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
 
 const FORMAT = { noun: "policy", version: 1 };
 
 export function writePolicy(policy: PolicyData): Uint8Array<ArrayBuffer> {
-  return seal(FORMAT, toJson(policy.spec), policyTensors(policy));
+  return writeChecksummed(FORMAT, toJson(policy.spec), policyTensors(policy));
 }
 
 export function readPolicy(bytes: Uint8Array): PolicyData {
-  const { spec, tensors } = unseal(FORMAT, bytes);
+  const { spec, tensors } = readChecksummed(FORMAT, bytes);
   return policyFrom(spec, tensors);
 }
 
@@ -50,7 +50,7 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
     at += piece.length;
   }
   const [mean, scale] = ["mean", "scale"].map((name) =>
-    Float64Array.from(take(`observation.${name}`, [layouts.observation.numbers])),
+    Float64Array.from(take(`observation.${name}`, [layouts.observation.continuousSize])),
   );
   const shape = (stored.get("critic.parameters") ?? stored.get("critic.units"))?.shape;
   const critic = shape && { parameters: take("critic.parameters", shape), units: take("critic.units", [2]) };

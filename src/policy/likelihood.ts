@@ -1,8 +1,8 @@
 import type { Actor } from "./actor.js";
-import type { Decisions } from "./decisions.js";
+import type { PolicyColumns } from "./columns.js";
 
 /** log π of the sample in each of `rows`, which lie in the actor's arena. With memory, each starts from its stored state. */
-export function logProbabilitiesOf(actor: Actor, decisions: Decisions, rows: Int32Array): Float64Array {
+export function logProbabilitiesOf(actor: Actor, decisions: PolicyColumns, rows: Int32Array): Float64Array {
   const logs = new Float64Array(rows.length);
   for (let first = 0; first < rows.length; first += actor.slots) {
     const block = rows.subarray(first, first + actor.slots);

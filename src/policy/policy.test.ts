@@ -4,7 +4,7 @@ import { drift, numbers } from "../../test/support/envs.js";
 import { linearPolicy } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { mean, variance } from "../base/statistics.js";
-import { readSafetensors, writeSafetensors } from "./safetensors.js";
+import { readSafetensors, writeSafetensors } from "../formats/safetensors.js";
 
 const draws = (policy, options, count = 40_000) => {
   const player = policy.spawn({ seed: 1 });

@@ -7,7 +7,7 @@ import { layOut } from "../spaces/layout.js";
 import type { Action, Categories, Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { flatten, flattenMask, unflatten, unflattenCategories } from "../spaces/values.js";
 import { InferenceActor } from "./actor.js";
-import { allocateDecisions, type Decisions } from "./decisions.js";
+import { allocatePolicyColumns, type PolicyColumns } from "./columns.js";
 import { readPolicy, writePolicy } from "./file.js";
 import { actorShape, actorSize, type PolicyData, type PolicySpec } from "./spec.js";
 
@@ -24,8 +24,8 @@ export interface ActOptions {
 interface Workspace {
   readonly arena: Arena;
   readonly actor: InferenceActor;
-  readonly masked: Decisions & { readonly masks: Uint8Array };
-  readonly unmasked: Decisions;
+  readonly masked: PolicyColumns & { readonly masks: Uint8Array };
+  readonly unmasked: PolicyColumns;
 }
 
 /** A trained policy, ready to act. */
@@ -76,7 +76,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   /** The chance of each choice of a discrete action. It leaves the memory and the random stream as they were. */
   probabilities(observation: Observation<O>, options?: Omit<ActOptions, "greedy">): Categories<A> {
     const { categorical, layouts } = this.workspace.actor;
-    if (layouts.action.categories === 0)
+    if (layouts.action.categoryCount === 0)
       throw new UsageError("Only discrete actions have probabilities, and these are continuous.");
     if (options?.temperature === 0) throw new UsageError(mustBe("temperature", 0, "above 0 to give probabilities"));
     this.decide(observation, options);
@@ -124,11 +124,11 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     flatten(actor.layouts.observation, observation, unmasked.observations, 0, "observation");
     if (mask !== undefined) flattenMask(actor.layouts.action, mask, masked.masks, 0, "mask");
     else if (actor.spec.masked) throw new UsageError("This policy was trained with action masks: pass { mask }.");
-    if (streams && temperature > 0) actor.draw(unmasked, 0, 1, streams);
+    if (streams && temperature > 0) actor.drawNoise(unmasked, 0, 1, streams);
     else unmasked.samples.fill(0);
-    unmasked.memories?.set(this.memory);
-    actor.decide(mask === undefined ? unmasked : masked, 0, 1, temperature);
-    if (streams && unmasked.memories) this.memory.set(unmasked.nextMemories);
+    unmasked.hiddenStates?.set(this.memory);
+    actor.sampleActions(mask === undefined ? unmasked : masked, 0, 1, temperature);
+    if (streams && unmasked.hiddenStates) this.memory.set(unmasked.nextHiddenStates);
     return unmasked.actions;
   }
 }
@@ -152,8 +152,8 @@ export async function loadPolicy<O extends Space = Unchecked, A extends Space = 
 function openWorkspace(data: PolicyData): Workspace {
   const arena = actingArena(bytesToAct(data.spec));
   const actor = new InferenceActor(arena, data.spec, 1).load(data);
-  const unmasked = allocateDecisions(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
-  const masks = arena.allocate(Uint8Array, actor.layouts.action.categories);
+  const unmasked = allocatePolicyColumns(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
+  const masks = arena.allocate(Uint8Array, actor.layouts.action.categoryCount);
   return { arena, actor, unmasked, masked: { ...unmasked, masks } };
 }
 
@@ -162,7 +162,7 @@ function bytesToAct(spec: PolicySpec): number {
   const layouts = layOut(spec);
   const { observation, action } = layouts;
   const rows = observation.features?.actions ?? 1;
-  const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + 3 * action.categories;
+  const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + 3 * action.categoryCount;
   return 4 * floats + 32 * (observation.size + action.size) + 128 * (spec.hidden.length + 40);
 }
 

@@ -30,7 +30,7 @@ export function categoricalGradient(
     logits.step,
     probabilities.byteOffset,
     logs.byteOffset,
-    samples.byteOffset + 8 * layout.numbers,
+    samples.byteOffset + 8 * layout.continuousSize,
     size,
     rows.byteOffset,
     weights.byteOffset,

@@ -1,6 +1,6 @@
-import type { Activation } from "../base/options.js";
 import { roundUp } from "../kernels/kernels.js";
 import { type NetworkShape, paddedSize, type Tensor, tensorsOf } from "../network/shape.js";
+import type { Activation } from "../options/options.js";
 import type { Layouts, Spaces } from "../spaces/layout.js";
 
 /** Everything about a policy except its numbers. */
@@ -43,11 +43,11 @@ export type CriticData = Readonly<Record<"parameters" | "units", Float32Array | 
 
 /** A network that reads whole observations. */
 export function networkShape(spec: PolicySpec, { observation }: Layouts, outputs: number): NetworkShape {
-  const { numbers, categories, choices } = observation;
+  const { continuousSize, categoryCount, nvec } = observation;
   return {
-    numbers,
-    categories,
-    choices: choices.length,
+    numbers: continuousSize,
+    categories: categoryCount,
+    choices: nvec.length,
     outputs,
     hidden: spec.hidden,
     memory: spec.memory ?? 0,
@@ -58,18 +58,18 @@ export function networkShape(spec: PolicySpec, { observation }: Layouts, outputs
 
 /** The actor gives the Gaussian means, then the logits; or, with action features, one score for each action's row. */
 export function actorShape(spec: PolicySpec, layouts: Layouts): NetworkShape {
-  const { features, numbers } = layouts.observation;
-  if (!features) return networkShape(spec, layouts, layouts.action.numbers + layouts.action.categories);
-  return { ...networkShape(spec, layouts, 1), numbers: numbers - (features.actions - 1) * features.features };
+  const { features, continuousSize } = layouts.observation;
+  if (!features) return networkShape(spec, layouts, layouts.action.continuousSize + layouts.action.categoryCount);
+  return { ...networkShape(spec, layouts, 1), numbers: continuousSize - (features.actions - 1) * features.features };
 }
 
 /** The padded length of the actor's parameters: the network's, then log σ. */
 export function actorSize(spec: PolicySpec, layouts: Layouts): number {
-  return paddedSize(actorShape(spec, layouts)) + roundUp(layouts.action.numbers);
+  return paddedSize(actorShape(spec, layouts)) + roundUp(layouts.action.continuousSize);
 }
 
 export function actorTensors(spec: PolicySpec, layouts: Layouts): Tensor[] {
   const shape = actorShape(spec, layouts);
-  const logStd = { name: "logStd", shape: [layouts.action.numbers], at: paddedSize(shape), stride: 0 };
-  return [...tensorsOf(shape, "actor"), ...(layouts.action.numbers > 0 ? [logStd] : [])];
+  const logStd = { name: "logStd", shape: [layouts.action.continuousSize], at: paddedSize(shape), stride: 0 };
+  return [...tensorsOf(shape, "actor"), ...(layouts.action.continuousSize > 0 ? [logStd] : [])];
 }

@@ -3,11 +3,11 @@ import { expect, test } from "vitest";
 import { counter, drift, numbers, wrap } from "../../test/support/envs.js";
 import { openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
-import { pick } from "./rollout.js";
+import { pick } from "./rollout-buffer.js";
 
 async function collect(env, options) {
-  const { trainer, pacer } = await openTrainer(env, { envs: 1, ...options });
-  await trainer.collect(pacer);
+  const { trainer, yielder } = await openTrainer(env, { envs: 1, ...options });
+  await trainer.collect(yielder);
   return { ...trainer.rollout, rows: trainer.rows };
 }
 
@@ -23,10 +23,10 @@ test("F4, F15: a reset is no step, and a reused array rewrites nothing", async (
     }),
   });
   for (const env of [counter(), reusing]) {
-    const { table, rows, segments } = await collect(env, { rolloutSteps: 6 });
-    expect([...pick(table.observations, rows)]).toEqual([0, 1, 2, 0, 1, 2]);
-    expect([...pick(table.rewards, rows)]).toEqual([1, 1, 1, 1, 1, 1]);
-    expect(segments.map(({ finalRow }) => table.observations[finalRow])).toEqual([3, 3]);
+    const { columns, rows, segments } = await collect(env, { rolloutSteps: 6 });
+    expect([...pick(columns.observations, rows)]).toEqual([0, 1, 2, 0, 1, 2]);
+    expect([...pick(columns.rewards, rows)]).toEqual([1, 1, 1, 1, 1, 1]);
+    expect(segments.map(({ finalRow }) => columns.observations[finalRow])).toEqual([3, 3]);
   }
 });
 
@@ -34,12 +34,12 @@ test("F9: the environment gets the clipped action, and the batch keeps the sampl
   const given = [];
   const change = (result, { action }) => given.push(action) && result;
   const env = counter({ actionSpace: box({ low: -1, high: 1, shape: [2] }), change });
-  const { table, rows } = await collect(env, { rolloutSteps: 50, std: 1 });
-  const samples = [...rows].map((row) => [...table.samples.subarray(2 * row, 2 * row + 2)]);
+  const { columns, rows } = await collect(env, { rolloutSteps: 50, std: 1 });
+  const samples = [...rows].map((row) => [...columns.samples.subarray(2 * row, 2 * row + 2)]);
   expect(Math.max(...samples.flat())).toBeGreaterThan(1);
   expect(given).toEqual(samples.map((sample) => sample.map((value) => Math.max(-1, Math.min(1, value)))));
   expectClose(
-    pick(table.logProbabilities, rows),
+    pick(columns.logProbabilities, rows),
     samples.map(([x, y]) => -(x * x + y * y) / 2 - Math.log(2 * Math.PI)),
   );
 });
@@ -55,9 +55,9 @@ test("F10: a discrete action starts at its start", async () => {
 });
 
 test("F14: unbounded actions are passed on as they are", async () => {
-  const { table } = await collect(counter({ actionSpace: numbers(2) }), { rolloutSteps: 20 });
-  expect(table.actions).toEqual(table.samples);
-  expect(table.actions.every(Number.isFinite)).toBe(true);
+  const { columns } = await collect(counter({ actionSpace: numbers(2) }), { rolloutSteps: 20 });
+  expect(columns.actions).toEqual(columns.samples);
+  expect(columns.actions.every(Number.isFinite)).toBe(true);
 });
 
 test("F16: an environment that edits its action changes nothing", async () => {

@@ -1,9 +1,9 @@
 // Episodes that are under way between two rollouts. An episode is a function of its seed and its actions, so keeping
 // those is enough to bring any environment back to where it was.
-import type { Pacer } from "../base/pacer.js";
-import { allLegal, Command, type Copies, Ending, type Exchange, Presence } from "../environment/copies.js";
+import type { Yielder } from "../base/yielder.js";
+import { AgentStatus, allLegal, Command, Ending, type StepBuffers, type VectorEnv } from "../environment/vector-env.js";
 import type { Layouts } from "../spaces/layout.js";
-import type { Lane, PendingDecision } from "./lane.js";
+import type { EnvState, PendingDecision } from "./env-state.js";
 
 export interface InFlight {
   /** Its number in its copy. */
@@ -19,7 +19,7 @@ export interface InFlight {
   /** With several seats, the player in each. */
   readonly cast?: readonly number[];
   readonly recast?: boolean;
-  readonly memories?: Float32Array;
+  readonly hiddenStates?: Float32Array;
   /** The decisions that are held over for the next batch. */
   readonly pending?: readonly (PendingDecision & { readonly seat: number })[];
 }
@@ -38,9 +38,9 @@ export class ActionLog {
 
   constructor(
     private readonly size: number,
-    copies: number,
+    vectorEnv: number,
   ) {
-    this.limit = Math.min(LOGGED_DECISIONS * size, LOGGED_NUMBERS / copies);
+    this.limit = Math.min(LOGGED_DECISIONS * size, LOGGED_NUMBERS / vectorEnv);
   }
 
   restart(stored?: Float64Array): void {
@@ -70,25 +70,29 @@ export class ActionLog {
   }
 }
 
-export function inFlightOf(lane: Lane, log: ActionLog, exchange: Exchange, layouts: Layouts): InFlight {
-  const { episode, stream, length, seats, memories, playing, recast } = lane;
+export function inFlightOf(envState: EnvState, log: ActionLog, buffers: StepBuffers, layouts: Layouts): InFlight {
+  const { episode, stream, length, seats, hiddenStates, playing, recast } = envState;
   const pending = seats.flatMap(({ pending }, seat) => (pending ? [{ ...pending, seat }] : []));
   return {
     episode,
     stream: Array.from(stream.state),
     length,
-    return: lane.paid,
-    observation: observationsOf(lane, exchange, layouts),
+    return: envState.paid,
+    observation: observationsOf(envState, buffers, layouts),
     actions: playing ? log.read() : undefined,
     cast: seats.length > 1 ? seats.map(({ player }) => player) : undefined,
     recast: recast || undefined,
-    memories: memories.length > 0 ? memories.slice() : undefined,
+    hiddenStates: hiddenStates.length > 0 ? hiddenStates.slice() : undefined,
     pending: pending.length > 0 ? pending : undefined,
   };
 }
 
-function observationsOf({ seats }: Lane, { presence, observations }: Exchange, { observation }: Layouts): Float64Array {
-  const due = seats.filter(({ slot }) => presence[slot] === Presence.due);
+function observationsOf(
+  { seats }: EnvState,
+  { status, observations }: StepBuffers,
+  { observation }: Layouts,
+): Float64Array {
+  const due = seats.filter(({ slot }) => status[slot] === AgentStatus.due);
   const { size } = observation;
   const joined = new Float64Array(due.length * size);
   for (const [index, { slot }] of due.entries())
@@ -101,47 +105,47 @@ function observationsOf({ seats }: Lane, { presence, observations }: Exchange, {
  * legal and unfinished all the way, with the same return, at the same observation.
  */
 export async function replay(
-  copies: Copies,
+  vectorEnv: VectorEnv,
   layouts: Layouts,
-  lanes: readonly Lane[],
+  envStates: readonly EnvState[],
   episodes: readonly InFlight[],
-  pacer: Pacer,
+  yielder: Yielder,
 ): Promise<void> {
-  const { exchange } = copies;
-  const { commands, endings, presence } = exchange;
-  const size = exchange.seats * layouts.action.size;
+  const { buffers } = vectorEnv;
+  const { commands, endings, status } = buffers;
+  const size = buffers.seats * layouts.action.size;
   for (let step = -1; ; step++) {
     episodes.forEach(({ actions, length }, copy) => {
-      const lane = lanes[copy];
+      const envState = envStates[copy];
       commands[copy] = Command.idle;
-      if (actions?.length !== length * size) lane.playing = false;
-      if (!actions || !lane.playing || step >= length) return;
+      if (actions?.length !== length * size) envState.playing = false;
+      if (!actions || !envState.playing || step >= length) return;
       if (step >= 0) {
-        exchange.actions.set(actions.subarray(step * size, (step + 1) * size), copy * size);
-        if (copies.masked) lane.playing = allLegal(layouts, exchange, copy);
-        for (const seat of lane.seats) if (presence[seat.slot] === Presence.due) seat.decisions++;
+        buffers.actions.set(actions.subarray(step * size, (step + 1) * size), copy * size);
+        if (vectorEnv.masked) envState.playing = allLegal(layouts, buffers, copy);
+        for (const seat of envState.seats) if (status[seat.slot] === AgentStatus.due) seat.decisions++;
       }
-      if (lane.playing) commands[copy] = step < 0 ? Command.reset : Command.step;
+      if (envState.playing) commands[copy] = step < 0 ? Command.reset : Command.step;
     });
     if (commands.every((command) => command === Command.idle)) break;
-    const pending = copies.advance();
-    if (pending) await pacer.waitFor(pending);
-    for (const lane of lanes.filter(({ copy }) => commands[copy] === Command.step)) {
-      lane.tally(exchange);
-      lane.playing = endings[lane.copy] === Ending.none;
+    const pending = vectorEnv.advance();
+    if (pending) await yielder.waitFor(pending);
+    for (const envState of envStates.filter(({ copy }) => commands[copy] === Command.step)) {
+      envState.tally(buffers);
+      envState.playing = endings[envState.copy] === Ending.none;
     }
-    if (pacer.due) await pacer.rest();
+    if (yielder.due) await yielder.yield();
   }
   // These steps have been reported once already.
-  await copies.takeMetrics();
+  await vectorEnv.takeMetrics();
   episodes.forEach((episode, copy) => {
-    const lane = lanes[copy];
-    lane.playing &&=
-      lane.paid === episode.return && `${observationsOf(lane, exchange, layouts)}` === `${episode.observation}`;
-    lane.stream.state.set(episode.stream);
-    lane.memories.set(episode.memories ?? []);
-    for (const [index, seat] of lane.seats.entries()) seat.player = episode.cast?.[index] ?? 0;
-    lane.recast = lane.playing && episode.recast === true;
-    for (const { seat, ...pending } of episode.pending ?? []) lane.seats[seat].pending = pending;
+    const envState = envStates[copy];
+    envState.playing &&=
+      envState.paid === episode.return && `${observationsOf(envState, buffers, layouts)}` === `${episode.observation}`;
+    envState.stream.state.set(episode.stream);
+    envState.hiddenStates.set(episode.hiddenStates ?? []);
+    for (const [index, seat] of envState.seats.entries()) seat.player = episode.cast?.[index] ?? 0;
+    envState.recast = envState.playing && episode.recast === true;
+    for (const { seat, ...pending } of episode.pending ?? []) envState.seats[seat].pending = pending;
   });
 }

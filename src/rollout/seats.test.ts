@@ -4,20 +4,20 @@ import { counter, numbers, wrap } from "../../test/support/envs.js";
 import { nim, nursery, scripted } from "../../test/support/games.js";
 import { openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
-import { pick } from "./rollout.js";
+import { pick } from "./rollout-buffer.js";
 
 /** Each segment of some batches: what it saw, what it was paid, and what it bootstraps from. */
 async function batchesOf(env, options, count, gamma = 1) {
-  const { trainer, pacer } = await openTrainer(env, { envs: 1, ...options });
+  const { trainer, yielder } = await openTrainer(env, { envs: 1, ...options });
   const batches = [];
   while (batches.length < count) {
-    await trainer.collect(pacer, { gamma });
-    const { table, segments } = trainer.rollout;
+    await trainer.collect(yielder, { gamma });
+    const { columns, segments } = trainer.rollout;
     batches.push(
       segments.map(({ rows, finalRow }) => ({
-        seen: [...pick(table.observations, rows)],
-        paid: [...pick(table.rewards, rows)],
-        next: table.observations[finalRow],
+        seen: [...pick(columns.observations, rows)],
+        paid: [...pick(columns.rewards, rows)],
+        next: columns.observations[finalRow],
       })),
     );
   }

@@ -1,6 +1,6 @@
 // A network with memory learns from sequences: runs of one segment's decisions, which stay together in a table's order.
 import { type RandomStream, shuffle } from "../base/random.js";
-import type { Table } from "./rollout.js";
+import type { RolloutColumns } from "./rollout-buffer.js";
 
 /** A block of a table's rows. With memory they are sequences, as a `Recurrence` takes them, and these are its widths. */
 export interface Rows {
@@ -9,13 +9,17 @@ export interface Rows {
 }
 
 /** The place in the order at which the sequence that holds `place` begins. Without memory, each row is its own. */
-export function sequenceStart({ depths }: Table, place: number): number {
+export function sequenceStart({ depths }: RolloutColumns, place: number): number {
   return place - depths[place];
 }
 
 /** Shuffles the first `count` rows of the order, and keeps each sequence whole. */
-export function shuffleSequences({ order, depths, memories }: Table, count: number, stream: RandomStream): void {
-  if (!memories) {
+export function shuffleSequences(
+  { order, depths, hiddenStates }: RolloutColumns,
+  count: number,
+  stream: RandomStream,
+): void {
+  if (!hiddenStates) {
     shuffle(order.subarray(0, count), stream);
     return;
   }
@@ -32,8 +36,13 @@ export function shuffleSequences({ order, depths, memories }: Table, count: numb
 }
 
 /** The rows that the order lists from `first` to before `end`. Sequences are interleaved, in `rows`. */
-export function rowsBetween({ order, depths, memories }: Table, first: number, end: number, rows: Int32Array): Rows {
-  if (!memories) return { rows: order.subarray(first, end) };
+export function rowsBetween(
+  { order, depths, hiddenStates }: RolloutColumns,
+  first: number,
+  end: number,
+  rows: Int32Array,
+): Rows {
+  if (!hiddenStates) return { rows: order.subarray(first, end) };
   const sequences: { start: number; length: number }[] = [];
   for (let place = end; place > first; place -= depths[place - 1] + 1) {
     const length = depths[place - 1] + 1;

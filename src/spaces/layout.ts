@@ -9,9 +9,9 @@ export interface Part {
   readonly offset: number;
   readonly size: number;
   /** How many options each of its choices has; empty for real numbers. */
-  readonly choices: readonly number[];
+  readonly nvec: readonly number[];
   /** Its options in all, and where they begin among those of every part: in a mask, the logits or a one-hot vector. */
-  readonly categories: number;
+  readonly categoryCount: number;
   readonly firstCategory: number;
 }
 
@@ -24,38 +24,38 @@ export class Layout {
   /** The length of the flat form. */
   readonly size: number = 0;
   /** How many entries are real numbers. */
-  readonly numbers: number;
-  readonly choices: readonly number[];
+  readonly continuousSize: number;
+  readonly nvec: readonly number[];
   /** The options of all choices together. */
-  readonly categories: number = 0;
+  readonly categoryCount: number = 0;
   readonly features?: ActionFeatures;
 
   constructor(readonly space: Space) {
     const rank = ({ type }: Space): number => (type === "box" ? 0 : type === "actionFeatures" ? 1 : 2);
     for (const [leaf, path] of leaves(space, []).sort(([first], [second]) => rank(first) - rank(second))) {
-      const choices = choicesOf(leaf);
-      let size = (leaf.type === "box" ? leaf.low : choices).length;
+      const nvec = choicesOf(leaf);
+      let size = (leaf.type === "box" ? leaf.low : nvec).length;
       if (leaf.type === "actionFeatures") {
         if (this.features) throw new UsageError("A space can hold only one actionFeatures.");
         this.features = leaf;
         size = leaf.actions * leaf.features;
       }
-      const categories = choices.reduce((sum, count) => sum + count, 0);
+      const categoryCount = nvec.reduce((sum, count) => sum + count, 0);
       this.parts.push({
         space: leaf,
         path,
         offset: this.size,
         size,
-        choices,
-        categories,
-        firstCategory: this.categories,
+        nvec,
+        categoryCount,
+        firstCategory: this.categoryCount,
       });
       this.size += size;
-      this.categories += categories;
+      this.categoryCount += categoryCount;
     }
-    this.choices = this.parts.flatMap((part) => part.choices);
-    this.numbers = this.size - this.choices.length;
-    requireCount("A space's count of numbers and choices", this.numbers + this.categories);
+    this.nvec = this.parts.flatMap((part) => part.nvec);
+    this.continuousSize = this.size - this.nvec.length;
+    requireCount("A space's count of numbers and choices", this.continuousSize + this.categoryCount);
   }
 
   /** One side's bound on each number of the boxes. */

@@ -6,16 +6,16 @@ import type { MultiDiscrete } from "./spaces.js";
 /** Copies a value into `flat` from `at` on. `name` is what a complaint calls it. */
 export function flatten(layout: Layout, whole: unknown, flat: Float64Array, at: number, name: string): void {
   for (const part of layout.parts) {
-    const { space, size, choices } = part;
+    const { space, size, nvec } = part;
     const value = follow(part, whole, name);
     const to = at + part.offset;
     if (space.type === "discrete") {
       flat[to] = indexOf(value, space.start, space.n, part, name, -1);
     } else if (!isList(value) || value.length !== size) {
       throw wrongLength(fieldOf(part, name), value, size, "numbers");
-    } else if (choices.length > 0) {
+    } else if (nvec.length > 0) {
       for (let index = 0; index < size; index++)
-        flat[to + index] = indexOf(value[index], startOf(space, index), choices[index], part, name, index);
+        flat[to + index] = indexOf(value[index], startOf(space, index), nvec[index], part, name, index);
     } else {
       for (let index = 0; index < size; index++) {
         const item = value[index];
@@ -33,10 +33,10 @@ export function unflatten(layout: Layout, flat: Float64Array, at: number): unkno
 
 /** Shapes a number for each choice like a mask. */
 export function unflattenCategories(layout: Layout, flat: ArrayLike<number>, at: number): unknown {
-  const read = ({ firstCategory, categories }: Part): number[] =>
-    Array.from({ length: categories }, (_, index) => flat[at + firstCategory + index]);
+  const read = ({ firstCategory, categoryCount }: Part): number[] =>
+    Array.from({ length: categoryCount }, (_, index) => flat[at + firstCategory + index]);
   return assemble(
-    layout.parts.filter((part) => part.categories > 0),
+    layout.parts.filter((part) => part.categoryCount > 0),
     read,
     flat,
     at,
@@ -45,13 +45,13 @@ export function unflattenCategories(layout: Layout, flat: ArrayLike<number>, at:
 
 /** Whether the mask in `row` allows every choice of the action in that row. */
 export function isLegal(
-  { size, numbers, choices, categories }: Layout,
+  { size, continuousSize, nvec, categoryCount }: Layout,
   actions: Float64Array,
   masks: Uint8Array,
   row: number,
 ): boolean {
-  for (let part = 0, start = row * categories; part < choices.length; start += choices[part++]) {
-    if (!masks[start + actions[row * size + numbers + part]]) return false;
+  for (let part = 0, start = row * categoryCount; part < nvec.length; start += nvec[part++]) {
+    if (!masks[start + actions[row * size + continuousSize + part]]) return false;
   }
   return true;
 }
@@ -80,15 +80,15 @@ function assemble<Source>(
 /** Copies a mask into `flat` as ones and zeros. A part of a dict that the mask leaves out is unrestricted. */
 export function flattenMask(layout: Layout, whole: unknown, flat: Uint8Array, at: number, name: string): void {
   if (layout.space.type === "dict") requireKnownKeys(layout.space, whole, name);
-  else if (layout.categories === 0) throw new SpaceError(`${name} was given, but only discrete actions have masks.`);
+  else if (layout.categoryCount === 0) throw new SpaceError(`${name} was given, but only discrete actions have masks.`);
   for (const part of layout.parts) {
     const mask = follow(part, whole, name, true);
     const open = mask === undefined && part.path.length > 0;
-    const size = part.categories;
+    const size = part.categoryCount;
     if (!open && (!isList(mask) || mask.length !== size))
       throw wrongLength(fieldOf(part, name), mask, size, "booleans");
     let index = 0;
-    for (const count of part.choices) {
+    for (const count of part.nvec) {
       let legal = 0;
       for (const end = index + count; index < end; index++) {
         const item = open || (mask as ArrayLike<unknown>)[index];

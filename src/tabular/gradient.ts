@@ -1,7 +1,7 @@
 // The true policy gradient, which every sampled estimator is held against.
-import type { Agent } from "../training/agent.js";
-import { positive, whole } from "../training/option-kinds.js";
-import { parseSettings } from "../training/schema.js";
+import type { Agent } from "../agent/agent.js";
+import { positive, whole } from "../options/option-types.js";
+import { parseSettings } from "../options/schema.js";
 import { gradientTerms, type PolicySolution, solvePolicy } from "./bellman.js";
 import { type Mdp, masksOf, requireMdp } from "./mdp.js";
 import { softmaxTable } from "./policies.js";

@@ -1,5 +1,5 @@
+import type { Episode } from "../agent/episodes.js";
 import type { Discrete } from "../spaces/spaces.js";
-import type { Episode } from "../training/episodes.js";
 import { type Mdp, requireMdp } from "./mdp.js";
 
 /**

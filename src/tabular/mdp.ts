@@ -1,10 +1,10 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
+import { fraction, whole } from "../options/option-types.js";
+import { parseValue } from "../options/schema.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type Discrete, discrete } from "../spaces/spaces.js";
-import { fraction, whole } from "../training/option-kinds.js";
-import { parseValue } from "../training/schema.js";
 import { buildModel, type MdpDefinition, type Model } from "./model.js";
 
 /** An environment whose dynamics are known, so that it can be solved exactly as well as trained on. */

@@ -1,7 +1,7 @@
 // A finite MDP as it is typed, checked, and turned into indices.
 import { isRecord, messageOf, mustBe, show, UsageError } from "../base/errors.js";
 import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
-import { readNumber } from "../training/option-kinds.js";
+import { readNumber } from "../options/option-types.js";
 
 type Name = string | number;
 

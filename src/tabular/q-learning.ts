@@ -1,18 +1,18 @@
 import { UsageError } from "../base/errors.js";
-import { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
-import { checkDefinition, type EnvDefinition, requireAlone } from "../environment/contract.js";
-import { openCopies } from "../environment/hosts.js";
-import { thenClose } from "../environment/local-copies.js";
+import { thenClose } from "../base/resources.js";
+import { Yielder } from "../base/yielder.js";
+import { checkDefinition, type EnvDefinition, requireSingleAgent } from "../environment/contract.js";
+import { openVectorEnv } from "../environment/open-vector-env.js";
+import { actionsByRule, type Rule } from "../evaluation/players.js";
 import { withArena } from "../kernels/backends.js";
+import { fraction, whole } from "../options/option-types.js";
+import { parseSettings, seedType } from "../options/schema.js";
 import { Collector } from "../rollout/collector.js";
-import { Rollout } from "../rollout/rollout.js";
+import { RolloutBuffer } from "../rollout/rollout-buffer.js";
 import { layOut } from "../spaces/layout.js";
 import type { Discrete } from "../spaces/spaces.js";
-import { fraction, whole } from "../training/option-kinds.js";
-import { decideByRule, type Rule } from "../training/players.js";
-import { COMMON_DEFAULTS } from "../training/resolve.js";
-import { parseSettings, seedKind } from "../training/schema.js";
+import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { draw } from "./mdp.js";
 
 interface Settings {
@@ -23,7 +23,7 @@ interface Settings {
   /** The chance of a random action. */
   epsilon: number;
   /** Called every few steps, with the table so far. */
-  onReport: ((steps: number, table: QTable) => unknown) | undefined;
+  onReport: ((steps: number, columns: QTable) => unknown) | undefined;
   /** Aborting rejects. */
   signal: AbortSignal | undefined;
 }
@@ -63,37 +63,37 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
   }
   const { steps, seed, gamma, learningRate, epsilon, onReport, signal } = parseSettings<Settings>("option", given, {
     steps: [whole(1), 100_000],
-    seed: [seedKind, 1],
+    seed: [seedType, 1],
     gamma: [fraction, env.gamma ?? COMMON_DEFAULTS.gamma],
     learningRate: [fraction, 0.1],
     epsilon: [fraction, 0.1],
     onReport: [undefined, undefined],
     signal: [undefined, undefined],
   });
-  requireAlone(env, "Q-learning");
+  requireSingleAgent(env, "Q-learning");
   const result = createTable(env, epsilon);
   const { actionValues } = result;
   return withArena(async (arena) => {
-    const copies = await openCopies(env, { count: 1, seed });
-    return thenClose(copies, async () => {
-      const rollout = new Rollout(arena, { layouts: layOut(env), masked: copies.masked }, 2 * STEPS_AT_ONCE);
+    const vectorEnv = await openVectorEnv(env, { count: 1, seed });
+    return thenClose(vectorEnv, async () => {
+      const rollout = new RolloutBuffer(arena, { layouts: layOut(env), masked: vectorEnv.masked }, 2 * STEPS_AT_ONCE);
       // An episode's last observation has no mask, so each observation's latest is remembered.
       const legal: (number[] | undefined)[] = [];
       const behave: Rule<Discrete, Discrete> = (observation, context) => {
         legal[observation - env.observationSpace.start] = context.mask;
         return result.policy(observation, context);
       };
-      const collector = new Collector(copies, {
-        players: [{ decide: decideByRule(behave, rollout.layouts), rollout }],
+      const collector = new Collector(vectorEnv, {
+        players: [{ act: actionsByRule(behave, rollout.layouts), rollout }],
         seed: deriveSeed(seed, Purpose.training),
         maxSteps: env.maxSteps,
         stepCap: Infinity,
         record: true,
       });
-      const pacer = new Pacer(signal);
+      const yielder = new Yielder(signal);
       for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {
-        await collector.collectSteps(Math.min(STEPS_AT_ONCE, steps - taken), pacer);
-        const { observations, actions, rewards } = rollout.table;
+        await collector.collectSteps(Math.min(STEPS_AT_ONCE, steps - taken), yielder);
+        const { observations, actions, rewards } = rollout.columns;
         for (const { rows, finalRow } of rollout.segments) {
           rows.forEach((row, step) => {
             const nextRow = rows[step + 1] ?? finalRow;

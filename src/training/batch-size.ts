@@ -1,15 +1,9 @@
 // The defaults that follow the size of a task: how a batch is cut, and how many steps a run takes.
-import { algorithms } from "../algorithms/index.js";
-import type { Options, ResolvedOptions, Schedule } from "../base/options.js";
-import type { EnvDefinition } from "../environment/contract.js";
 
-/** What random play shows of a world with many slots. */
-export interface Crowd {
-  /** How many characters act in a step, on average. */
-  readonly characters: number;
-  /** The mean length of an episode, in steps. */
-  readonly length: number;
-}
+import { algorithms } from "../algorithms/index.js";
+import type { EnvDefinition } from "../environment/contract.js";
+import type { Crowd } from "../evaluation/probes.js";
+import type { Options, ResolvedOptions, Schedule } from "../options/options.js";
 
 /** The algorithms' own defaults suit a batch of up to this many decisions. */
 const LARGE_BATCH = 8192;

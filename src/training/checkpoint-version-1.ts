@@ -1,6 +1,6 @@
 // The migration of a checkpoint from format version 1. `docs/run-folder.md` lists the tensors of today's version.
 import { type Moments, NO_MOMENTS, packMoments } from "../base/statistics.js";
-import type { Tensors } from "../policy/safetensors.js";
+import type { Tensors } from "../formats/safetensors.js";
 
 /** Rewrites the tensors in place. What version 1 did not keep starts as it does in a new run. */
 export function upgradeVersion1(tensors: Tensors): void {

@@ -1,12 +1,12 @@
 // All that a run is between two updates, as plain data and as a file. `docs/run-folder.md` specifies it.
 import * as z from "zod/mini";
-import { isRecord } from "../base/errors.js";
+import { damaged, isRecord } from "../base/errors.js";
 import { toJson } from "../base/json.js";
-import type { Backend, ResolvedOptions } from "../base/options.js";
-import type { Arrays, Stateful } from "../base/stateful.js";
+import type { StateDict } from "../base/stateful.js";
+import { readChecksummed, writeChecksummed } from "../formats/checksummed-file.js";
+import type { Tensors } from "../formats/safetensors.js";
+import type { Backend, ResolvedOptions } from "../options/options.js";
 import { policyFrom, policyTensors } from "../policy/file.js";
-import { damaged, type Tensors } from "../policy/safetensors.js";
-import { seal, unseal } from "../policy/sealed.js";
 import type { PolicyData } from "../policy/spec.js";
 import type { InFlight } from "../rollout/in-flight.js";
 import { upgradeVersion1 } from "./checkpoint-version-1.js";
@@ -42,42 +42,28 @@ export interface Checkpoint {
   readonly code?: string;
   readonly options: ResolvedOptions;
   readonly backend: Backend;
-  readonly arrays: Arrays;
+  readonly arrays: StateDict;
   /** For each copy, in a run of fixed-length rollouts. */
   readonly inFlight: readonly InFlight[];
-}
-
-export function saveParts(parts: Record<string, Stateful | undefined>): Arrays {
-  return Object.fromEntries(
-    Object.entries(parts).flatMap(([part, owner]) =>
-      Object.entries(owner?.save() ?? {}).map(([name, values]) => [`${part}.${name}`, values]),
-    ),
-  );
-}
-
-export function loadParts(parts: Record<string, Stateful | undefined>, arrays: Arrays): void {
-  for (const [name, { length }] of Object.entries(saveParts(parts))) {
-    if (arrays[name]?.length !== length) throw damaged(`"${name}" does not have ${length} numbers`);
-  }
-  for (const [part, owner] of Object.entries(parts)) owner?.load((name) => arrays[`${part}.${name}`]);
 }
 
 export function writeCheckpoint({ policy, best, code, options, backend, arrays, inFlight }: Checkpoint): Uint8Array {
   const tensors: Tensors = policyTensors(policy);
   for (const [name, tensor] of best ? policyTensors(best) : []) tensors.set(`best.${name}`, tensor);
-  const add = (name: string, values: Arrays[string]): unknown => tensors.set(name, { shape: [values.length], values });
+  const add = (name: string, values: StateDict[string]): unknown =>
+    tensors.set(name, { shape: [values.length], values });
   for (const [name, values] of Object.entries(arrays)) add(`state.${name}`, values);
-  const episodes = inFlight.map(({ actions, observation, memories, ...rest }, copy) => {
+  const episodes = inFlight.map(({ actions, observation, hiddenStates, ...rest }, copy) => {
     add(`copy.${copy}.observation`, observation);
     if (actions) add(`copy.${copy}.actions`, actions);
-    if (memories) add(`copy.${copy}.memories`, memories);
+    if (hiddenStates) add(`copy.${copy}.memories`, hiddenStates);
     return rest;
   });
-  return seal(FORMAT, toJson({ policy: policy.spec, options, backend, code, episodes }), tensors);
+  return writeChecksummed(FORMAT, toJson({ policy: policy.spec, options, backend, code, episodes }), tensors);
 }
 
 export function readCheckpoint(bytes: Uint8Array): Checkpoint {
-  const { version, spec, tensors } = unseal(FORMAT, bytes);
+  const { version, spec, tensors } = readChecksummed(FORMAT, bytes);
   const { policy, options, backend, code, episodes } = readDescription(spec);
   if (version === 1) upgradeVersion1(tensors);
   const under = (prefix: string): Tensors =>
@@ -90,7 +76,7 @@ export function readCheckpoint(bytes: Uint8Array): Checkpoint {
     ...episode,
     observation: Float64Array.from(tensors.get(`copy.${copy}.observation`)?.values ?? []),
     actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
-    memories: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,
+    hiddenStates: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,
   }));
   return { policy: policyFrom(toJson(policy), tensors), best, code, options, backend, arrays, inFlight };
 }

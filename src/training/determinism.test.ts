@@ -13,7 +13,7 @@ const mixed = defineEnv({
   actionSpace: dict({ push: box({ low: -2, high: 2, shape: [2] }), pick: multiDiscrete([3, 2]) }),
   maxSteps: 12,
   create({ random }) {
-    let seen;
+    let seen = {};
     const observe = () => {
       seen = { place: [random(), 10 * random(), random.normal()], kind: random.int(5), lamps: [random.int(2), 1] };
       return seen;
@@ -36,7 +36,7 @@ const offers = defineEnv({
   actionSpace: discrete(3),
   maxSteps: 5,
   create({ random }) {
-    let seen;
+    let seen = {};
     const observe = () => {
       seen = { offers: Array.from({ length: 6 }, random), time: [random()], day: random.int(2) };
       return seen;

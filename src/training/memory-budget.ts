@@ -1,12 +1,13 @@
 // How much memory the parts of a run need, and what to change when it does not fit.
-import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../algorithms/models.js";
-import type { ResolvedOptions } from "../base/options.js";
+
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { MEMORY_LIMIT } from "../kernels/arena.js";
 import { requireMemory } from "../kernels/learning-arena.js";
+import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../learner/model.js";
 import { rowSize } from "../network/shape.js";
+import type { ResolvedOptions } from "../options/options.js";
 import type { PolicySpec } from "../policy/spec.js";
-import { Rollout } from "../rollout/rollout.js";
+import { RolloutBuffer } from "../rollout/rollout-buffer.js";
 import { layOut } from "../spaces/layout.js";
 import { episodesInBatch, expectedEpisodeSize } from "./batch-size.js";
 
@@ -64,5 +65,5 @@ export function adviseSmallerBatch(
 }
 
 function bytesPerRow(spec: PolicySpec, options: ResolvedOptions): number {
-  return Rollout.bytesPerRow({ layouts: layOut(spec), masked: true, memorySize: memorySizeOf(options) });
+  return RolloutBuffer.bytesPerRow({ layouts: layOut(spec), masked: true, hiddenSize: memorySizeOf(options) });
 }

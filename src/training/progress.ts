@@ -1,9 +1,8 @@
 import type { UpdateDiagnostics } from "../algorithms/update.js";
-import type { Arrays, Stateful, Take } from "../base/stateful.js";
+import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
-import type { MetricTotals } from "../environment/copies.js";
-import type { FinishedEpisode } from "../rollout/lane.js";
-import type { Strength } from "./games/judge.js";
+import type { FinishedEpisode } from "../rollout/env-state.js";
+import type { Rating } from "../selfplay/elo-evaluator.js";
 
 /** How many episodes the reported means, and `stopAt`, look back over. */
 const WINDOW = 100;
@@ -11,7 +10,7 @@ const WINDOW = 100;
 const OVERDUE_LENGTH = 512;
 
 /** Where a run stands. */
-export interface Standing {
+export interface TrainingStats {
   /** Decisions taken so far. */
   steps: number;
   /** Episodes that have ended so far, and how many of them the step cap cut short. */
@@ -25,7 +24,7 @@ export interface Standing {
 }
 
 /** What `onReport` gets after each update. */
-export interface Report extends Standing, UpdateDiagnostics, Partial<Strength> {
+export interface Report extends TrainingStats, UpdateDiagnostics, Partial<Rating> {
   /** The number of this update, from 1. */
   update: number;
   /** The `steps` option. */
@@ -68,25 +67,25 @@ export class Progress implements Stateful {
     if (underWay.filter((length) => length > longest).length > underWay.length / 2) this.recentEpisodes = 0;
   }
 
-  save(): Arrays {
+  save(): StateDict {
     const { steps, episodes, cutEpisodes, recentEpisodes } = this;
-    const counts = Float64Array.of(steps, episodes, cutEpisodes, this.standing().seconds, recentEpisodes);
+    const counts = Float64Array.of(steps, episodes, cutEpisodes, this.stats().seconds, recentEpisodes);
     return { counts, returns: this.returns.slice(), lengths: this.lengths.slice() };
   }
 
-  load(take: Take): void {
+  load(read: StateReader): void {
     let seconds: number;
-    [this.steps, this.episodes, this.cutEpisodes, seconds, this.recentEpisodes] = take("counts");
+    [this.steps, this.episodes, this.cutEpisodes, seconds, this.recentEpisodes] = read("counts");
     this.started = performance.now() - 1000 * seconds;
-    this.returns.set(take("returns"));
-    this.lengths.set(take("lengths"));
+    this.returns.set(read("returns"));
+    this.lengths.set(read("lengths"));
   }
 
   reached(target: number | "none"): boolean {
     return target !== "none" && this.recentEpisodes === WINDOW && mean(this.returns) >= target;
   }
 
-  standing(): Standing {
+  stats(): TrainingStats {
     const { steps, episodes, cutEpisodes } = this;
     const meanOf = (ring: Float64Array): number | null => (this.recentEpisodes > 0 ? mean(this.recent(ring)) : null);
     const seconds = (performance.now() - this.started) / 1000;
@@ -107,13 +106,4 @@ export class Progress implements Stateful {
     if (recentEpisodes === WINDOW) return ring;
     return Float64Array.from({ length: recentEpisodes }, (_, age) => ring[(episodes - 1 - age) % WINDOW]);
   }
-}
-
-export function averageMetrics(copies: readonly MetricTotals[]): Record<string, number> {
-  const totals: MetricTotals = new Map();
-  for (const [name, { sum, count }] of copies.flatMap((copy) => [...copy])) {
-    const earlier = totals.get(name) ?? { sum: 0, count: 0 };
-    totals.set(name, { sum: earlier.sum + sum, count: earlier.count + count });
-  }
-  return Object.fromEntries([...totals].map(([name, { sum, count }]) => [name, sum / count]));
 }

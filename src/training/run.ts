@@ -1,15 +1,16 @@
-import { UsageError } from "../base/errors.js";
-import { coefficientsAt } from "../base/options.js";
-import { Pacer } from "../base/pacer.js";
+import { damaged, UsageError } from "../base/errors.js";
 import type { Stateful } from "../base/stateful.js";
+import { loadParts, saveParts } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
+import { Yielder } from "../base/yielder.js";
 import type { EnvDefinition } from "../environment/contract.js";
+import { averageMetrics } from "../environment/vector-env.js";
 import { parameterCount } from "../network/shape.js";
-import { damaged } from "../policy/safetensors.js";
-import { pick } from "../rollout/rollout.js";
+import { coefficientsAt } from "../options/options.js";
+import { pick } from "../rollout/rollout-buffer.js";
 import { requireSameSpaces } from "../spaces/describe.js";
-import { type Checkpoint, loadParts, saveParts } from "./checkpoint.js";
-import { averageMetrics, Progress, type Report } from "./progress.js";
+import type { Checkpoint } from "./checkpoint.js";
+import { Progress, type Report } from "./progress.js";
 import type { Trainer } from "./trainer.js";
 
 /** After an abort, how long the update under way has to finish, so that nothing that was done is dropped. */
@@ -32,25 +33,25 @@ export class Run {
   }
 
   /** Every algorithm is these four steps: collect, estimate, update, report. It goes on until the end, or an abort. */
-  async loop(onReport: (report: Report, pacer: Pacer) => unknown, signal: AbortSignal | undefined): Promise<void> {
+  async loop(onReport: (report: Report, yielder: Yielder) => unknown, signal: AbortSignal | undefined): Promise<void> {
     const { trainer, progress } = this;
     const { options, learner, rollout, league } = trainer;
-    await withGrace(signal, async (pacer) => {
+    await withGrace(signal, async (yielder) => {
       while (!this.finished && !signal?.aborted) {
         this.settled = false;
         const coefficients = coefficientsAt(options, progress.steps);
 
-        const { episodes, decisions, metrics } = await trainer.collect(pacer, coefficients);
-        const meanReward = mean(pick(rollout.table.rewards, trainer.rows));
-        const explainedVariance = await trainer.estimate(coefficients, pacer);
-        const diagnostics = await trainer.update(coefficients, pacer);
+        const { episodes, decisions, metrics } = await trainer.collect(yielder, coefficients);
+        const meanReward = mean(pick(rollout.columns.rewards, trainer.rows));
+        const explainedVariance = await trainer.estimate(coefficients, yielder);
+        const diagnostics = await trainer.update(coefficients, yielder);
 
         progress.add(decisions, episodes, trainer.collector.episodeLengths);
-        await league?.follow(episodes, progress.steps, this.finished, pacer);
+        await league?.follow(episodes, progress.steps, this.finished, yielder);
         const report = {
           update: learner.update - 1,
           totalSteps: options.steps,
-          ...progress.standing(),
+          ...progress.stats(),
           ...league?.judge.strength,
           meanReward,
           ...diagnostics,
@@ -58,9 +59,9 @@ export class Run {
           learningRate: coefficients.learningRate,
           metrics: averageMetrics(metrics),
         };
-        await onReport(report, pacer);
+        await onReport(report, yielder);
         this.settled = true;
-        if (pacer.due) await pacer.rest();
+        if (yielder.due) await yielder.yield();
       }
     });
   }
@@ -78,11 +79,11 @@ export class Run {
     others: Record<string, Stateful>,
     signal: AbortSignal | undefined,
   ): Promise<number> {
-    const { learner, collector, parts, copies } = this.trainer;
+    const { learner, collector, parts, vectorEnv } = this.trainer;
     requireSameSpaces(policy.spec, this.env);
-    if (policy.spec.masked !== copies.masked) {
+    if (policy.spec.masked !== vectorEnv.masked) {
       throw new UsageError(
-        `The run was trained ${copies.masked ? "without" : "with"} action masks, and the environment "${this.env.name}" no longer is so.`,
+        `The run was trained ${vectorEnv.masked ? "without" : "with"} action masks, and the environment "${this.env.name}" no longer is so.`,
       );
     }
     const fits = parameterCount(learner.actor.tensors) === policy.parameters.length;
@@ -92,8 +93,8 @@ export class Run {
     const episodes = this.env.live ? inFlight.map((episode) => ({ ...episode, actions: undefined })) : inFlight;
     let restarted = 0;
     this.settled = false;
-    await withGrace(signal, async (pacer) => {
-      restarted = await collector.resume(episodes, pacer);
+    await withGrace(signal, async (yielder) => {
+      restarted = await collector.resume(episodes, yielder);
       this.settled = true;
     });
     return restarted;
@@ -101,7 +102,10 @@ export class Run {
 }
 
 /** Gives `work` a pacer that cuts it short a moment after `signal` aborts. That is no failure. */
-export async function withGrace(signal: AbortSignal | undefined, work: (pacer: Pacer) => Promise<void>): Promise<void> {
+export async function withGrace(
+  signal: AbortSignal | undefined,
+  work: (yielder: Yielder) => Promise<void>,
+): Promise<void> {
   const cut = new AbortController();
   let timer: ReturnType<typeof setTimeout> | undefined;
   const onAbort = (): void => {
@@ -110,7 +114,7 @@ export async function withGrace(signal: AbortSignal | undefined, work: (pacer: P
   signal?.addEventListener("abort", onAbort);
   if (signal?.aborted) onAbort();
   try {
-    await work(new Pacer(signal && cut.signal));
+    await work(new Yielder(signal && cut.signal));
   } catch (error) {
     if (!cut.signal.aborted || error !== cut.signal.reason) throw error;
   } finally {

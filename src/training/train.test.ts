@@ -113,12 +113,12 @@ test("stopAt waits for 100 episodes", async () => {
 });
 
 test("F24: a NaN gradient is not applied, and the update is named", async () => {
-  const { trainer, coefficients, pacer } = await openTrainer(drift(), { algorithm: "a2c" });
+  const { trainer, coefficients, yielder } = await openTrainer(drift(), { algorithm: "a2c" });
   const iterate = async (spoil) => {
-    await trainer.collect(pacer);
-    await trainer.estimate(coefficients, pacer);
-    if (spoil) trainer.rollout.table.advantages[0] = NaN;
-    await trainer.update(coefficients, pacer);
+    await trainer.collect(yielder);
+    await trainer.estimate(coefficients, yielder);
+    if (spoil) trainer.rollout.columns.advantages[0] = NaN;
+    await trainer.update(coefficients, yielder);
   };
   await iterate();
   await iterate();
@@ -130,7 +130,7 @@ test("F27: counters pass 2³¹", () => {
   const progress = new Progress();
   progress.add(2_147_483_600, [], []);
   progress.add(2048, [], []);
-  expect(progress.standing().steps).toBe(2_147_485_648);
+  expect(progress.stats().steps).toBe(2_147_485_648);
 });
 
 test.each([{ rolloutSteps: 8 }, { epochs: 1e9 }])("F39: timers run and can abort the run, with %o", async (options) => {

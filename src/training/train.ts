@@ -1,22 +1,22 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
-import type { Backend, Options, ResolvedOptions } from "../base/options.js";
+import { thenClose } from "../base/resources.js";
 import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
-import { thenClose } from "../environment/local-copies.js";
 import type { Estimator } from "../estimators/trajectory.js";
+import { allowsMoreCopies } from "../evaluation/evaluator.js";
+import { type PolicyLike, requireOpponent } from "../evaluation/players.js";
+import type { Crowd } from "../evaluation/probes.js";
+import { FALSE_BOUNDS_FIX, findFalseBounds, measureCrowd } from "../evaluation/probes.js";
+import type { Backend, Options, ResolvedOptions } from "../options/options.js";
+import { optionGroups } from "../options/schema.js";
 import { writePolicy } from "../policy/file.js";
 import { Policy, requirePolicy } from "../policy/policy.js";
+import type { Rating } from "../selfplay/elo-evaluator.js";
 import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
-import type { Crowd } from "./batch-size.js";
-import type { Strength } from "./games/judge.js";
-import { allowsMoreCopies } from "./ground.js";
-import type { Remote } from "./parcels.js";
-import { type Contender, requireOpponent } from "./players.js";
-import { FALSE_BOUNDS_FIX, findFalseBounds, measureCrowd } from "./probes.js";
-import type { Report, Standing } from "./progress.js";
-import { resolveOptions } from "./resolve.js";
+import type { Report, TrainingStats } from "./progress.js";
+import { resolveOptions } from "./resolve-options.js";
 import { Run } from "./run.js";
-import { optionGroups } from "./schema.js";
+import type { RemoteCollector } from "./sample-batch.js";
 import { Trainer } from "./trainer.js";
 
 export interface TrainRequest<O extends Space = Unchecked, A extends Space = Unchecked> extends Options {
@@ -28,14 +28,14 @@ export interface TrainRequest<O extends Space = Unchecked, A extends Space = Unc
   /** A policy to fine-tune, with the same spaces. The run takes its network, its normaliser and its critic. */
   startFrom?: Policy;
   /** In a game, a policy or a rule of your own, or "random", to take the other seats. */
-  opponent?: Contender<NoInfer<O>, NoInfer<A>>;
+  opponent?: PolicyLike<NoInfer<O>, NoInfer<A>>;
   /** Aborting ends the run within a moment. It still resolves, with the policy so far. */
   signal?: AbortSignal;
 }
 
 export interface TrainResult<O extends Space = Unchecked, A extends Space = Unchecked>
-  extends Standing,
-    Partial<Strength> {
+  extends TrainingStats,
+    Partial<Rating> {
   policy: Policy<O, A>;
   /** How many episodes `meanReturn` and `meanLength` are over. */
   recentEpisodes: number;
@@ -52,17 +52,17 @@ export interface TrainResult<O extends Space = Unchecked, A extends Space = Unch
  * @example const { policy } = await train({ env: cartpole(), algorithm: "ppo", steps: 100_000, seed: 1 });
  */
 export async function train<O extends Space, A extends Space>(request: TrainRequest<O, A>): Promise<TrainResult<O, A>> {
-  return trainPlan(await planWithoutFolder(request));
+  return trainWithConfig(await configureWithoutFolder(request));
 }
 
-export async function planWithoutFolder(request: TrainRequest): Promise<Plan> {
-  const plan = await planNewRun(request);
+export async function configureWithoutFolder(request: TrainRequest): Promise<RunConfig> {
+  const config = await configureNewRun(request);
   const stray = Object.keys(optionGroups.Folder).find((name) => request[name as keyof Options] !== undefined);
   if (stray) throw new UsageError(`Option ${stray} would have no effect: it is for a run folder, and there is no out.`);
-  return plan;
+  return config;
 }
 
-export async function trainPlan({ env, options, onReport, signal, ...extras }: Plan): Promise<TrainResult> {
+export async function trainWithConfig({ env, options, onReport, signal, ...extras }: RunConfig): Promise<TrainResult> {
   const run = new Run(await Trainer.open(env, options, extras), env);
   const snapshot = snapshotOf(run);
   return thenClose(run.trainer, async () => {
@@ -72,17 +72,17 @@ export async function trainPlan({ env, options, onReport, signal, ...extras }: P
 }
 
 /** A request that has been checked. */
-export interface Plan extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "opponent" | "signal"> {
+export interface RunConfig extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "opponent" | "signal"> {
   env: EnvDefinition;
   options: ResolvedOptions;
-  remote?: Remote;
+  remote?: RemoteCollector;
 }
 
 /** Also probes the environment, unless it may allow only the one copy that training uses. */
-export async function planNewRun(request: TrainRequest): Promise<Plan> {
-  const plan = planRun(request);
-  const { env, options, startFrom, signal } = plan;
-  if (!allowsMoreCopies(env, options)) return plan;
+export async function configureNewRun(request: TrainRequest): Promise<RunConfig> {
+  const config = configureRun(request);
+  const { env, options, startFrom, signal } = config;
+  if (!allowsMoreCopies(env, options)) return config;
   const settings = { ...options, signal };
   const chosen = request.scaleActions ?? env.tuned?.[options.algorithm]?.scaleActions;
   try {
@@ -90,15 +90,15 @@ export async function planNewRun(request: TrainRequest): Promise<Plan> {
       options.scaleActions && chosen === undefined && !startFrom && (await findFalseBounds(env, settings));
     if (problem) throw new UsageError(`Environment "${env.name}": ${problem} ${FALSE_BOUNDS_FIX}`);
     const crowd = await measureCrowd(env, settings);
-    return crowd ? planRun(request, crowd) : plan;
+    return crowd ? configureRun(request, crowd) : config;
   } catch (error) {
     // An aborted run still starts, and resolves with its first policy.
-    if (signal?.aborted && error === signal.reason) return plan;
+    if (signal?.aborted && error === signal.reason) return config;
     throw error;
   }
 }
 
-export function planRun(request: TrainRequest, crowd?: Crowd): Plan {
+export function configureRun(request: TrainRequest, crowd?: Crowd): RunConfig {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
   const { env: definition, onReport, estimator, startFrom, opponent, signal, ...given } = request;
@@ -122,10 +122,10 @@ export function snapshotOf({ trainer }: Run): () => Uint8Array {
 export function describeRun({ trainer, progress, finished }: Run, policy = trainer.learner.savePolicy()): TrainResult {
   const { options, engine } = trainer;
   const stoppedBy = progress.reached(options.stopAt) ? "stopAt" : finished ? "steps" : "signal";
-  const standing = progress.standing();
+  const stats = progress.stats();
   return {
     policy: Policy.from(policy),
-    ...standing,
+    ...stats,
     recentEpisodes: progress.recentEpisodes,
     ...trainer.league?.judge.strength,
     stoppedBy,

@@ -1,34 +1,34 @@
-import { Estimation } from "../algorithms/estimation.js";
-import { Learner } from "../algorithms/learner.js";
 import { learnerState } from "../algorithms/learner-state.js";
-import { type Engine, openEngine } from "../algorithms/machine.js";
-import { memorySizeOf } from "../algorithms/models.js";
 import { type UpdateDiagnostics, update } from "../algorithms/update.js";
 import { PolicygradError } from "../base/errors.js";
-import type { Coefficients, ResolvedOptions } from "../base/options.js";
-import type { Pacer } from "../base/pacer.js";
 import { deriveSeed, Purpose } from "../base/random.js";
+import { closeAfterFailure, settle } from "../base/resources.js";
 import type { Stateful } from "../base/stateful.js";
+import type { Yielder } from "../base/yielder.js";
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
-import type { Copies } from "../environment/copies.js";
-import { openCopies } from "../environment/hosts.js";
-import { closeAfterFailure, settle } from "../environment/local-copies.js";
+import { openVectorEnv } from "../environment/open-vector-env.js";
+import type { VectorEnv } from "../environment/vector-env.js";
 import type { Estimator } from "../estimators/trajectory.js";
+import type { PolicyLike } from "../evaluation/players.js";
 import { actingArena } from "../kernels/acting.js";
 import { releaseArena } from "../kernels/backends.js";
 import { TooLargeError } from "../kernels/learning-arena.js";
+import { Estimation } from "../learner/advantages.js";
+import { Learner } from "../learner/learner.js";
+import { memorySizeOf } from "../learner/model.js";
+import { Normalizer } from "../learner/observation-normalizer.js";
+import type { Coefficients, ResolvedOptions } from "../options/options.js";
+import { type Engine, openEngine } from "../parallel/platform.js";
 import { logProbabilitiesOf } from "../policy/likelihood.js";
-import { Normalizer } from "../policy/normalizer.js";
 import type { Policy } from "../policy/policy.js";
 import { actorShape, type EnvironmentRecord, type PolicySpec } from "../policy/spec.js";
 import { Collector, type Player, STEP_CAP } from "../rollout/collector.js";
-import { Rollout } from "../rollout/rollout.js";
+import { RolloutBuffer } from "../rollout/rollout-buffer.js";
+import { League } from "../selfplay/league.js";
 import { layOut } from "../spaces/layout.js";
 import { episodesInBatch, expectedEpisodeSize } from "./batch-size.js";
-import { League } from "./games/league.js";
 import { adviseSmallerBatch, bytesForPlayers, expectedRows, requireRoom } from "./memory-budget.js";
-import { type Batch, joinBatches, openParcels, type Remote, writeBriefing } from "./parcels.js";
-import type { Contender } from "./players.js";
+import { type Batch, joinBatches, loadBatches, type RemoteCollector, writeSnapshot } from "./sample-batch.js";
 
 /** After this many batches in a row with nothing to learn from, there will be none. */
 const EMPTY_BATCHES = 1000;
@@ -44,8 +44,8 @@ interface Extras {
   readonly label?: EnvironmentRecord;
   readonly estimator?: Estimator;
   readonly startFrom?: Policy;
-  readonly opponent?: Contender;
-  readonly remote?: Remote;
+  readonly opponent?: PolicyLike;
+  readonly remote?: RemoteCollector;
   /** The `index` of the first copy, where others of the same run are open elsewhere. */
   readonly firstIndex?: number;
 }
@@ -53,7 +53,7 @@ interface Extras {
 /** The parts of a run, wired together: what the steps of the loop act on. */
 export class Trainer {
   readonly learner: Learner;
-  readonly rollout: Rollout;
+  readonly rollout: RolloutBuffer;
   /** The rows of the latest batch's decisions. */
   rows: Int32Array = new Int32Array(0);
   readonly collector: Collector;
@@ -61,7 +61,7 @@ export class Trainer {
   readonly league: League | undefined;
   private readonly estimation: Estimation;
   private readonly normalizer: Normalizer | undefined;
-  private readonly remote: Remote | undefined;
+  private readonly remote: RemoteCollector | undefined;
   private episodesEnded = 0;
   /** The mean decisions in a trajectory of the latest batch, and in an episode, which may hold several trajectories. */
   private meanLength = Infinity;
@@ -72,7 +72,7 @@ export class Trainer {
 
   private constructor(
     readonly engine: Engine,
-    readonly copies: Copies,
+    readonly vectorEnv: VectorEnv,
     spec: PolicySpec,
     readonly options: ResolvedOptions,
     private readonly env: EnvDefinition,
@@ -93,17 +93,17 @@ export class Trainer {
     this.normalizer = options.normalizeObservations
       ? new Normalizer(actor.encoder, options.bias, Math.max(options.envs, WINDOW_EPISODES))
       : undefined;
-    const shape = { layouts: actor.layouts, masked: spec.masked, memorySize: memorySizeOf(options) };
+    const shape = { layouts: actor.layouts, masked: spec.masked, hiddenSize: memorySizeOf(options) };
     // Opponents and evaluation allocate later. They get room below the batch, so that it can grow in place.
     const upper = engine.arena.split(bytesForPlayers(spec, options, env, engine.arena.limit));
-    this.rollout = new Rollout(upper, shape, expectedRows(options, env));
+    this.rollout = new RolloutBuffer(upper, shape, expectedRows(options, env));
     const self: Player = {
       rollout: this.rollout,
-      decide: (table, first, count, streams) => this.learner.decide(table, first, count, streams),
+      act: (columns, first, count, streams) => this.learner.act(columns, first, count, streams),
     };
-    const venue = { env, arena: engine.arena, masked: spec.masked };
-    this.league = seatsOf(env) > 1 ? new League(self, actor, venue, options, opponent) : undefined;
-    this.collector = new Collector(copies, {
+    const envContext = { env, arena: engine.arena, masked: spec.masked };
+    this.league = seatsOf(env) > 1 ? new League(self, actor, envContext, options, opponent) : undefined;
+    this.collector = new Collector(vectorEnv, {
       players: this.league?.players ?? [self],
       cast: this.league?.cast,
       randomOpening: options.randomOpening,
@@ -134,19 +134,19 @@ export class Trainer {
     // The trained policy will need this memory. If it cannot be had, the run must fail now and not at its end.
     actingArena();
     const engine = await openEngine(options, actorShape(spec, layOut(spec)));
-    let copies: Copies | undefined;
+    let vectorEnv: VectorEnv | undefined;
     try {
       // Where others play, one copy is only asked whether it has masks.
-      copies = await openCopies(env, {
+      vectorEnv = await openVectorEnv(env, {
         ...options,
         count: extras.remote ? 1 : options.envs,
         firstIndex: extras.firstIndex,
       });
-      return new Trainer(engine, copies, { ...spec, masked: copies.masked }, options, env, extras);
+      return new Trainer(engine, vectorEnv, { ...spec, masked: vectorEnv.masked }, options, env, extras);
     } catch (error) {
       releaseArena(engine.arena);
-      if (!copies) throw error;
-      return closeAfterFailure(copies, error);
+      if (!vectorEnv) throw error;
+      return closeAfterFailure(vectorEnv, error);
     }
   }
 
@@ -158,9 +158,9 @@ export class Trainer {
         counts: Float64Array.of(this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize),
         paysAfterLeaving: Float64Array.of(Number(collector.paysAfterLeaving)),
       }),
-      load: (take) => {
-        [this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize] = take("counts");
-        collector.paysAfterLeaving = take("paysAfterLeaving")[0] === 1;
+      load: (read) => {
+        [this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize] = read("counts");
+        collector.paysAfterLeaving = read("paysAfterLeaving")[0] === 1;
       },
     };
     return {
@@ -177,8 +177,8 @@ export class Trainer {
     const { collector, league } = this;
     const discount: Stateful = {
       save: () => ({ gamma: Float64Array.of(collector.gamma) }),
-      load: (take) => {
-        [collector.gamma] = take("gamma");
+      load: (read) => {
+        [collector.gamma] = read("gamma");
       },
     };
     return { discount, league };
@@ -186,15 +186,15 @@ export class Trainer {
 
   /** Plays the next batch, or `count` whole episodes. The normaliser holds still from here to the end of an update. */
   async collect(
-    pacer: Pacer,
+    yielder: Yielder,
     { gamma = 1, count = episodesInBatch(this.options, this.meanLength, this.episodeSize) } = {},
   ): Promise<Batch> {
     this.collector.gamma = gamma;
     if (this.publishedFor < this.learner.update) this.normalizer?.publish();
-    let batch = await this.play(count, pacer);
+    let batch = await this.play(count, yielder);
     for (let empty = 1; this.rollout.segments.length === 0; empty++) {
       if (empty === EMPTY_BATCHES) throw new PolicygradError(NOTHING_TO_LEARN);
-      const next = await this.play(count, pacer);
+      const next = await this.play(count, yielder);
       batch = joinBatches([batch, next]);
     }
     this.rescoreCarriedDecisions();
@@ -202,7 +202,7 @@ export class Trainer {
     this.rows = this.rollout.decisionRows(this.options.memorySteps);
     this.meanLength = this.rows.length / this.rollout.segments.length;
     this.episodeSize = this.rows.length / count;
-    this.normalizer?.observe(this.rollout.table.observations, this.rows, batch.episodes.length);
+    this.normalizer?.observe(this.rollout.columns.observations, this.rows, batch.episodes.length);
     // A new policy ignores its inputs, so calibrating now does not change the policy that drew the first batch.
     if (this.publishedFor === 0) this.normalizer?.publish();
     this.publishedFor = this.learner.update;
@@ -216,26 +216,26 @@ export class Trainer {
   calibrate(): void {
     if (this.publishedFor > 0) return;
     if (this.rows.length > 1) {
-      this.normalizer?.observe(this.rollout.table.observations, this.rows, 0);
+      this.normalizer?.observe(this.rollout.columns.observations, this.rows, 0);
       this.publishedFor = this.learner.update;
     }
     this.normalizer?.publish(1);
   }
 
-  async estimate(coefficients: Coefficients, pacer: Pacer): Promise<number | null> {
-    const explainedVariance = await this.estimation.estimate(this.rollout, this.rows, coefficients, pacer);
-    await this.league?.steady(this.rollout.table, this.rows, pacer);
+  async estimate(coefficients: Coefficients, yielder: Yielder): Promise<number | null> {
+    const explainedVariance = await this.estimation.estimate(this.rollout, this.rows, coefficients, yielder);
+    await this.league?.steady(this.rollout.columns, this.rows, yielder);
     return explainedVariance;
   }
 
-  update(coefficients: Coefficients, pacer: Pacer): Promise<UpdateDiagnostics> {
-    return update(this.learner, this.rollout, this.rows, this.estimation.prepareUpdate(coefficients), pacer);
+  update(coefficients: Coefficients, yielder: Yielder): Promise<UpdateDiagnostics> {
+    return update(this.learner, this.rollout, this.rows, this.estimation.prepareUpdate(coefficients), yielder);
   }
 
   /** Call when no other call is under way: the memory goes to the next run. */
   close(): Promise<void> {
     this.closing ??= settle([
-      this.copies.close(),
+      this.vectorEnv.close(),
       this.learner.close().then(() => releaseArena(this.engine.arena)),
       this.league?.judge.close() ?? Promise.resolve(),
     ]);
@@ -244,23 +244,23 @@ export class Trainer {
 
   /** A decision from an earlier batch is learned from as if this policy had taken it, so that its ratio starts at 1. */
   private rescoreCarriedDecisions(): void {
-    const { table, segments } = this.rollout;
+    const { columns, segments } = this.rollout;
     const carried = segments.filter((segment) => segment.carried).map(({ rows }) => rows[0]);
-    table.order.set(carried);
-    const logs = logProbabilitiesOf(this.learner.actor, table, table.order.subarray(0, carried.length));
-    for (const [index, row] of carried.entries()) table.logProbabilities[row] = logs[index];
+    columns.order.set(carried);
+    const logs = logProbabilitiesOf(this.learner.actor, columns, columns.order.subarray(0, carried.length));
+    for (const [index, row] of carried.entries()) columns.logProbabilities[row] = logs[index];
   }
 
-  private async play(count: number, pacer: Pacer): Promise<Batch> {
+  private async play(count: number, yielder: Yielder): Promise<Batch> {
     const { collector, remote, options, episodesEnded } = this;
     let batch: Batch;
     try {
-      if (remote) batch = openParcels(this.rollout, await remote(writeBriefing(this), episodesEnded, count, pacer));
+      if (remote) batch = loadBatches(this.rollout, await remote(writeSnapshot(this), episodesEnded, count, yielder));
       else {
         const episodes = await (options.rolloutSteps
-          ? collector.collectSteps(options.rolloutSteps, pacer)
-          : collector.collectEpisodes(episodesEnded, count, pacer));
-        batch = { episodes, decisions: collector.decisions, metrics: await this.copies.takeMetrics() };
+          ? collector.collectSteps(options.rolloutSteps, yielder)
+          : collector.collectEpisodes(episodesEnded, count, yielder));
+        batch = { episodes, decisions: collector.decisions, metrics: await this.vectorEnv.takeMetrics() };
       }
     } catch (error) {
       if (!(error instanceof TooLargeError)) throw error;

@@ -7,17 +7,17 @@ import { toJson } from "../../src/base/json.js";
 import { RandomStream } from "../../src/base/random.js";
 import { ticTacToe } from "../../src/catalog/board-games.js";
 import { maze } from "../../src/catalog/maze.js";
-import { MessageReader } from "../../src/node/messages.js";
-import { parseTyped } from "../../src/node/typed-file.js";
+import { readChecksummed, writeChecksummed } from "../../src/formats/checksummed-file.js";
+import { parseTyped } from "../../src/node/files/typed-file.js";
+import { MessageReader } from "../../src/node/gymnasium/messages.js";
 import { loadPolicy } from "../../src/policy/policy.js";
-import { seal, unseal } from "../../src/policy/sealed.js";
-import { planSearch } from "../../src/search/plan.js";
 import { Layout } from "../../src/spaces/layout.js";
 import { unflatten, unflattenCategories } from "../../src/spaces/values.js";
+import { planSearch } from "../../src/sweeps/plan.js";
 import { defineMdp } from "../../src/tabular/mdp.js";
 import { solveOptimal } from "../../src/tabular/optimal.js";
 import { readCheckpoint, writeCheckpoint } from "../../src/training/checkpoint.js";
-import { resolveOptions } from "../../src/training/resolve.js";
+import { resolveOptions } from "../../src/training/resolve-options.js";
 import { Run } from "../../src/training/run.js";
 import { Trainer } from "../../src/training/trainer.js";
 
@@ -91,13 +91,14 @@ function mutateValue(value) {
 /** Mostly with a right checksum, so that what lies behind the checksum is reached. */
 function mutateFile(noun, bytes) {
   if (random() < 0.25) return mutateBytes(bytes);
-  const { version, spec, tensors } = unseal({ noun, version: Infinity }, bytes);
-  if (random() < 0.7) return seal({ noun, version }, toJson(mutateValue(JSON.parse(spec)) ?? null), tensors);
+  const { version, spec, tensors } = readChecksummed({ noun, version: Infinity }, bytes);
+  if (random() < 0.7)
+    return writeChecksummed({ noun, version }, toJson(mutateValue(JSON.parse(spec)) ?? null), tensors);
   const [name, { values }] = pick([...tensors]);
   const changed = values.slice(random.int(2)).fill(pick([NaN, -1, 0.5, 1e30, Infinity]), random.int(values.length));
   if (random() < 0.2) tensors.delete(name);
   else tensors.set(name, { shape: [changed.length], values: changed });
-  return seal({ noun, version }, spec, tensors);
+  return writeChecksummed({ noun, version }, spec, tensors);
 }
 
 async function openRun() {
@@ -113,7 +114,9 @@ const targets = {
       const policy = await loadPolicy(mutateFile("policy", bytes));
       const [seen, chosen] = [policy.spec.observationSpace, policy.spec.actionSpace].map((space) => new Layout(space));
       const mask =
-        chosen.categories > 0 ? unflattenCategories(chosen, new Uint8Array(chosen.categories).fill(1), 0) : undefined;
+        chosen.categoryCount > 0
+          ? unflattenCategories(chosen, new Uint8Array(chosen.categoryCount).fill(1), 0)
+          : undefined;
       policy.act(unflatten(seen, new Float64Array(seen.size), 0), { mask });
     };
   },

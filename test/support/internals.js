@@ -1,10 +1,10 @@
 // Ways into the parts of a run, for tests that look at more than its result.
 import { defineEnv } from "policygrad";
-import { coefficientsAt } from "../../src/base/options.js";
-import { Pacer } from "../../src/base/pacer.js";
-import { loadBlas } from "../../src/node/blas.js";
+import { Yielder } from "../../src/base/yielder.js";
+import { loadBlas } from "../../src/node/platform/blas.js";
+import { coefficientsAt } from "../../src/options/options.js";
 import { Policy } from "../../src/policy/policy.js";
-import { resolveOptions } from "../../src/training/resolve.js";
+import { resolveOptions } from "../../src/training/resolve-options.js";
 import { Trainer } from "../../src/training/trainer.js";
 
 function hasBlas() {
@@ -24,7 +24,7 @@ export async function openTrainer(definition, given) {
   const env = defineEnv(definition);
   const options = resolveOptions(given, env);
   const trainer = await Trainer.open(env, options);
-  return { trainer, coefficients: coefficientsAt(options, 0), pacer: new Pacer() };
+  return { trainer, coefficients: coefficientsAt(options, 0), yielder: new Yielder() };
 }
 
 /** A linear policy on one number, whose outputs are `outputs` wherever the network sees 0. */

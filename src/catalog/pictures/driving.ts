@@ -39,7 +39,7 @@ export function drawDriving(
         pen.disc([ahead, -left], 0.22, COLOURS.prize);
       }
       pen.block([0, 0], 3.2, 1.8, COLOURS.own, 0.55);
-      pen.block([0.35, 0], 0.8, 1.4, COLOURS.ground, 0.25);
+      pen.block([0.35, 0], 0.8, 1.4, COLOURS.evaluator, 0.25);
     });
     for (const { obstacle } of near) if (obstacle) pen.disc(place(obstacle), obstacle.radius, COLOURS.other);
   });

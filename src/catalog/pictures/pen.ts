@@ -1,5 +1,5 @@
 export const COLOURS = {
-  ground: "#141b2b",
+  evaluator: "#141b2b",
   floor: "#222c42",
   wall: "#46536f",
   ink: "#eef2fa",
@@ -30,7 +30,7 @@ export class Pen {
     const { context } = this;
     context.save();
     context.resetTransform();
-    context.fillStyle = COLOURS.ground;
+    context.fillStyle = COLOURS.evaluator;
     context.fillRect(0, 0, context.canvas.width, context.canvas.height);
     context.restore();
     return this;

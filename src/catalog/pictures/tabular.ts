@@ -31,7 +31,7 @@ export function drawMaze(context: Context, grid: Grid, walker: number): void {
     const ending = { G: { colour: COLOURS.good, pay: "+1" }, X: { colour: COLOURS.other, pay: "−1" } }[mark];
     pen.block(at, 0.95, 0.95, ending?.colour ?? "#2b3650");
     if (state === walker) pen.disc(at, 0.2, COLOURS.own);
-    if (ending) pen.text(at, ending.pay, 0.22, COLOURS.ground);
+    if (ending) pen.text(at, ending.pay, 0.22, COLOURS.evaluator);
   }
 }
 
@@ -54,7 +54,7 @@ export function drawMazePolicy(context: Context, grid: Grid, { values, probabili
       [at[0] - 0.33, at[1] - 0.33],
       `${state + 1}`,
       size,
-      probabilities[state].length > 0 ? COLOURS.ink : COLOURS.ground,
+      probabilities[state].length > 0 ? COLOURS.ink : COLOURS.evaluator,
     );
     if (probabilities[state].length > 0) pen.text([at[0] + 0.24, at[1] + 0.35], values[state].toFixed(2), size);
   }
@@ -73,7 +73,7 @@ export function drawShortCorridor(context: Context, state: number): void {
       swapped ? COLOURS.other : COLOURS.faint,
     );
   }
-  pen.text([1.5, 0], "Goal", 0.2, COLOURS.ground);
+  pen.text([1.5, 0], "Goal", 0.2, COLOURS.evaluator);
   pen.disc([state - 1.5, 0], 0.24, COLOURS.own);
 }
 
@@ -85,7 +85,7 @@ export function drawBandit(context: Context, pays: readonly number[], pulled: nu
     pen.line([[x + 0.5, 0], [x + 0.7, 0], knob], 0.06, COLOURS.faint);
     pen.disc(knob, 0.11, COLOURS.other);
     pen.block([x, 0], 1.2, 1.6, arm === pulled ? COLOURS.own : COLOURS.wall);
-    pen.block([x, -0.25], 1, 0.5, COLOURS.ground);
+    pen.block([x, -0.25], 1, 0.5, COLOURS.evaluator);
     pen.text([x, -0.24], `${pay}`, Math.min(0.24, 1.4 / `${pay}`.length), COLOURS.prize);
   });
 }

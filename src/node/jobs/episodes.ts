@@ -1,13 +1,13 @@
 import { workerId } from "tinypool";
 import { messageOf } from "../../base/errors.js";
-import { Pacer } from "../../base/pacer.js";
+import { Yielder } from "../../base/yielder.js";
 import type { EnvDefinition } from "../../environment/contract.js";
+import { countOwnCopies } from "../../evaluation/evaluator.js";
 import { loadPolicy } from "../../policy/policy.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { countOwnCopies } from "../../training/ground.js";
-import { playParcel, takeBriefing } from "../../training/parcels.js";
-import { planRun } from "../../training/train.js";
+import { collectBatch, loadSnapshot } from "../../training/sample-batch.js";
+import { configureRun } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
 import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./jobs.js";
 
@@ -16,7 +16,7 @@ const KEEP_MILLISECONDS = 30_000;
 
 const resting = new Map<
   string,
-  { trainer: Trainer; briefing: string; timer: NodeJS.Timeout; close(): Promise<void> }
+  { trainer: Trainer; snapshot: string; timer: NodeJS.Timeout; close(): Promise<void> }
 >();
 
 export async function playEpisodes(
@@ -26,7 +26,7 @@ export async function playEpisodes(
   onNotice: (message: string) => void,
 ): Promise<EpisodesOutcome> {
   const kept = resting.get(job.run);
-  const read = (): Checkpoint => readCheckpoint(fromBase64(job.briefing));
+  const read = (): Checkpoint => readCheckpoint(fromBase64(job.snapshot));
   clearTimeout(kept?.timer);
   resting.delete(job.run);
   const trainer = kept?.trainer ?? (await openTrainer(job, read(), env));
@@ -36,11 +36,11 @@ export async function playEpisodes(
     return trainer.close().catch((error) => onNotice(`An environment failed to close: ${messageOf(error)}`));
   };
   try {
-    if (kept?.briefing !== job.briefing) takeBriefing(trainer, read());
+    if (kept?.snapshot !== job.snapshot) loadSnapshot(trainer, read());
     const started = performance.now();
-    const parcel = toBase64(await playParcel(trainer, job.first, job.count, new Pacer(signal)));
-    resting.set(job.run, { trainer, briefing: job.briefing, timer: setTimeout(close, KEEP_MILLISECONDS), close });
-    return { parcel, milliseconds: performance.now() - started };
+    const batch = toBase64(await collectBatch(trainer, job.first, job.count, new Yielder(signal)));
+    resting.set(job.run, { trainer, snapshot: job.snapshot, timer: setTimeout(close, KEEP_MILLISECONDS), close });
+    return { batch, milliseconds: performance.now() - started };
   } catch (error) {
     await close();
     throw error;
@@ -61,6 +61,6 @@ async function openTrainer(
   const opponent =
     job.opponent === undefined || job.opponent === "random" ? job.opponent : await loadPolicy(fromBase64(job.opponent));
   const machine = { envs: 1, threads: 1, workers: 0, backend: backend === "portable" ? backend : "auto" } as const;
-  const plan = planRun({ ...options, ...machine, env: { ...env, tuned: {} }, opponent });
-  return Trainer.open(plan.env, plan.options, { ...plan, firstIndex: countOwnCopies(options) + workerId - 1 });
+  const config = configureRun({ ...options, ...machine, env: { ...env, tuned: {} }, opponent });
+  return Trainer.open(config.env, config.options, { ...config, firstIndex: countOwnCopies(options) + workerId - 1 });
 }

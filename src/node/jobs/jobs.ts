@@ -1,10 +1,10 @@
 // The work that is done on a thread of its own, for a sweep or for a queue. Bytes are in base64, as a queue holds JSON.
-import type { Options, ResolvedOptions } from "../../base/options.js";
-import type { EnvSource } from "../env-source.js";
+import type { Options, ResolvedOptions } from "../../options/options.js";
+import type { EnvSource } from "../envs/env-source.js";
 
 interface Watched {
   /** The job fails if its environment blocks the thread for this many seconds. */
-  readonly patience: number | "none";
+  readonly timeout: number | "none";
 }
 
 /** Train one candidate on one seed, and score it. */
@@ -28,7 +28,7 @@ export interface EpisodesJob extends Watched {
   readonly kind: "episodes";
   /** The same for all the jobs of one learner. */
   readonly run: string;
-  readonly briefing: string;
+  readonly snapshot: string;
   /** "random", or a policy's file. */
   readonly opponent?: string;
   readonly first: number;
@@ -36,7 +36,7 @@ export interface EpisodesJob extends Watched {
 }
 
 export interface EpisodesOutcome {
-  readonly parcel: string;
+  readonly batch: string;
   readonly milliseconds: number;
 }
 
@@ -44,7 +44,7 @@ export type Job = TrialJob | EpisodesJob;
 export type OutcomeOf<Given extends Job> = Given extends TrialJob ? TrialOutcome : EpisodesOutcome;
 
 /** What a thread is told besides the job. Only the fingerprint and the environment's options may come from a queue. */
-export interface Placement {
+export interface JobContext {
   readonly source: EnvSource;
   /** What the source's must be. The job fails with `OTHER_VERSION` if it is not. */
   readonly fingerprint: string;
@@ -60,6 +60,6 @@ export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toStri
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");
 
 /** A thread is free only between rounds, and in a round each copy may hold its action for several steps. */
-export function patienceOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): Watched["patience"] {
+export function timeoutOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): Watched["timeout"] {
   return stepTimeout === "none" ? "none" : Math.max(1, stepTimeout * actionRepeat * copies);
 }

@@ -2,25 +2,26 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } 
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { EnvDefinition } from "../../environment/contract.js";
-import { evaluate } from "../../training/evaluate.js";
-import { parseOptions } from "../../training/schema.js";
+import { evaluate } from "../../evaluation/evaluate.js";
+import { parseOptions } from "../../options/schema.js";
 import { RUN_FILE } from "../runs/record.js";
 import { trainInFolder } from "../runs/recorded.js";
 import { resumeInFolder } from "../runs/resumed.js";
-import { type Placement, type TrialJob, type TrialOutcome, toBase64 } from "./jobs.js";
+import { type JobContext, type TrialJob, type TrialOutcome, toBase64 } from "./jobs.js";
 
 /** With no folder, it is trained in a passing one, whose files go back with the score. */
 export async function runTrial(
   job: TrialJob,
   env: EnvDefinition,
-  placement: Placement,
+  jobContext: JobContext,
   signal: AbortSignal,
   onNotice: (message: string) => void,
 ): Promise<TrialOutcome> {
-  if (placement.folder) return { score: await trainAndScore(job, env, placement, placement.folder, signal, onNotice) };
+  if (jobContext.folder)
+    return { score: await trainAndScore(job, env, jobContext, jobContext.folder, signal, onNotice) };
   const folder = mkdtempSync(join(tmpdir(), "policygrad-trial-"));
   try {
-    const score = await trainAndScore(job, env, placement, folder, signal, onNotice);
+    const score = await trainAndScore(job, env, jobContext, folder, signal, onNotice);
     const names = (readdirSync(folder, { recursive: true }) as string[]).filter(
       // The record names a path of this machine. Whoever asked writes its own.
       (name) => name !== RUN_FILE && statSync(join(folder, name)).isFile(),
@@ -39,7 +40,7 @@ export async function runTrial(
 async function trainAndScore(
   job: TrialJob,
   env: EnvDefinition,
-  { source }: Placement,
+  { source }: JobContext,
   folder: string,
   signal: AbortSignal,
   onNotice: (message: string) => void,

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { messageOf } from "../../base/errors.js";
-import { isModule } from "../env-source.js";
-import { builtFile } from "../files.js";
-import { isMazeFile, readMdpDescription } from "../mdp-file.js";
+import { isModule } from "../envs/env-source.js";
+import { isMazeFile, readMdpDescription } from "../envs/mdp-file.js";
+import { builtFile } from "../files/files.js";
 
 /** A user's environment as one module for a browser. If it cannot be bundled, the module throws the reason. */
 export async function bundleEnv(path: string): Promise<string> {

@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
 import { messageOf } from "../../base/errors.js";
-import { whole } from "../../training/option-kinds.js";
-import { parseSettings } from "../../training/schema.js";
+import { whole } from "../../options/option-types.js";
+import { parseSettings } from "../../options/schema.js";
 import { type Subject, siteOf } from "./site.js";
 
 export interface PlayRequest extends Subject {

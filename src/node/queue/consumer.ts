@@ -1,7 +1,7 @@
 import type { Job, Worker } from "bullmq";
 import { messageOf } from "../../base/errors.js";
-import type { EnvSource } from "../env-source.js";
-import type { Crew } from "../jobs/crew.js";
+import type { EnvSource } from "../envs/env-source.js";
+import type { JobPool } from "../jobs/job-pool.js";
 import { OTHER_VERSION } from "../jobs/jobs.js";
 import {
   ABANDONED,
@@ -50,7 +50,7 @@ export class Consumer {
 
   constructor(
     private readonly server: Server,
-    private readonly crew: Crew,
+    private readonly jobPool: JobPool,
     private readonly offer: Offer,
     concurrency: number,
     private readonly onNotice: (message: string) => void,
@@ -83,7 +83,7 @@ export class Consumer {
     try {
       // Episodes are soon over, and not worth the round trip.
       if (job.kind === "trial") await look();
-      return await this.crew.run(job, { source: { ...source, envOptions: agreed }, fingerprint }, abandoned.signal);
+      return await this.jobPool.run(job, { source: { ...source, envOptions: agreed }, fingerprint }, abandoned.signal);
     } catch (error) {
       const otherVersion = messageOf(error) === OTHER_VERSION;
       if (otherVersion && !this.closing) await look();

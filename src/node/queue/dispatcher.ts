@@ -1,6 +1,6 @@
 import type { JobType, Queue, QueueEvents } from "bullmq";
 import { PolicygradError } from "../../base/errors.js";
-import type { EnvSource } from "../env-source.js";
+import type { EnvSource } from "../envs/env-source.js";
 import { type Job, OTHER_VERSION, type OutcomeOf } from "../jobs/jobs.js";
 import {
   ABANDONED,

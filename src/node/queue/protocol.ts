@@ -1,9 +1,9 @@
 // What those who post jobs and those who do them agree on.
 import { readFileSync } from "node:fs";
 import { messageOf } from "../../base/errors.js";
-import type { EnvSource } from "../env-source.js";
-import { builtFile } from "../files.js";
-import { digest, fingerprintOf } from "../fingerprint.js";
+import type { EnvSource } from "../envs/env-source.js";
+import { digest, fingerprintOf } from "../envs/fingerprint.js";
+import { builtFile } from "../files/files.js";
 import type { Job } from "../jobs/jobs.js";
 
 type EnvOptions = EnvSource["envOptions"];

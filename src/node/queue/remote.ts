@@ -1,10 +1,10 @@
 // Collecting a run's episodes over a queue.
 import { EnvironmentError, UsageError } from "../../base/errors.js";
-import { thenClose } from "../../environment/local-copies.js";
-import type { Remote } from "../../training/parcels.js";
-import type { Plan } from "../../training/train.js";
-import type { EnvSource } from "../env-source.js";
-import { fromBase64, patienceOf, toBase64 } from "../jobs/jobs.js";
+import { thenClose } from "../../base/resources.js";
+import type { RemoteCollector } from "../../training/sample-batch.js";
+import type { RunConfig } from "../../training/train.js";
+import type { EnvSource } from "../envs/env-source.js";
+import { fromBase64, timeoutOf, toBase64 } from "../jobs/jobs.js";
 
 export interface QueueRequest {
   /** The URL of a Valkey or Redis server, whose workers are to play the episodes. It is never stored. */
@@ -18,42 +18,42 @@ const JOB_MILLISECONDS = 20;
 
 /** Does the work with the same plan, which has a `remote` if there is a queue. */
 export async function withQueue<Result>(
-  plan: Plan,
+  config: RunConfig,
   source: EnvSource | undefined,
   { queue, onNotice = console.warn }: QueueRequest,
-  work: (plan: Plan) => Promise<Result>,
+  work: (config: RunConfig) => Promise<Result>,
 ): Promise<Result> {
-  if (queue === undefined) return work(plan);
+  if (queue === undefined) return work(config);
   if (!source)
     throw new UsageError("Option queue needs env as a file or a name, so that workers can be started on the same.");
-  if (!plan.options.episodesPerUpdate)
+  if (!config.options.episodesPerUpdate)
     throw new UsageError(
       "Option queue needs batches of whole episodes. Give episodesPerUpdate, as in --episodes-per-update 64.",
     );
-  if (typeof plan.opponent === "function")
+  if (typeof config.opponent === "function")
     throw new UsageError("A job never carries code, so over a queue the opponent must be a policy or random.");
-  const opponent = typeof plan.opponent === "object" ? toBase64(plan.opponent.toBytes()) : plan.opponent;
+  const opponent = typeof config.opponent === "object" ? toBase64(config.opponent.toBytes()) : config.opponent;
   const { Dispatcher, JobError } = await import("./dispatcher.js");
   const run = crypto.randomUUID();
-  const dispatcher = await Dispatcher.open(queue, { owner: run, source, envName: plan.env.name, onNotice });
-  const patience = patienceOf(plan.options, 1);
+  const dispatcher = await Dispatcher.open(queue, { owner: run, source, envName: config.env.name, onNotice });
+  const timeout = timeoutOf(config.options, 1);
   let episodesInJob = 1;
 
-  const remote: Remote = async (bytes, first, total, pacer) => {
-    const briefing = toBase64(bytes);
+  const remote: RemoteCollector = async (bytes, first, total, yielder) => {
+    const snapshot = toBase64(bytes);
     const jobs = Array.from({ length: Math.ceil(total / episodesInJob) }, (_, index) => {
       const before = index * episodesInJob;
       const range = { first: first + before, count: Math.min(episodesInJob, total - before) };
-      return dispatcher.run(`${range.first}`, { kind: "episodes", run, briefing, opponent, patience, ...range });
+      return dispatcher.run(`${range.first}`, { kind: "episodes", run, snapshot, opponent, timeout, ...range });
     });
-    const outcomes = await pacer.waitFor(Promise.all(jobs)).catch((error) => {
+    const outcomes = await yielder.waitFor(Promise.all(jobs)).catch((error) => {
       throw error instanceof JobError
         ? new EnvironmentError(`On a worker: ${error.message}`, { cause: error.cause })
         : error;
     });
     const spent = outcomes.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
     episodesInJob = Math.max(1, Math.min(Math.floor((JOB_MILLISECONDS * total) / spent), total));
-    return outcomes.map(({ parcel }) => fromBase64(parcel));
+    return outcomes.map(({ batch }) => fromBase64(batch));
   };
-  return thenClose(dispatcher, () => work({ ...plan, remote }));
+  return thenClose(dispatcher, () => work({ ...config, remote }));
 }

@@ -1,10 +1,10 @@
 // Starts a worker, which takes jobs for the environments that it was started with and no others.
 import { mustBe, UsageError } from "../../base/errors.js";
-import { whole } from "../../training/option-kinds.js";
-import { parseSettings } from "../../training/schema.js";
-import { type EnvSource, isGymnasium, sourceOf } from "../env-source.js";
-import { openCrew } from "../jobs/crew.js";
-import { loadEnv } from "../load-env.js";
+import { whole } from "../../options/option-types.js";
+import { parseSettings } from "../../options/schema.js";
+import { type EnvSource, isGymnasium, sourceOf } from "../envs/env-source.js";
+import { loadEnv } from "../envs/load-env.js";
+import { openJobPool } from "../jobs/job-pool.js";
 import { Consumer } from "./consumer.js";
 import { identify } from "./protocol.js";
 import { Server } from "./server.js";
@@ -52,15 +52,15 @@ export async function startWorker(request: WorkerRequest): Promise<{ close(): Pr
     }),
   );
   const server = await Server.connect(queue, onNotice);
-  const crew = await openCrew(concurrency * offers.length, onNotice);
+  const jobPool = await openJobPool(concurrency * offers.length, onNotice);
   const consumers: Consumer[] = [];
   const close = async (): Promise<void> => {
     await server.leave(consumers);
-    await crew.close();
+    await jobPool.close();
   };
   try {
-    for (const { source, fingerprint } of offers) await crew.prepare({ source, fingerprint });
-    consumers.push(...offers.map((offer) => new Consumer(server, crew, offer, concurrency, onNotice)));
+    for (const { source, fingerprint } of offers) await jobPool.prepare({ source, fingerprint });
+    consumers.push(...offers.map((offer) => new Consumer(server, jobPool, offer, concurrency, onNotice)));
     await Promise.all(consumers.map(({ ready }) => ready)).catch((error) => {
       throw server.giveUp(error);
     });

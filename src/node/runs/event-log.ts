@@ -2,7 +2,7 @@
 import { appendFileSync, readdirSync, readFileSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { checksumOf } from "../../base/checksum.js";
+import { checksumOf } from "../../formats/checksum.js";
 import type { Row } from "./progress-log.js";
 
 const crc32c = checksumOf(0x82f63b78);

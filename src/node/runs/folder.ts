@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { readPolicy } from "../../policy/file.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { DRAFT, isDraft, makeFolder, readUserFile } from "../files.js";
+import { isTemporary, makeFolder, readUserFile, TEMPORARY_SUFFIX } from "../files/files.js";
 import { isLock, lockFolder } from "./lock.js";
 import { RUN_FILE, requireRunRecord } from "./record.js";
 
@@ -30,7 +30,7 @@ export class RunFolder {
 
   /** Takes `wanted`, or else the first free `runs/NAME-N`. It never takes a folder that holds anything. */
   static async claim(wanted: string | undefined, name: string): Promise<RunFolder> {
-    const isEmpty = (path: string): boolean => readdirSync(path).every((file) => isLock(file) || isDraft(file));
+    const isEmpty = (path: string): boolean => readdirSync(path).every((file) => isLock(file) || isTemporary(file));
     for (let number = 1; ; number++) {
       const path = wanted ?? join("runs", `${name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 60)}-${number}`);
       const made = makeFolder(path);
@@ -65,7 +65,7 @@ export class RunFolder {
       const apart = !checkpoint.best && checkpoint.arrays["selection.best"]?.[0] > 0 && existsSync(this.file("best"));
       return apart ? { ...checkpoint, best: readStored(this.file("best"), "policy file", readPolicy) } : checkpoint;
     }
-    if (!existsSync(this.file("policy")) || existsSync(path + DRAFT)) return undefined;
+    if (!existsSync(this.file("policy")) || existsSync(path + TEMPORARY_SUFFIX)) return undefined;
     throw new PolicygradError(
       `${path} is missing, and starting again would replace the run's policy. Train a new run with --start-from.`,
     );

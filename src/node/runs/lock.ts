@@ -16,8 +16,8 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { threadId } from "node:worker_threads";
 import { PolicygradError } from "../../base/errors.js";
-import { atExit } from "../at-exit.js";
-import { attempt } from "../files.js";
+import { attempt } from "../files/files.js";
+import { atExit } from "../process/at-exit.js";
 
 /** On another machine, a process counts as alive while it keeps touching its lock. */
 const [TOUCH_MILLISECONDS, STALE_MILLISECONDS] = [5000, 20_000];

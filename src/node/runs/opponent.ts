@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../../base/errors.js";
-import type { Contender, Rule } from "../../training/players.js";
-import { isModule } from "../env-source.js";
-import { importModule } from "../load-env.js";
+import type { PolicyLike, Rule } from "../../evaluation/players.js";
+import { isModule } from "../envs/env-source.js";
+import { importModule } from "../envs/load-env.js";
 import { openSavedPolicy } from "./saved-policy.js";
 
 /** `random`, a run folder, a policy file, or a module whose default export is a rule. */
-export async function loadOpponent(name: string): Promise<Contender> {
+export async function loadOpponent(name: string): Promise<PolicyLike> {
   if (name === "random") return name;
   if (!existsSync(name))
     throw new UsageError(`There is no opponent ${name}. Name a run folder, a policy file, a rule's module, or random.`);

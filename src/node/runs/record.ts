@@ -3,10 +3,10 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { isRecord, messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { toJson } from "../../base/json.js";
-import type { ResolvedOptions } from "../../base/options.js";
 import { builtIns } from "../../catalog/names.js";
-import { type EnvSource, isGymnasium, sourceOf } from "../env-source.js";
-import { readUserText, writeAtomically } from "../files.js";
+import type { ResolvedOptions } from "../../options/options.js";
+import { type EnvSource, isGymnasium, sourceOf } from "../envs/env-source.js";
+import { readUserText, writeAtomically } from "../files/files.js";
 
 export const RUN_FILE = "run.json";
 const VERSION = 1;

@@ -2,23 +2,23 @@
 
 import { existsSync } from "node:fs";
 import { PolicygradError } from "../../base/errors.js";
+import { settle, thenClose } from "../../base/resources.js";
 import { builtIns } from "../../catalog/names.js";
-import { settle, thenClose } from "../../environment/local-copies.js";
+import { type Best, BestPolicyTracker } from "../../training/best-policy.js";
 import { Run } from "../../training/run.js";
-import { type Best, Selection } from "../../training/selection.js";
 import {
+  configureNewRun,
   describeRun,
-  type Plan,
-  planNewRun,
+  type RunConfig,
   snapshotOf,
   type TrainRequest,
   type TrainResult,
 } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
-import { atExit } from "../at-exit.js";
-import type { EnvSource } from "../env-source.js";
-import { writeAtomically } from "../files.js";
-import { codeFingerprintOf } from "../fingerprint.js";
+import type { EnvSource } from "../envs/env-source.js";
+import { codeFingerprintOf } from "../envs/fingerprint.js";
+import { writeAtomically } from "../files/files.js";
+import { atExit } from "../process/at-exit.js";
 import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";
 import { loadOpponent } from "./opponent.js";
@@ -38,19 +38,21 @@ export async function trainInFolder(
   out: string | undefined,
   opponentPath?: string,
 ): Promise<RecordedResult> {
-  const plan = await planNewRun(opponentPath ? { ...request, opponent: await loadOpponent(opponentPath) } : request);
-  const folder = await RunFolder.claim(out, plan.env.name);
+  const config = await configureNewRun(
+    opponentPath ? { ...request, opponent: await loadOpponent(opponentPath) } : request,
+  );
+  const folder = await RunFolder.claim(out, config.env.name);
   try {
-    if (plan.startFrom) writeAtomically(folder.file("start"), plan.startFrom.toBytes());
+    if (config.startFrom) writeAtomically(folder.file("start"), config.startFrom.toBytes());
     writeRunRecord(folder.path, {
       source,
-      options: plan.options,
-      estimator: plan.estimator !== undefined,
-      started: plan.startFrom !== undefined,
-      opponent: keepOpponent(folder, plan.opponent, opponentPath),
+      options: config.options,
+      estimator: config.estimator !== undefined,
+      started: config.startFrom !== undefined,
+      opponent: keepOpponent(folder, config.opponent, opponentPath),
     });
-    const code = source && (await codeFingerprintOf(source, plan.env));
-    return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
+    const code = source && (await codeFingerprintOf(source, config.env));
+    return await withQueue(config, source, { queue, onNotice }, async (queued) =>
       record(folder, queued, await openTrainer(queued, source), code),
     );
   } catch (error) {
@@ -66,13 +68,13 @@ export async function trainInFolder(
 /** What has been done is saved before anything is closed, and also when the run fails or the process exits. */
 export function record(
   folder: RunFolder,
-  plan: Plan,
+  config: RunConfig,
   trainer: Trainer,
   code: string | undefined,
-  prepare?: (run: Run, selection: Selection) => Promise<void>,
+  prepare?: (run: Run, selection: BestPolicyTracker) => Promise<void>,
 ): Promise<RecordedResult> {
-  const run = new Run(trainer, plan.env);
-  const selection = new Selection(run, plan.env);
+  const run = new Run(trainer, config.env);
+  const selection = new BestPolicyTracker(run, config.env);
   return thenClose({ close: () => settle([trainer.close(), selection.close()]) }, async () => {
     await prepare?.(run, selection);
     const recorder = new Recorder(folder, run, selection, code);
@@ -81,10 +83,10 @@ export function record(
     if (run.progress.steps === 0) recorder.capture();
     const cancelAtExit = atExit(() => recorder.save());
     try {
-      await run.loop(async (report, pacer) => {
-        const evalReturn = await recorder.afterUpdate(report, pacer);
-        await plan.onReport?.(evalReturn === undefined ? report : { ...report, evalReturn }, snapshot);
-      }, plan.signal);
+      await run.loop(async (report, yielder) => {
+        const evalReturn = await recorder.afterUpdate(report, yielder);
+        await config.onReport?.(evalReturn === undefined ? report : { ...report, evalReturn }, snapshot);
+      }, config.signal);
     } catch (error) {
       if (run.progress.steps > 0) recorder.save();
       throw error;
@@ -98,7 +100,11 @@ export function record(
 }
 
 /** A policy is copied into the folder, since its own file may change. */
-function keepOpponent(folder: RunFolder, opponent: Plan["opponent"], path: string | undefined): RunRecord["opponent"] {
+function keepOpponent(
+  folder: RunFolder,
+  opponent: RunConfig["opponent"],
+  path: string | undefined,
+): RunRecord["opponent"] {
   if (typeof opponent === "function") return path ?? true;
   if (typeof opponent !== "object") return opponent;
   writeAtomically(folder.file("opponent"), opponent.toBytes());
@@ -106,7 +112,7 @@ function keepOpponent(folder: RunFolder, opponent: Plan["opponent"], path: strin
 }
 
 export function openTrainer(
-  { env, options, estimator, startFrom, opponent, remote }: Plan,
+  { env, options, estimator, startFrom, opponent, remote }: RunConfig,
   source: EnvSource | undefined,
 ): Promise<Trainer> {
   const label = { name: env.name, builtIn: source && builtIns.has(source.env), options: source?.envOptions };

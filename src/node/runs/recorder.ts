@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import type { Pacer } from "../../base/pacer.js";
+import type { Yielder } from "../../base/yielder.js";
 import { writePolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
+import type { BestPolicyTracker } from "../../training/best-policy.js";
 import { type Checkpoint, writeCheckpoint } from "../../training/checkpoint.js";
 import type { Report } from "../../training/progress.js";
 import type { Run } from "../../training/run.js";
-import type { Selection } from "../../training/selection.js";
-import { attempt, writeAtomically, writeDraft, writeOutput } from "../files.js";
+import { attempt, writeAtomically, writeOutput, writeTemporary } from "../files/files.js";
 import { EventLog } from "./event-log.js";
 import type { RunFolder } from "./folder.js";
 import { ProgressLog, type Row } from "./progress-log.js";
@@ -38,7 +38,7 @@ export class Recorder {
   constructor(
     private readonly folder: RunFolder,
     private readonly run: Run,
-    private readonly selection: Selection,
+    private readonly selection: BestPolicyTracker,
     /** The fingerprint of the environment's code. */
     private readonly code: string | undefined,
   ) {
@@ -47,8 +47,8 @@ export class Recorder {
   }
 
   /** Returns the evaluation's mean return, if there was one. */
-  async afterUpdate(report: Report, pacer: Pacer): Promise<number | undefined> {
-    const evalReturn = await this.selection.consider(report, pacer);
+  async afterUpdate(report: Report, yielder: Yielder): Promise<number | undefined> {
+    const evalReturn = await this.selection.consider(report, yielder);
     const stride = 2 ** (31 - Math.clz32(Math.max(1, report.update / ROWS_PER_DOUBLING)));
     if (report.update % stride === 0 || evalReturn !== undefined || this.run.finished) this.log(report, evalReturn);
     this.snapshot(report.steps);
@@ -79,7 +79,7 @@ export class Recorder {
       logs?.progress.flush();
       logs?.events.flush();
     });
-    const commit = writeDraft(folder.file("checkpoint"), writeCheckpoint(good));
+    const commit = writeTemporary(folder.file("checkpoint"), writeCheckpoint(good));
     const { policy, best = policy } = good;
     if (best !== this.storedBest) writeAtomically(folder.file("best"), writePolicy(best));
     writeAtomically(folder.file("policy"), writePolicy(policy));

@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { PolicygradError, UsageError } from "../../base/errors.js";
-import type { Options } from "../../base/options.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
+import type { Options } from "../../options/options.js";
+import { parseOptions } from "../../options/schema.js";
+import type { BestPolicyTracker } from "../../training/best-policy.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
 import { type Run, withGrace } from "../../training/run.js";
-import { parseOptions } from "../../training/schema.js";
-import type { Selection } from "../../training/selection.js";
-import { type Plan, planRun, type TrainRequest } from "../../training/train.js";
+import { configureRun, type RunConfig, type TrainRequest } from "../../training/train.js";
 import type { Trainer } from "../../training/trainer.js";
-import { type EnvSource, isGymnasium } from "../env-source.js";
-import { codeFingerprintOf } from "../fingerprint.js";
-import { loadEnv } from "../load-env.js";
+import { type EnvSource, isGymnasium } from "../envs/env-source.js";
+import { codeFingerprintOf } from "../envs/fingerprint.js";
+import { loadEnv } from "../envs/load-env.js";
 import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";
 import { loadOpponent } from "./opponent.js";
@@ -67,7 +67,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
     const env = typeof given === "object" ? given : await loadEnv(source as EnvSource);
 
     const startFrom = stored.started ? openSavedPolicy(folder.file("start")).policy : undefined;
-    const plan = planRun({
+    const config = configureRun({
       ...stored.options,
       ...changes,
       env: { ...env, tuned: {} },
@@ -77,21 +77,21 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       opponent: typeof stored.opponent === "string" ? await loadOpponent(stored.opponent) : opponent,
       signal,
     });
-    if (changes.steps !== undefined) plan.options.stopAt = "none";
+    if (changes.steps !== undefined) config.options.stopAt = "none";
     // An object may be any version of the file that the run was started from.
     const code = source && typeof given !== "object" ? await codeFingerprintOf(source, env) : checkpoint?.code;
-    const { steps, stopAt, backend, rolloutSteps, episodesPerUpdate } = plan.options;
-    const prepare = async (run: Run, selection: Selection): Promise<void> => {
+    const { steps, stopAt, backend, rolloutSteps, episodesPerUpdate } = config.options;
+    const prepare = async (run: Run, selection: BestPolicyTracker): Promise<void> => {
       const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
       selection.policy = checkpoint?.best;
-      await withGrace(signal, async (pacer) => {
+      await withGrace(signal, async (yielder) => {
         const edited = checkpoint?.code !== undefined && checkpoint.code !== code;
-        if (!edited && !(await selection.scoreHasChanged(pacer))) return;
+        if (!edited && !(await selection.scoreHasChanged(yielder))) return;
         onNotice(describeChange(edited));
         run.progress.recentEpisodes = 0;
-        await selection.reconsider(pacer);
+        await selection.reconsider(yielder);
       });
-      if (restarted > 0) onNotice(describeRestart(restarted, plan.env));
+      if (restarted > 0) onNotice(describeRestart(restarted, config.env));
       if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
       else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");
       writeRunRecord(path, {
@@ -100,7 +100,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
         options: { ...stored.options, steps, stopAt, backend, rolloutSteps, episodesPerUpdate },
       });
     };
-    return await withQueue(plan, source, { queue, onNotice }, async (queued) =>
+    return await withQueue(config, source, { queue, onNotice }, async (queued) =>
       record(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), code, prepare),
     );
   } finally {
@@ -110,17 +110,17 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
 
 /** The same bits need the same backend, whatever `auto` would choose today. */
 async function openOnSameBackend(
-  plan: Plan,
+  config: RunConfig,
   source: EnvSource | undefined,
   checkpoint: Checkpoint | undefined,
   onNotice: (message: string) => void,
 ): Promise<Trainer> {
   const backend = checkpoint?.backend;
   const again =
-    backend && plan.options.backend === "auto"
-      ? await openTrainer({ ...plan, options: { ...plan.options, backend } }, source).catch(unlessUsage)
+    backend && config.options.backend === "auto"
+      ? await openTrainer({ ...config, options: { ...config.options, backend } }, source).catch(unlessUsage)
       : undefined;
-  const trainer = again ?? (await openTrainer(plan, source));
+  const trainer = again ?? (await openTrainer(config, source));
   if (backend && trainer.engine.backend !== backend) {
     onNotice(
       `The run was on the ${backend} backend, and goes on with ${trainer.engine.backend}: its last digits will differ.`,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { builtIns } from "../../catalog/names.js";
 import { readPolicy } from "../../policy/file.js";
 import { Policy } from "../../policy/policy.js";
-import type { EnvSource } from "../env-source.js";
+import type { EnvSource } from "../envs/env-source.js";
 import { Files, readStored } from "./folder.js";
 import { readRunRecord } from "./record.js";
 

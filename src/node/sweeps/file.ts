@@ -2,10 +2,10 @@ import { dirname, isAbsolute, join, parse } from "node:path";
 import { isRecord, mustBe, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
-import { optionEntries } from "../../training/schema.js";
-import { isGymnasium } from "../env-source.js";
-import { readUserText } from "../files.js";
-import { parseTyped } from "../typed-file.js";
+import { optionEntries } from "../../options/schema.js";
+import { isGymnasium } from "../envs/env-source.js";
+import { readUserText } from "../files/files.js";
+import { parseTyped } from "../files/typed-file.js";
 import type { SweepRequest } from "./sweep.js";
 
 const FIELDS = ["env", "envOptions", "wrappers", "options", "grid", "random", "samples", "seeds", "episodes", "greedy"];

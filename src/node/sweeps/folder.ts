@@ -4,8 +4,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PolicygradError, UsageError } from "../../base/errors.js";
-import type { TrialResult } from "../../search/ranking.js";
-import { isDraft, makeFolder, writeAtomically, writeOutput } from "../files.js";
+import type { TrialResult } from "../../sweeps/ranking.js";
+import { isTemporary, makeFolder, writeAtomically, writeOutput } from "../files/files.js";
 import { fromBase64, type TrialOutcome } from "../jobs/jobs.js";
 import { isLock, lockFolder } from "../runs/lock.js";
 import { type RunRecord, writeRunRecord } from "../runs/record.js";
@@ -28,7 +28,7 @@ export class SweepFolder {
     if (
       existsSync(path) &&
       !existsSync(mark) &&
-      !(existsSync(`${path}/.`) && readdirSync(path).every((name) => isLock(name) || isDraft(name)))
+      !(existsSync(`${path}/.`) && readdirSync(path).every((name) => isLock(name) || isTemporary(name)))
     )
       throw new UsageError(`${path} already exists, and is not a sweep's folder. Choose another --out.`);
     makeFolder(path);

@@ -3,24 +3,24 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
-import type { Options } from "../../base/options.js";
-import { Pacer } from "../../base/pacer.js";
-import { thenClose } from "../../environment/local-copies.js";
-import { type Candidate, planSearch, type Search, type SearchPlan } from "../../search/plan.js";
-import { type Ranked, rank, type TrialResult } from "../../search/ranking.js";
-import { whole } from "../../training/option-kinds.js";
-import { measureCrowd } from "../../training/probes.js";
-import { isCompetitive } from "../../training/random-play.js";
-import { parseValue } from "../../training/schema.js";
-import { describeSweep } from "../../web/report/sweep.js";
-import { usableCores } from "../cores.js";
-import { type EnvLocation, type EnvSource, sourceOf } from "../env-source.js";
-import { writeAtomically } from "../files.js";
-import { digest, fingerprintOf } from "../fingerprint.js";
-import { type Crew, openCrew } from "../jobs/crew.js";
-import { patienceOf, type TrialJob } from "../jobs/jobs.js";
-import { loadEnv } from "../load-env.js";
+import { thenClose } from "../../base/resources.js";
+import { Yielder } from "../../base/yielder.js";
+import { isCompetitive } from "../../checker/random-play.js";
+import { measureCrowd } from "../../evaluation/probes.js";
+import { whole } from "../../options/option-types.js";
+import type { Options } from "../../options/options.js";
+import { parseValue } from "../../options/schema.js";
+import { describeSweep } from "../../reports/sweep.js";
+import { type Candidate, planSearch, type Search, type SearchPlan } from "../../sweeps/plan.js";
+import { type Ranked, rank, type TrialResult } from "../../sweeps/ranking.js";
+import { type EnvLocation, type EnvSource, sourceOf } from "../envs/env-source.js";
+import { digest, fingerprintOf } from "../envs/fingerprint.js";
+import { loadEnv } from "../envs/load-env.js";
+import { writeAtomically } from "../files/files.js";
+import { type JobPool, openJobPool } from "../jobs/job-pool.js";
+import { type TrialJob, timeoutOf } from "../jobs/jobs.js";
 import { readRun, writePage } from "../pages/report.js";
+import { usableCores } from "../process/cores.js";
 import { Dispatcher, JobError } from "../queue/dispatcher.js";
 import type { QueueRequest } from "../queue/remote.js";
 import { SweepFolder } from "./folder.js";
@@ -108,7 +108,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
     if (missing.length > 0) {
       const runner =
         queue === undefined
-          ? runHere(folder, source, fingerprint, await openCrew(Math.min(threads, missing.length), onNotice))
+          ? runHere(folder, source, fingerprint, await openJobPool(Math.min(threads, missing.length), onNotice))
           : runOnWorkers(
               folder,
               source,
@@ -124,7 +124,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
         onTrial?.({ ...resultOf(trial), varied: trial.candidate.varied, done: results.size, total });
       };
       await thenClose(runner, () =>
-        new Pacer(signal).waitFor(Promise.all(missing.map(finish))).finally(() => {
+        new Yielder(signal).waitFor(Promise.all(missing.map(finish))).finally(() => {
           closing = true;
         }),
       );
@@ -146,23 +146,23 @@ function trialsOf(
   findStored: FindTrial,
 ): Trial[] {
   const key = digest([env, Object.entries(candidate.resolved).sort(), episodes, greedy]);
-  const patience = patienceOf(candidate.resolved, candidate.resolved.envs);
+  const timeout = timeoutOf(candidate.resolved, candidate.resolved.envs);
   // Side by side, trials make better use of the cores than one trial's threads do.
   return seeds.map((seed) => ({
     name: findStored(candidate, seed) ?? `${key}-seed-${seed}`,
     candidate,
     seed,
-    job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy, opponent, patience },
+    job: { kind: "trial", options: { threads: 1, ...candidate.options, seed }, episodes, greedy, opponent, timeout },
   }));
 }
 
-function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, crew: Crew): Runner {
+function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, jobPool: JobPool): Runner {
   return {
     run: ({ name, job }) =>
-      crew
+      jobPool
         .run(job, { source, fingerprint, folder: folder.runFolder(name) })
         .catch((error) => ({ error: messageOf(error) })),
-    close: crew.close,
+    close: jobPool.close,
   };
 }
 

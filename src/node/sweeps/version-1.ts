@@ -1,11 +1,11 @@
 // Finds the trials that were stored in format version 1, whose names were made in another way than today's.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { Options } from "../../base/options.js";
-import { readSafetensors } from "../../policy/safetensors.js";
-import type { Candidate, SearchPlan } from "../../search/plan.js";
-import { type EnvSource, isGymnasium, isModule } from "../env-source.js";
-import { codeFingerprintOf, digest } from "../fingerprint.js";
+import { readSafetensors } from "../../formats/safetensors.js";
+import type { Options } from "../../options/options.js";
+import type { Candidate, SearchPlan } from "../../sweeps/plan.js";
+import { type EnvSource, isGymnasium, isModule } from "../envs/env-source.js";
+import { codeFingerprintOf, digest } from "../envs/fingerprint.js";
 import { Files } from "../runs/folder.js";
 import type { SweepFolder } from "./folder.js";
 

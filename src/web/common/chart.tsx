@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { formatNumber } from "../../base/format.js";
-import type { Line, Plot } from "./plot.js";
+import type { Line, Plot } from "../../reports/plot.js";
 
 const COLOURS = 8;
 const darkness = matchMedia("(prefers-color-scheme: dark)");

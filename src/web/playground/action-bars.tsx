@@ -4,7 +4,7 @@ import type { EnvDefinition } from "../../environment/contract.js";
 import { Layout } from "../../spaces/layout.js";
 import { fieldOf } from "../../spaces/values.js";
 import { isMdp } from "../../tabular/mdp.js";
-import type { Decision } from "./show.js";
+import type { Decision } from "./playback.js";
 import type { Showcase } from "./showcase.js";
 
 const MOST_BARS = 24;
@@ -12,10 +12,10 @@ const MOST_BARS = 24;
 /** A name for each discrete choice, in the order of a mask. */
 export function choiceNames(env: EnvDefinition, { actions }: Showcase): readonly string[] {
   if (isMdp(env)) return env.model.actions;
-  const { parts, categories } = new Layout(env.actionSpace);
-  if (actions?.length === categories) return actions;
+  const { parts, categoryCount } = new Layout(env.actionSpace);
+  if (actions?.length === categoryCount) return actions;
   return parts.flatMap((part) =>
-    part.choices.flatMap((count, index) => {
+    part.nvec.flatMap((count, index) => {
       const { space, path } = part;
       const prefix =
         space.type === "discrete" && path.length === 0

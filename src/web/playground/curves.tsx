@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
+import { type Columns, differences, FIELDS, type Plot } from "../../reports/plot.js";
 import { Chart, Legend } from "../common/chart.js";
-import { type Columns, differences, FIELDS, type Plot } from "../common/plot.js";
 import type { ChartedRun } from "./use-training.js";
 
 interface Props {

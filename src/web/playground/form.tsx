@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { algorithms } from "../../algorithms/index.js";
 import { formatOption } from "../../base/format.js";
-import type { Options } from "../../base/options.js";
 import { builtIns } from "../../catalog/names.js";
-import { optionEntries } from "../../training/schema.js";
+import type { Options } from "../../options/options.js";
+import { optionEntries } from "../../options/schema.js";
 import type { Session } from "./session.js";
 import { type Settings, settingsFor } from "./settings.js";
 

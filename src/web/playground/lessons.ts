@@ -1,15 +1,16 @@
 // The figures of the Lesson view, all from the library itself.
-import type { Coefficients } from "../../base/options.js";
+
+import { createAgent } from "../../agent/agent.js";
+import { thenClose } from "../../base/resources.js";
 import { maze } from "../../catalog/maze.js";
 import { ESTIMATORS, weightsOf } from "../../comparison/estimators.js";
 import { Spread } from "../../comparison/spread.js";
-import { thenClose } from "../../environment/local-copies.js";
 import { rewardToGo } from "../../estimators/returns.js";
+import type { Coefficients } from "../../options/options.js";
 import { type PolicySolution, solvePolicy } from "../../tabular/bellman.js";
 import { exactGradient } from "../../tabular/gradient.js";
 import { defineMdp, type Mdp } from "../../tabular/mdp.js";
 import { softmaxTable } from "../../tabular/policies.js";
-import { createAgent } from "../../training/agent.js";
 
 const TABLE = { hidden: [], bias: false };
 

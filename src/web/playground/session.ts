@@ -4,9 +4,9 @@ import { UsageError } from "../../base/errors.js";
 import { didYouMean } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
 import { type EnvDefinition, instantiate } from "../../environment/contract.js";
+import { readEnvOptions } from "../../options/env-options.js";
 import type { EnvironmentRecord } from "../../policy/spec.js";
-import { readEnvOptions } from "../../training/env-options.js";
-import type { Columns } from "../common/plot.js";
+import type { Columns } from "../../reports/plot.js";
 
 /** `session.json`. */
 export interface Session {

@@ -4,11 +4,11 @@ import { messageOf } from "../../base/errors.js";
 import { formatNumber } from "../../base/format.js";
 import type { Env, EnvDefinition } from "../../environment/contract.js";
 import type { PolicyData } from "../../policy/spec.js";
-import type { FinishedEpisode } from "../../rollout/lane.js";
+import type { FinishedEpisode } from "../../rollout/env-state.js";
 import { Chart } from "../common/chart.js";
 import { ActionBars, choiceNames } from "./action-bars.js";
 import { painterOf } from "./painter.js";
-import { type Audience, type Decision, runShow } from "./show.js";
+import { type Audience, type Decision, runShow } from "./playback.js";
 import type { Showcase } from "./showcase.js";
 
 interface Props {

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { readPolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
-import type { Columns } from "../common/plot.js";
+import type { Columns } from "../../reports/plot.js";
 import type { FollowedRun, Session } from "./session.js";
 
 const POLL_MILLISECONDS = 1000;

@@ -1,9 +1,9 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { readPolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
+import { condense } from "../../reports/curves.js";
+import { type Columns, LIVE_FIELDS } from "../../reports/plot.js";
 import type { Report } from "../../training/progress.js";
-import { type Columns, LIVE_FIELDS } from "../common/plot.js";
-import { condense } from "../report/curves.js";
 import type { Session } from "./session.js";
 import type { Settings } from "./settings.js";
 import type { News, Order } from "./worker.js";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatNumber } from "../../base/format.js";
+import type { Plot } from "../../reports/plot.js";
 import { Chart } from "../common/chart.js";
-import type { Plot } from "../common/plot.js";
 import { BATCHES, DAYS, PAY, type Scatter, studyEstimators } from "./lessons.js";
 
 const WORDS: Record<string, [title: string, reason: string]> = {

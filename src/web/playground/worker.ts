@@ -1,9 +1,9 @@
 // Trains one run. The page starts a worker for each, and ends it to reset.
 import { messageOf } from "../../base/errors.js";
-import { thenClose } from "../../environment/local-copies.js";
+import { thenClose } from "../../base/resources.js";
 import type { Report } from "../../training/progress.js";
 import { Run } from "../../training/run.js";
-import { planNewRun, snapshotOf, type TrainRequest } from "../../training/train.js";
+import { configureNewRun, snapshotOf, type TrainRequest } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
 import { makeEnv, type Session } from "./session.js";
 import type { Settings } from "./settings.js";
@@ -29,7 +29,7 @@ function tell(news: News): void {
 
 async function learn(session: Session, { env: name, envOptions, ...given }: Settings): Promise<void> {
   const made = await makeEnv(session, name, envOptions);
-  const { env, options } = await planNewRun({ ...given, env: made.definition } as TrainRequest);
+  const { env, options } = await configureNewRun({ ...given, env: made.definition } as TrainRequest);
   const run = new Run(await Trainer.open(env, options, { label: made.label }), env);
   const snapshot = snapshotOf(run);
   let reports: Report[] = [];

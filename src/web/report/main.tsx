@@ -1,8 +1,8 @@
 import "../common/style.css";
 import { render, type VNode } from "preact";
+import type { ReportDocument, Section } from "../../reports/document.js";
 import { Chart, Legend } from "../common/chart.js";
 import { Table } from "../common/table.js";
-import type { ReportDocument, Section } from "./document.js";
 
 function Chapter({ heading, note, table, plots }: Section): VNode {
   const lines = new Map(plots?.flatMap((plot) => plot.lines).map((line) => [line.colour, line]));

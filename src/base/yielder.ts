@@ -1,0 +1,37 @@
+const SLICE_MILLISECONDS = 25;
+
+/** Keeps the event loop alive during long work, and ends the work when a signal aborts. */
+export class Yielder {
+  private deadline = performance.now() + SLICE_MILLISECONDS;
+
+  constructor(private readonly signal?: AbortSignal) {}
+
+  /** Whether it is time to `await rest()`. Asking costs far less than awaiting. */
+  get due(): boolean {
+    return performance.now() > this.deadline || this.signal?.aborted === true;
+  }
+
+  /** Lets timers and input run. A message is a real task, and unlike a timer it is not slowed in a hidden tab. */
+  async yield(): Promise<void> {
+    const { port1, port2 } = new MessageChannel();
+    await new Promise((resolve) => {
+      port1.onmessage = resolve;
+      port2.postMessage(null);
+    });
+    port1.close();
+    this.signal?.throwIfAborted();
+    this.deadline = performance.now() + SLICE_MILLISECONDS;
+  }
+
+  /** Waits for `work`, but not past an abort: an environment that hangs must not hold up Ctrl+C. */
+  waitFor<Result>(work: Promise<Result>): Promise<Result> {
+    const { signal } = this;
+    if (!signal) return work;
+    return new Promise((resolve, reject) => {
+      const abort = (): void => reject(signal.reason);
+      signal.addEventListener("abort", abort);
+      work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+      if (signal.aborted) abort();
+    });
+  }
+}

@@ -1,0 +1,229 @@
+import { EnvironmentError, isRecord, mustBe, UsageError } from "../base/errors.js";
+import { refuseUnknownKeys } from "../base/spelling.js";
+import { mean, standardError } from "../base/statistics.js";
+import { checkDefinition, type EnvDefinition, seatsOf } from "../environment/contract.js";
+import { FALSE_BOUNDS_FIX, findFalseBounds } from "../evaluation/probes.js";
+import { positive, whole } from "../options/option-types.js";
+import { parseValue, seedType } from "../options/schema.js";
+import { STEP_CAP } from "../rollout/collector.js";
+import type { FinishedEpisode } from "../rollout/env-state.js";
+import { ZeroSumDetector } from "../selfplay/zero-sum-detector.js";
+import { Layout } from "../spaces/layout.js";
+import type { Space } from "../spaces/spaces.js";
+import { fieldOf } from "../spaces/values.js";
+import { resolveOptions } from "../training/resolve-options.js";
+import { RandomPlay } from "./random-play.js";
+
+export interface Finding {
+  /** An error breaks the contract. A warning is allowed, but often a slip. */
+  severity: "error" | "warning";
+  problem: string;
+  fix: string;
+  /** Of the environment's own error. */
+  stack?: string;
+}
+
+export interface CheckResult {
+  /** Whether no finding is an error. */
+  ok: boolean;
+  findings: Finding[];
+  steps: number;
+  episodes: number;
+  /** Of the environment alone, on one copy. */
+  stepsPerSecond: number | null;
+  /** With several seats: whether their returns in random play are opposed; null if it could not tell. */
+  competitive?: boolean | null;
+  /** Of random play; null if no episode ended. */
+  meanReturn: number | null;
+  standardError: number | null;
+  meanLength: number | null;
+}
+
+export interface CheckRequest<O extends Space = Space, A extends Space = Space> {
+  env: EnvDefinition<O, A>;
+  /** It plays this many episodes (200 by default), or for this long (3 by default), whichever ends first. */
+  episodes?: number;
+  seconds?: number;
+  seed?: number;
+}
+
+/** Plays an environment at random, and finds what would go wrong in training. */
+export async function check<O extends Space, A extends Space>(request: CheckRequest<O, A>): Promise<CheckResult> {
+  if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument of check", request, "{ env }"));
+  refuseUnknownKeys(request, ["env", "episodes", "seconds", "seed"], "option");
+  const env = checkDefinition(request.env as EnvDefinition);
+  const episodes = parseValue<number>("episodes", whole(1), request.episodes ?? 200);
+  const seconds = parseValue<number>("seconds", positive, request.seconds ?? 3);
+  const seed = parseValue<number>("seed", seedType, request.seed ?? 1);
+  for (const algorithm of Object.keys(env.tuned ?? {})) resolveOptions({ algorithm }, env);
+
+  const played = new RandomPlay(env);
+  const findings: Finding[] = [];
+  try {
+    const unseeded = await callsMathRandom(() => played.play({ episodes, seconds, seed }));
+    findings.push(...(await checkRepeating(env, played, seed, unseeded)), ...checkEnding(env, played));
+    // Random play within false bounds says nothing of the reward.
+    const problem = await findFalseBounds(env);
+    if (problem) findings.push({ severity: "error", problem, fix: FALSE_BOUNDS_FIX });
+    else findings.push(...checkSignals(env, played));
+  } catch (error) {
+    if (!(error instanceof EnvironmentError)) throw error;
+    const stack = error.cause instanceof Error ? error.cause.stack : undefined;
+    const fix = stack
+      ? "The stack shows where. Every action must work in every state, unless an actionMask() rules it out."
+      : "Change what is returned, or the definition, so that they agree.";
+    findings.push({ severity: "error", problem: error.message, fix, stack });
+  }
+  findings.push(...checkBounds(env, played));
+
+  const returns = played.episodes.map((episode) => episode.return);
+  const ended = returns.length > 0;
+  return {
+    ok: findings.every(({ severity }) => severity !== "error"),
+    findings,
+    steps: played.steps,
+    episodes: returns.length,
+    stepsPerSecond: played.steps > 0 ? played.steps / played.seconds : null,
+    ...(seatsOf(env) > 1 && { competitive: new ZeroSumDetector(env).observe(played.episodes) ?? null }),
+    meanReturn: ended ? mean(returns) : null,
+    standardError: ended ? standardError(returns) : null,
+    meanLength: ended ? mean(played.episodes.map((episode) => episode.length)) : null,
+  };
+}
+
+async function callsMathRandom(work: () => Promise<unknown>): Promise<boolean> {
+  const original = Math.random;
+  let called = false;
+  Math.random = () => {
+    called = true;
+    return original();
+  };
+  await work().finally(() => {
+    Math.random = original;
+  });
+  return called;
+}
+
+/** Plays the first episodes again: as before, then beside a second copy, then without the episodes before them. */
+async function checkRepeating(
+  env: EnvDefinition,
+  played: RandomPlay,
+  seed: number,
+  unseeded: boolean,
+): Promise<Finding[]> {
+  const differs = async (settings: object): Promise<boolean> =>
+    (await new RandomPlay(env).play({ seed, ...settings })).differsFrom(played);
+  const seeded = "Draw from the `random` that create() is given (in Python, self.np_random), and use no clock.";
+  if (await differs({ episodes: 8 })) {
+    const problem = `The same seed and actions gave a different episode${unseeded ? ", and Math.random was called" : ""}.`;
+    return [
+      {
+        severity: "error",
+        problem,
+        fix: unseeded ? seeded : `${seeded} Make no generator without a seed, and keep no state outside the copy.`,
+      },
+    ];
+  }
+  if (await differs({ count: 2 })) {
+    const fix = "Keep all that changes inside create(), and none of it at the top of a module.";
+    return [{ severity: "error", problem: "Two copies disturb each other: they share state.", fix }];
+  }
+  if (await differs({ first: 1, episodes: 7 })) {
+    const fix =
+      "Have reset() restore every variable that step() changes. Until then, a resumed run restarts its episodes.";
+    return [{ severity: "warning", problem: "An episode depends on the ones before it.", fix }];
+  }
+  return unseeded
+    ? [
+        {
+          severity: "warning",
+          problem: "Math.random was called, though it changed nothing in these episodes.",
+          fix: seeded,
+        },
+      ]
+    : [];
+}
+
+function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: RandomPlay): Finding[] {
+  const cut = episodes.filter((episode) => episode.cut).length;
+  const fix = "Give the definition a maxSteps, or return terminated: true at a real end.";
+  if (cut > 0) {
+    const severity = cut === episodes.length ? "error" : "warning";
+    return [
+      {
+        severity,
+        problem: `${cut} of ${episodes.length} episodes never ended: they were cut at ${STEP_CAP} steps.`,
+        fix,
+      },
+    ];
+  }
+  if (episodes.length > 0 || maxSteps !== undefined) return [];
+  return [
+    { severity: "warning", problem: `No episode ended in ${steps} steps, which is all that there was time for.`, fix },
+  ];
+}
+
+function checkSignals(
+  { observationSpace, players = 0 }: EnvDefinition,
+  { episodes, rewards, least, most, acted }: RandomPlay,
+): Finding[] {
+  const findings: Finding[] = [];
+  if (acted.size < players) {
+    findings.push({
+      severity: "warning",
+      problem: `Only ${acted.size} of the ${players} players ever had a move.`,
+      fix: "Have step() pass the turn on, and currentPlayer() say to whom.",
+    });
+  }
+  const fixed = episodes.length >= 30 && rewards.least < rewards.most ? seatWithFixedReturn(episodes) : undefined;
+  if (fixed !== undefined) {
+    findings.push({
+      severity: "warning",
+      problem: `The return of ${players ? "player" : "agent"} ${fixed} never changed, so it has nothing to play for.`,
+      fix: "Pay every seat its own result, also on another's move, as in [1, -1] when seat 0 wins; and let either side win some random games.",
+    });
+  }
+  // A constant wage still teaches survival, if the lengths of episodes differ.
+  if (rewards.least === rewards.most && episodes.every((episode) => episode.return === episodes[0].return)) {
+    findings.push({
+      severity: "warning",
+      problem: `The reward never changed: it was ${rewards.least} at every step, so no action looks better than another.`,
+      fix: "If random play cannot reach the goal, pay for progress toward it, start some episodes near it, or raise actionRepeat.",
+    });
+  }
+  if (observationSpace.type !== "discrete" && least.every((value, index) => value === most[index])) {
+    findings.push({
+      severity: "warning",
+      problem: "The observation never changed, so the policy is blind.",
+      fix: "Build it from the current state in both reset() and step().",
+    });
+  }
+  return findings;
+}
+
+/** The first seat that had the same return in every episode, in a game of several. */
+function seatWithFixedReturn(episodes: readonly FinishedEpisode[]): number | undefined {
+  const returns = new Map<number, Set<number>>();
+  for (const { seat, return: paid } of episodes.flatMap(({ seats = [] }) => seats))
+    returns.set(seat, (returns.get(seat) ?? new Set()).add(paid));
+  const seen = (seat: number): boolean => episodes.every(({ seats = [] }) => seats.some((one) => one.seat === seat));
+  return [...returns].find(([seat, values]) => values.size === 1 && seen(seat))?.[0];
+}
+
+function checkBounds({ observationSpace }: EnvDefinition, { least, most }: RandomPlay): Finding[] {
+  const findings = new Layout(observationSpace).parts.flatMap((part) => {
+    const { space, offset } = part;
+    if (space.type !== "box") return [];
+    return space.low.flatMap((low, index): Finding[] => {
+      const high = space.high[index];
+      // Within float32's rounding, in which many environments hold their bounds or their values.
+      const outside = [least[offset + index], most[offset + index]].find(
+        (value) => Number.isFinite(value) && Math.max(low - value, value - high) > 1e-6 * Math.abs(value),
+      );
+      if (outside === undefined) return [];
+      const problem = `${fieldOf(part, "observation", index)} reached ${outside}, outside its space, which is from ${low} to ${high}.`;
+      return [{ severity: "error", problem, fix: "Clamp the value, or widen the bound: it may be infinite." }];
+    });
+  });
+  return findings.slice(0, 5);
+}

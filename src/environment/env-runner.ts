@@ -1,0 +1,182 @@
+import { EnvironmentError, isRecord, messageOf, mustBe, SpaceError } from "../base/errors.js";
+import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
+import type { Layouts } from "../spaces/layout.js";
+import { createAdapter, type EnvAdapter } from "./adapters.js";
+import type { Env, EnvDefinition, GameEnv } from "./contract.js";
+import { checkMethods, checkStep } from "./results.js";
+import { allLegal, Command, Ending, type MetricTotals, type StepBuffers } from "./vector-env.js";
+
+/** Remedies that apply only where a bad value came from an environment. */
+const HINTS = [
+  [/ is (NaN|-?Infinity),/, " Look for a division by zero, or a state that grows without bound."],
+  [/ allows none of /, " Keep a choice legal, or end the episode."],
+] as const;
+
+/** Runs one copy of a user's environment, and holds it to the contract as it copies what comes back. */
+export class EnvRunner {
+  /** Whether a promise of the environment's is still pending. */
+  waiting = false;
+  private env!: Env;
+  private metrics: MetricTotals = new Map();
+  private readonly stream = new RandomStream(0);
+  private readonly adapter: EnvAdapter;
+  /** The exchange's rows for its seats. */
+  private readonly first: number;
+  private readonly end: number;
+  private call = "create";
+  private steps = 0;
+  private episodeSteps = 0;
+  private repeatsLeft = 0;
+
+  constructor(
+    private readonly definition: EnvDefinition,
+    private readonly layouts: Layouts,
+    private readonly buffers: StepBuffers,
+    private readonly actionRepeat: number,
+    readonly index: number,
+  ) {
+    this.first = index * buffers.seats;
+    this.end = this.first + buffers.seats;
+    this.adapter = createAdapter(definition, layouts, buffers, this.first, () => {
+      const { call } = this;
+      this.call = "currentPlayer";
+      const player = (this.env as unknown as GameEnv).currentPlayer();
+      this.call = call;
+      return player;
+    });
+  }
+
+  get masked(): boolean {
+    return this.env.actionMask !== undefined;
+  }
+
+  async create(seed: number, firstIndex = 0): Promise<void> {
+    this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
+    this.waiting = true;
+    try {
+      this.env = (await this.definition.create({ random: this.stream.random, index: firstIndex + this.index })) as Env;
+      checkMethods(this.env, this.definition);
+    } catch (error) {
+      throw this.failure(error);
+    } finally {
+      this.waiting = false;
+    }
+  }
+
+  /** Carries out this copy's command. Returns a promise only if the environment did. */
+  advance(): Promise<void> | undefined {
+    const command = this.buffers.commands[this.index];
+    if (command === Command.idle) return;
+    for (let row = this.first; row < this.end; row++) this.buffers.rewards[row] = 0;
+    this.repeatsLeft = command === Command.step ? this.actionRepeat : 1;
+    return this.repeat(command);
+  }
+
+  takeMetrics(): MetricTotals {
+    const { metrics } = this;
+    this.metrics = new Map();
+    return metrics;
+  }
+
+  async close(): Promise<void> {
+    this.call = "close";
+    try {
+      await this.env?.close?.();
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  private repeat(command: number): Promise<void> | undefined {
+    try {
+      while (this.repeatsLeft-- > 0) {
+        const result = command === Command.reset ? this.reset() : this.step();
+        if (isPromise(result)) return this.acceptLater(result, command);
+        this.accept(result, command);
+      }
+    } catch (error) {
+      throw this.failure(error);
+    }
+  }
+
+  private reset(): unknown {
+    this.call = "reset";
+    this.episodeSteps = 0;
+    this.adapter.reset?.();
+    this.stream.reseed(deriveSeed(this.buffers.seeds[this.index], Purpose.environment));
+    return this.env.reset();
+  }
+
+  private step(): unknown {
+    this.call = "step";
+    this.steps++;
+    this.episodeSteps++;
+    return this.env.step(this.adapter.action());
+  }
+
+  private async acceptLater(result: PromiseLike<unknown>, command: number): Promise<void> {
+    this.waiting = true;
+    try {
+      this.accept(await result, command);
+    } catch (error) {
+      throw this.failure(error);
+    } finally {
+      this.waiting = false;
+    }
+    if (this.repeatsLeft > 0) await this.repeat(command);
+  }
+
+  private accept(result: unknown, command: number): void {
+    const { buffers, index, adapter } = this;
+    let observation = result;
+    let ending: number = Ending.none;
+    if (command === Command.step) {
+      const step = checkStep(result);
+      observation = step.observation;
+      adapter.pay(step.reward);
+      // A real end wins over a time limit: there is nothing beyond it to bootstrap from.
+      if (step.terminated) ending = Ending.terminated;
+      else if (step.truncated || --buffers.callsLeft[index] === 0) ending = Ending.truncated;
+      if (step.metrics !== undefined) this.addMetrics(step.metrics);
+    }
+    buffers.endings[index] = ending;
+    // Actions are held only while the same characters live, and each action is legal.
+    if (!adapter.observe(observation, ending) || ending !== Ending.none) this.repeatsLeft = 0;
+    if (ending !== Ending.none || !this.env.actionMask) return;
+    this.call = "actionMask";
+    adapter.mask(this.env.actionMask());
+    if (this.repeatsLeft > 0 && !allLegal(this.layouts, buffers, index)) this.repeatsLeft = 0;
+  }
+
+  private addMetrics(metrics: Record<string, number>): void {
+    if (!isRecord(metrics)) throw new SpaceError(mustBe("metrics", metrics, "an object of numbers"));
+    for (const name in metrics) {
+      const value = metrics[name];
+      if (!Number.isFinite(value)) throw new SpaceError(mustBe(`metrics.${name}`, value, "a finite number"));
+      const total = this.metrics.get(name);
+      if (total) {
+        total.sum += value;
+        total.count++;
+      } else this.metrics.set(name, { sum: value, count: 1 });
+    }
+  }
+
+  /** Names the place of an error. An `EnvironmentError` is our own account of what befell the call. */
+  failure(error: unknown): EnvironmentError {
+    const { call, steps, episodeSteps } = this;
+    const within = episodeSteps > 0 && episodeSteps < steps ? ` (step ${episodeSteps} of its episode)` : "";
+    const when = episodeSteps > 0 ? `, step ${steps}${within}` : steps > 0 ? `, after step ${steps}` : "";
+    const place = `Environment "${this.definition.name}", copy ${this.index}${when}`;
+    if (error instanceof EnvironmentError)
+      return new EnvironmentError(`${place}: in ${call}(), ${error.message}`, { cause: error.cause });
+    if (!(error instanceof SpaceError)) {
+      return new EnvironmentError(`${place}: ${call}() threw: ${messageOf(error)}`, { cause: error });
+    }
+    const hint = HINTS.find(([symptom]) => symptom.test(error.message))?.[1] ?? "";
+    return new EnvironmentError(`${place}: from ${call}(), ${error.message}${hint}`);
+  }
+}
+
+function isPromise(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+}

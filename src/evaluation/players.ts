@@ -1,0 +1,112 @@
+// Those who can take a seat: a trained policy, a user's own rule, or chance.
+import { mustBe, SpaceError, UsageError } from "../base/errors.js";
+import type { Random } from "../base/random.js";
+import { type EnvDefinition, seatsOf } from "../environment/contract.js";
+import type { Arena } from "../kernels/arena.js";
+import { Actor } from "../policy/actor.js";
+import { type Policy, requirePolicy } from "../policy/policy.js";
+import type { PolicySpec } from "../policy/spec.js";
+import type { Player } from "../rollout/collector.js";
+import { randomActions } from "../rollout/random-actions.js";
+import { type ChooseActions, RolloutBuffer } from "../rollout/rollout-buffer.js";
+import { requireSameSpaces } from "../spaces/describe.js";
+import { type Layouts, layOut } from "../spaces/layout.js";
+import type { Action, Categories, Observation, Space, Unchecked } from "../spaces/spaces.js";
+import { flatten, isLegal, unflatten, unflattenCategories } from "../spaces/values.js";
+
+/** The decisions that a player takes at once, and has room for until it needs more. */
+const FIRST_ROWS = 32;
+
+/** A policy written as code. `mask` has a 1 for each legal choice, if the environment has masks. */
+export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
+  observation: Action<O>,
+  context: { mask: Categories<A> | undefined; random: Random },
+) => Observation<A>;
+
+/** A `Policy` by its shape, which that of an exported module also has: its declaration cannot name our class. */
+interface TrainedPolicy<O extends Space, A extends Space> extends Pick<Policy, "actionRepeat" | "toBytes"> {
+  act(observation: Observation<O>, options: never): Action<A>;
+}
+
+/** Anyone who can take a seat. */
+export type PolicyLike<O extends Space = Unchecked, A extends Space = Unchecked> =
+  TrainedPolicy<O, A> | Rule<O, A> | "random";
+
+/** Where players are to play. */
+export interface EnvContext {
+  readonly env: EnvDefinition;
+  readonly arena: Arena;
+  readonly masked: boolean;
+}
+
+/** Refuses a contender that could not play this environment. `field` is what a complaint calls it. */
+export function requirePolicyLike(field: string, policyLike: PolicyLike, env: EnvDefinition): void {
+  if (policyLike === "random" || typeof policyLike === "function") return;
+  const policy = policyLike as Policy;
+  requirePolicy(field, policy, 'a policy from train or loadPolicy, a function, or "random"');
+  requireSameSpaces(policy.spec, env, field);
+}
+
+export function requireOpponent(opponent: PolicyLike, env: EnvDefinition, actionRepeat: number): void {
+  if (seatsOf(env) === 1)
+    throw new UsageError(`An opponent needs a seat, and "${env.name}" has no second: give it players or agents.`);
+  requirePolicyLike("opponent", opponent, env);
+  if (typeof opponent === "object" && opponent.actionRepeat !== actionRepeat)
+    throw new UsageError(
+      mustBe("The opponent's actionRepeat", opponent.actionRepeat, `${actionRepeat}, like the other's`),
+    );
+}
+
+export function playerOf(policyLike: PolicyLike, envContext: EnvContext, temperature = 1): Player {
+  if (typeof policyLike === "object") {
+    const data = (policyLike as Policy).toData();
+    const player = networkPlayer(data.spec, envContext, temperature);
+    player.actor.load(data);
+    return player;
+  }
+  const layouts = layOut(envContext.env);
+  const act = policyLike === "random" ? randomActions(layouts.action) : actionsByRule(policyLike, layouts);
+  return { act, rollout: new RolloutBuffer(envContext.arena, { layouts, masked: envContext.masked }, FIRST_ROWS) };
+}
+
+export interface NetworkPlayer extends Player {
+  /** Load a policy into it. */
+  readonly actor: Actor;
+}
+
+export function networkPlayer(spec: PolicySpec, { env, arena, masked }: EnvContext, temperature = 1): NetworkPlayer {
+  if (spec.masked && !masked) {
+    throw new UsageError(
+      `The policy was trained with action masks, but the environment "${env.name}" has no actionMask().`,
+    );
+  }
+  const actor = new Actor(arena, spec, FIRST_ROWS);
+  return {
+    actor,
+    rollout: new RolloutBuffer(arena, { layouts: actor.layouts, masked, hiddenSize: spec.memory }, FIRST_ROWS),
+    act(decisions, first, count, streams) {
+      actor.drawNoise(decisions, first, count, streams);
+      actor.sampleActions(decisions, first, count, temperature);
+    },
+  };
+}
+
+/** A rule's action is held to what a trained policy could do: it is clipped to its bounds, and must be legal. */
+export function actionsByRule(rule: Rule, { observation, action }: Layouts): ChooseActions {
+  const [low, high] = [action.bounds("low"), action.bounds("high")];
+  return ({ observations, masks, actions }, first, count, streams) => {
+    for (let row = first; row < first + count; row++) {
+      const mask = masks && unflattenCategories(action, masks, row * action.categoryCount);
+      const chosen = rule(unflatten(observation, observations, row * observation.size), {
+        mask,
+        random: streams[row - first].random,
+      });
+      const at = row * action.size;
+      flatten(action, chosen, actions, at, "The action");
+      for (let index = 0; index < action.continuousSize; index++)
+        actions[at + index] = Math.max(low[index], Math.min(high[index], actions[at + index]));
+      if (masks && !isLegal(action, actions, masks, row))
+        throw new SpaceError(mustBe("The action", chosen, "one that the mask allows"));
+    }
+  };
+}

@@ -1,0 +1,105 @@
+// A small builder of ONNX graphs, in which each value is known by its name.
+import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
+import {
+  AttributeProto_AttributeType as AttributeType,
+  TensorProto_DataType as DataType,
+  type GraphProtoSchema,
+  ModelProtoSchema,
+} from "onnx-buf";
+import { bytesOf } from "./safetensors.js";
+
+/** The newest that Unity Sentis 2.1 reads. */
+const OPSET = 15n;
+
+export const Type = {
+  float: DataType.FLOAT,
+  double: DataType.DOUBLE,
+  whole: DataType.INT64,
+  flag: DataType.BOOL,
+} as const;
+type Parts = Required<
+  Pick<
+    Exclude<MessageInitShape<typeof GraphProtoSchema>, { $typeName: string }>,
+    "node" | "initializer" | "input" | "output"
+  >
+>;
+
+export class Graph {
+  private readonly parts: Parts = { node: [], initializer: [], input: [], output: [] };
+  private count = 0;
+
+  /** `shape` is without the batch, which comes first. */
+  input(name: string, type: DataType, shape: readonly number[]): string {
+    this.parts.input.push(describe(name, type, shape));
+    return name;
+  }
+
+  output(name: string, value: string, type: DataType, shape: readonly number[]): void {
+    this.parts.node.push({ opType: "Identity", input: [value], output: [name] });
+    this.parts.output.push(describe(name, type, shape));
+  }
+
+  floats(values: ArrayLike<number>, shape: readonly number[] = [values.length]): string {
+    return this.constant(Float32Array.from(values), Type.float, shape);
+  }
+
+  doubles(values: Float64Array): string {
+    return this.constant(values, Type.double, [values.length]);
+  }
+
+  wholes(values: readonly number[], shape: readonly number[] = [values.length]): string {
+    return this.constant(BigInt64Array.from(values, BigInt), Type.whole, shape);
+  }
+
+  /** Adds an operator, whose attributes are whole numbers, and returns its result. */
+  apply(opType: string, input: string[], attributes: Record<string, number> = {}): string {
+    const name = `${opType}_${++this.count}`;
+    const attribute = Object.entries(attributes).map(([key, value]) => ({
+      name: key,
+      type: AttributeType.INT,
+      i: BigInt(value),
+    }));
+    this.parts.node.push({ name, opType, input, output: [name], attribute });
+    return name;
+  }
+
+  /** `count` columns from `first` on. */
+  slice(value: string, first: number, count: number): string {
+    return this.apply("Slice", [value, this.wholes([first]), this.wholes([first + count]), this.wholes([1])]);
+  }
+
+  /** The batch stays, and the rest takes this shape. */
+  reshape(value: string, shape: readonly number[]): string {
+    return this.apply("Reshape", [value, this.wholes([0, ...shape])]);
+  }
+
+  toBytes(metadata: Record<string, string>): Uint8Array {
+    const model = create(ModelProtoSchema, {
+      irVersion: 8n,
+      producerName: "policygrad",
+      opsetImport: [{ domain: "", version: OPSET }],
+      graph: { name: "policy", ...this.parts },
+      metadataProps: Object.entries(metadata).map(([key, value]) => ({ key, value })),
+    });
+    return toBinary(ModelProtoSchema, model);
+  }
+
+  private constant(values: ArrayBufferView, dataType: DataType, shape: readonly number[]): string {
+    const name = `constant_${++this.count}`;
+    this.parts.initializer.push({
+      name,
+      dataType,
+      dims: shape.map(BigInt),
+      rawData: bytesOf(values) as Uint8Array<ArrayBuffer>,
+    });
+    return name;
+  }
+}
+
+function describe(name: string, elemType: DataType, shape: readonly number[]): Parts["input"][number] {
+  const dim = [
+    { value: { case: "dimParam" as const, value: "batch" } },
+    ...shape.map((length) => ({ value: { case: "dimValue" as const, value: BigInt(length) } })),
+  ];
+  return { name, type: { value: { case: "tensorType", value: { elemType, shape: { dim } } } } };
+}

@@ -1,0 +1,88 @@
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { EnvironmentError, isRecord, messageOf, PolicygradError, UsageError } from "../../base/errors.js";
+import { builtIns } from "../../catalog/names.js";
+import { type EnvDefinition, instantiate } from "../../environment/contract.js";
+import { LocalVectorEnv } from "../../environment/local-vector-env.js";
+import { withHost } from "../../environment/open-vector-env.js";
+import type { CompiledModule } from "../modules/compile.js";
+import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-source.js";
+
+/** A definition whose copies can also run on workers. A worker passes the code that the main thread compiled. */
+export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Promise<EnvDefinition> {
+  if (isGymnasium(source.env)) return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source);
+  if (source.python !== undefined)
+    throw new UsageError("Option python would have no effect: it is for gym: environments.");
+  const located = builtIns.has(source.env) ? source : { ...source, env: resolve(source.env) };
+  const module = compiled ?? (await compileEnv(source.env));
+  return withHost(await loadDefinition(source, module), async (definition, settings) => {
+    if (settings.workers === 0) return LocalVectorEnv.open(definition, settings);
+    return (await import("./worker-vector-env.js")).WorkerVectorEnv.open(
+      { source: located, module },
+      definition,
+      settings,
+    );
+  });
+}
+
+/** Gives nothing for a built-in or a file of data. */
+async function compileEnv(path: string): Promise<CompiledModule | undefined> {
+  if (builtIns.has(path)) return undefined;
+  requireEnvFile(path);
+  if (!isModule(path)) return undefined;
+  if (realpathSync(path) === process.argv[1]) {
+    throw new UsageError(
+      `${path} is the running program, and loading it would start it again. Give the environment a module of its own.`,
+    );
+  }
+  return compile(path);
+}
+
+async function loadDefinition({ env, envOptions }: EnvSource, module?: CompiledModule): Promise<EnvDefinition> {
+  const exported = module
+    ? await importEnv(env, module)
+    : (builtIns.get(env) ?? (await import("./mdp-file.js")).readMdpFile(env));
+  if (typeof exported !== "function") return instantiate(exported, envOptions, env);
+  return instantiate((options: object) => blame(env, () => exported(options)), envOptions, env);
+}
+
+async function importEnv(path: string, compiled: CompiledModule): Promise<unknown> {
+  const module = await importModule(path, compiled);
+  // A CommonJS module's `module.exports` is its default export.
+  const exported = module.default ?? ("create" in module ? { ...module } : undefined);
+  if (isRecord(exported) || typeof exported === "function") return exported;
+  throw new EnvironmentError(
+    `${path} has no environment as its default export. Write: export default defineEnv({ … }).`,
+  );
+}
+
+/** Loads a user's JavaScript or TypeScript, with no build step. */
+export async function importModule(path: string, compiled?: CompiledModule): Promise<Record<string, unknown>> {
+  const { runModule } = await import("../modules/run.js");
+  const module = compiled ?? (await compile(path));
+  return blame(path, () => runModule(module));
+}
+
+async function compile(path: string): Promise<CompiledModule> {
+  const { compileModule } = await import("../modules/compile.js");
+  return blame(path, () => compileModule(path));
+}
+
+/** Runs the user's code, and names its file if it fails. */
+async function blame<Result>(source: string, run: () => Result): Promise<Awaited<Result>> {
+  try {
+    return await run();
+  } catch (error) {
+    if (builtIns.has(source)) throw error;
+    if (error instanceof UsageError) throw new UsageError(`Could not load ${source}: ${error.message}`);
+    const own = error instanceof PolicygradError;
+    const drawing = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(
+      messageOf(error),
+    );
+    const hint = drawing ? ". Training has no browser: import only the game's rules, and not its drawing." : "";
+    throw new EnvironmentError(
+      `Could not load ${source}: ${messageOf(error).trim()}${hint}`,
+      own ? {} : { cause: error },
+    );
+  }
+}

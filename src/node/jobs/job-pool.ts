@@ -1,0 +1,81 @@
+import { setTimeout } from "node:timers/promises";
+import { EnvironmentError, messageOf } from "../../base/errors.js";
+import { describeTimeout } from "../../environment/vector-env.js";
+import { builtFile } from "../files/files.js";
+import { watchHeartbeat } from "../process/watchdog.js";
+import type { Task, ThreadData } from "./job-worker.js";
+import type { Job, JobContext, OutcomeOf } from "./jobs.js";
+
+/** Threads that do jobs. */
+export interface JobPool {
+  run<Given extends Job>(job: Given, jobContext: JobContext, signal?: AbortSignal): Promise<OutcomeOf<Given>>;
+  /** Loads an environment on every thread, so that no job waits for that. */
+  prepare(jobContext: JobContext): Promise<unknown>;
+  /** Jobs under way get a moment to save their runs, and then reject. Environments get the same moment to close. */
+  close(): Promise<void>;
+}
+
+const GRACE_MILLISECONDS = 1500;
+
+export async function openJobPool(
+  maxThreads: number,
+  onNotice: (message: string) => void = console.warn,
+): Promise<JobPool> {
+  const { Tinypool } = await import("tinypool");
+  const stop = new Int32Array(new SharedArrayBuffer(4));
+  const notices = new BroadcastChannel(crypto.randomUUID());
+  // Every thread runs the same code, and so is likely to say the same.
+  const told = new Set<string>();
+  const tellOnce = (message: string): void => {
+    if (!told.has(message)) onNotice(message);
+    told.add(message);
+  };
+  notices.onmessage = ({ data }) => tellOnce(data);
+  // A thread that waits by Atomics would run no timers between jobs.
+  const pool = new Tinypool({
+    filename: builtFile("job-worker.cjs"),
+    minThreads: maxThreads,
+    maxThreads,
+    useAtomics: false,
+    workerData: { stop, notices: notices.name } satisfies ThreadData,
+    execArgv: [],
+  });
+  pool.on("error", (error) => tellOnce(`A thread failed between jobs: ${messageOf(error)}`));
+  const running = new Set<Promise<unknown>>();
+  return {
+    async run(job, jobContext, signal) {
+      signal?.throwIfAborted();
+      const heartbeat = new Int32Array(new SharedArrayBuffer(8));
+      signal?.addEventListener("abort", () => Atomics.store(heartbeat, 1, 1));
+      const stuck = new AbortController();
+      // Aborting a task ends its thread, and the pool starts another.
+      const outcome = pool.run({ ...jobContext, job, heartbeat } satisfies Task, { signal: stuck.signal });
+      const stopWatching = watchHeartbeat(
+        job.timeout,
+        () => [heartbeat[0] > 0 ? 0 : -1, heartbeat[0]],
+        (seconds) => stuck.abort(new EnvironmentError(`The environment is stuck: ${describeTimeout(seconds)}`)),
+      );
+      running.add(outcome);
+      try {
+        return await outcome;
+      } catch (error) {
+        throw stuck.signal.reason ?? error;
+      } finally {
+        stopWatching();
+        running.delete(outcome);
+      }
+    },
+    prepare: (jobContext) =>
+      Promise.all(pool.threads.map(() => pool.run(jobContext satisfies Task))).catch((error) => {
+        throw new EnvironmentError(`On a thread: ${messageOf(error)}`);
+      }),
+    async close() {
+      Atomics.store(stop, 0, 1);
+      pool.cancelPendingTasks();
+      const ending = [...running, ...pool.threads.map(() => pool.run("close"))];
+      await Promise.race([Promise.allSettled(ending), setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
+      await pool.destroy();
+      notices.close();
+    },
+  };
+}

@@ -1,0 +1,79 @@
+// A thread that does jobs, one at a time. However long the environment blocks it, the queue's thread keeps its locks.
+import { Tinypool } from "tinypool";
+import { messageOf, PolicygradError } from "../../base/errors.js";
+import type { EnvDefinition } from "../../environment/contract.js";
+import { fingerprintOf } from "../envs/fingerprint.js";
+import { loadEnv } from "../envs/load-env.js";
+import { provideOwnPackage } from "../modules/own-package.js";
+import { installNode } from "../platform/install.js";
+import { closeResting, playEpisodes } from "./episodes.js";
+import { type Job, type JobContext, OTHER_VERSION, type OutcomeOf } from "./jobs.js";
+import { runTrial } from "./trial.js";
+
+export interface Task extends JobContext {
+  /** Without one, the thread only loads the environment. */
+  readonly job?: Job;
+  /** In shared memory: a count that rises while the job leaves the thread free now and then; and 1 if it is to stop. */
+  readonly heartbeat?: Int32Array;
+}
+
+export interface ThreadData {
+  /** In shared memory: 1 once all work is to stop. */
+  readonly stop: Int32Array;
+  /** The name of a `BroadcastChannel`, for what the user should know but that fails no job. */
+  readonly notices: string;
+}
+
+const STOP_POLL_MILLISECONDS = 50;
+
+installNode();
+provideOwnPackage(() => import("../index.js"));
+const loaded = new Map<string, { fingerprint: string; env: EnvDefinition }>();
+const { stop, notices }: ThreadData = Tinypool.workerData;
+const channel = new BroadcastChannel(notices);
+const onNotice = (message: string): void => channel.postMessage(message);
+// After an uncaught error, Node ends the thread by calling the real one.
+const { exit } = process;
+process.on("uncaughtExceptionMonitor", () => Object.assign(process, { exit }));
+// `process.exit` would end this thread alone, and the pool would wait for it for ever.
+process.exit = (code) => {
+  throw new PolicygradError(`process.exit(${code ?? ""}) was called`);
+};
+
+export default function handle(message: Task | "close"): Promise<unknown> {
+  return message === "close" ? closeResting() : perform(message);
+}
+
+async function perform({ job, heartbeat, ...jobContext }: Task): Promise<OutcomeOf<Job> | undefined> {
+  let beat: NodeJS.Timeout | undefined;
+  try {
+    const env = await loadVersion(jobContext);
+    if (!job || !heartbeat) return undefined;
+    heartbeat[0]++;
+    const dropped = new AbortController();
+    beat = setInterval(() => {
+      heartbeat[0]++;
+      if (heartbeat[1] || stop[0]) dropped.abort();
+    }, STOP_POLL_MILLISECONDS);
+    return await (job.kind === "trial"
+      ? runTrial(job, env, jobContext, dropped.signal, onNotice)
+      : playEpisodes(job, env, dropped.signal, onNotice));
+  } catch (error) {
+    // Only text is kept, since the user's error may hold what cannot be sent.
+    const { cause } = Object(error);
+    throw new Error(messageOf(error), cause instanceof Error ? { cause: cause.stack } : {});
+  } finally {
+    clearInterval(beat);
+  }
+}
+
+/** An environment is loaded once, and again only for a job that wants another version of it. */
+async function loadVersion({ source, fingerprint }: JobContext): Promise<EnvDefinition> {
+  const key = JSON.stringify(source);
+  const known = loaded.get(key);
+  if (known?.fingerprint === fingerprint) return known.env;
+  if ((await fingerprintOf(source)) !== fingerprint) throw new PolicygradError(OTHER_VERSION);
+  const env = await loadEnv(source);
+  loaded.set(key, { fingerprint, env });
+  return env;
+}

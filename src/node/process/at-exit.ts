@@ -1,0 +1,28 @@
+import { messageOf } from "../../base/errors.js";
+
+const tasks = new Set<() => void>();
+
+/**
+ * Runs `task` if the process exits first, as `process.exit` skips every `finally`. The latest task runs first.
+ * Returns a function that cancels it, and says whether it was still registered.
+ */
+export function atExit(task: () => void): () => boolean {
+  // One listener serves all, since Node warns of a leak from the eleventh on.
+  if (tasks.size === 0) process.on("exit", runTasks);
+  tasks.add(task);
+  return () => {
+    const registered = tasks.delete(task);
+    if (tasks.size === 0) process.off("exit", runTasks);
+    return registered;
+  };
+}
+
+function runTasks(): void {
+  for (const task of [...tasks].reverse()) {
+    try {
+      task();
+    } catch (error) {
+      console.error(`error: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
+import { acrossRuns, condense } from "./curves.js";
+import type { ReportDocument, Section } from "./document.js";
+import { type Columns, differences, FIELDS, type Plot } from "./plot.js";
+
+export interface LoggedRun {
+  readonly name: string;
+  /** The environment and every option, as text. */
+  readonly settings: Readonly<Record<string, string>>;
+  readonly columns: Columns;
+}
+
+/** Runs that differ only in their seed, or in what leaves the result as it is. */
+interface Group {
+  readonly label: string;
+  readonly runs: readonly LoggedRun[];
+}
+
+const INCIDENTAL = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
+const OUTCOMES = ["meanReturn", "rating", "winRate", "returnAgainstRandom", "evalReturn"];
+/** With these, a report's size does not depend on how long its runs are. */
+const MOST_POINTS = 150;
+const MOST_METRICS = 24;
+
+export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
+  const groups = groupsOf(runs);
+  const envs = [...new Set(runs.map(({ settings }) => settings.env))];
+  const varied = differences(groups.map(({ runs: [{ settings }] }) => settings)).filter(
+    (name) => !INCIDENTAL.includes(name),
+  );
+  const shared = Object.entries(runs[0].settings).filter(([name]) =>
+    runs.every((run) => run.settings[name] === runs[0].settings[name]),
+  );
+  const options: Section = {
+    heading: "Options that differ",
+    table: [
+      ["Option", ...groups.map(({ label }) => label)],
+      ...varied.map((name) => [name, ...groups.map(({ runs: [{ settings }] }) => settings[name] ?? "-")]),
+    ],
+  };
+  return {
+    title: envs.join(", "),
+    summary: `${runs.length} run${runs.length > 1 ? "s" : ""} of policygrad. A point on a curve is a mean over a stretch of steps, so the last may differ from a run's final figure.`,
+    sections: [
+      // Returns of different environments do not belong on one axis.
+      ...envs.flatMap((env) =>
+        curveSections(groups.filter(({ runs: [{ settings }] }) => settings.env === env)).map((section) =>
+          envs.length > 1 ? { ...section, heading: `${env}: ${section.heading.toLowerCase()}` } : section,
+        ),
+      ),
+      ...(varied.length > 0 ? [options] : []),
+      {
+        heading: "Runs",
+        table: [["Run", "Group", "Seed", "Steps", "Time", "Last return", "Rating"], ...groups.flatMap(rowsOf)],
+      },
+      { heading: "Shared options", note: shared.map(([name, value]) => `${name} ${value}`).join(" · ") },
+    ],
+  };
+}
+
+export function curveSections(groups: readonly Group[]): Section[] {
+  const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MOST_POINTS)));
+  const plotOf = (field: string): Plot[] => {
+    const [title, yLabel] = FIELDS[field] ?? [field.replace("metrics.", ""), "Mean"];
+    const lines = groups.flatMap(({ label }, colour) => {
+      const curve = acrossRuns(logs[colour], field);
+      return curve ? [{ label, colour, ...curve }] : [];
+    });
+    return lines.length > 0 ? [{ title, xLabel: "Steps", yLabel, lines }] : [];
+  };
+  const metrics = [...new Set(logs.flat().flatMap(Object.keys))].filter((name) => name.startsWith("metrics."));
+  const banded = groups.some(({ runs }) => runs.length > 1);
+  return [
+    {
+      heading: "Learning",
+      note: banded
+        ? "A line is the mean over seeds, and its band runs from the lowest seed to the highest."
+        : undefined,
+      plots: OUTCOMES.flatMap(plotOf),
+    },
+    {
+      heading: "The environment's metrics",
+      note:
+        metrics.length > MOST_METRICS
+          ? `The first ${MOST_METRICS} of ${metrics.length}. progress.csv has the rest.`
+          : undefined,
+      plots: metrics.slice(0, MOST_METRICS).flatMap(plotOf),
+    },
+    {
+      heading: "Diagnostics",
+      plots: Object.keys(FIELDS)
+        .filter((field) => !OUTCOMES.includes(field))
+        .flatMap(plotOf),
+    },
+  ].filter(({ plots }) => plots.length > 0);
+}
+
+function groupsOf(runs: readonly LoggedRun[]): Group[] {
+  const varied = differences(runs.map(({ settings }) => settings)).filter((name) => !INCIDENTAL.includes(name));
+  const byKey = new Map<string, LoggedRun[]>();
+  for (const run of runs) {
+    const key = JSON.stringify(varied.map((name) => run.settings[name]));
+    byKey.set(key, [...(byKey.get(key) ?? []), run]);
+  }
+  const members = [...byKey.values()];
+  // A label needs only the first few settings that tell the groups apart.
+  const labelsBy = (names: string[]): string[] =>
+    members.map(([{ settings }]) =>
+      names
+        .map((name) => (["env", "algorithm"].includes(name) ? settings[name] : `${name} ${settings[name] ?? "-"}`))
+        .join(", "),
+    );
+  const telling: string[] = [];
+  for (const name of varied)
+    if (new Set(labelsBy([...telling, name])).size > new Set(labelsBy(telling)).size) telling.push(name);
+  return labelsBy(telling.length > 0 ? telling : ["algorithm"]).map((label, index) => ({
+    label,
+    runs: members[index],
+  }));
+}
+
+function rowsOf({ label, runs }: Group): string[][] {
+  return runs.map(({ name, settings, columns }) => {
+    const last = (field: string): number | null => columns[field]?.at(-1) ?? null;
+    const [steps, seconds] = [formatCount(last("steps") ?? 0), formatSeconds(last("seconds") ?? 0)];
+    return [name, label, settings.seed, steps, seconds, formatNumber(last("meanReturn")), formatNumber(last("rating"))];
+  });
+}
