@@ -3,7 +3,10 @@ import { build } from "esbuild";
 import "policygrad";
 
 const { outputFiles } = await build({
-  stdin: { contents: 'export * from "./kernels/backends.ts"; export * from "./node/blas.ts";', resolveDir: "src" },
+  stdin: {
+    contents: 'export * from "./kernels/backends.ts"; export * from "./node/platform/blas.ts";',
+    resolveDir: "src",
+  },
   define: { "import.meta.url": JSON.stringify(import.meta.url) },
   bundle: true,
   platform: "node",
@@ -14,13 +17,15 @@ const { openLearningArena, loadBlas } = await import(`data:text/javascript,${enc
 
 const peaks = {};
 for (const backend of ["fma", "blas"]) {
-  const arena = await openLearningArena("fma");
-  if (backend === "blas") loadBlas().attach(arena);
-  const [product, left, right] = [1, 2, 3].map(() => arena.allocate(Float32Array, 128 * 64).fill(0.01).byteOffset);
+  const arena = await openLearningArena("fma", backend === "blas" ? loadBlas() : undefined);
+  const [product, left, right] = [1, 2, 3].map(() => ({
+    address: arena.allocate(Float32Array, 128 * 64).fill(0.01).byteOffset,
+    columns: 64,
+    stride: 64,
+  }));
   const rates = Array.from({ length: 50 }, () => {
     const started = performance.now();
-    for (let call = 0; call < 1000; call++)
-      arena.kernels.multiply(product, 64, 0, 0, left, 64, 1, right, 64, 128, 64, 64);
+    for (let call = 0; call < 1000; call++) arena.kernels.gemm(product, left, right, 128);
     return (2 * 128 * 64 * 64 * 1000) / (performance.now() - started) / 1e6;
   });
   peaks[backend] = Math.max(...rates);

@@ -44,12 +44,12 @@ describe.skipIf(!python)("Gymnasium", () => {
       actionSpace: { n: 3, start: -1 },
       maxSteps: 3,
     });
-    const { trainer, yielder } = await openTrainer(env, { envs: 1, rolloutSteps: 6 });
-    await trainer.collect(yielder);
+    const { trainer, rollout, collect } = await openTrainer(env, { envs: 1, rolloutSteps: 6 });
+    await collect();
     await trainer.close();
-    const { columns, segments } = trainer.rollout;
-    expect([...pick(columns.observations, trainer.rows)]).toEqual([0, 1, 2, 0, 1, 2]);
-    expect([...pick(columns.rewards, trainer.rows)]).toEqual(new Array(6).fill(Math.fround(0.1)));
+    const { columns, segments } = rollout;
+    expect([...pick(columns.observations, rollout.rows)]).toEqual([0, 1, 2, 0, 1, 2]);
+    expect([...pick(columns.rewards, rollout.rows)]).toEqual(new Array(6).fill(Math.fround(0.1)));
     expect(segments.map(({ finalRow }) => columns.observations[finalRow])).toEqual([3, 3]);
   });
 

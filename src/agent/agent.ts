@@ -1,3 +1,4 @@
+import { logLikelihoodLoss } from "../algorithms/algorithm.js";
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
@@ -6,21 +7,22 @@ import { checkDefinition, type EnvDefinition, requireSingleAgent } from "../envi
 import { requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import { actionsByRule } from "../evaluation/players.js";
 import { trajectoriesOf } from "../learner/advantages.js";
-import type { Learner } from "../learner/learner.js";
-import { Total } from "../learner/model.js";
-import { pack } from "../network/shape.js";
+import { ACTOR, CRITIC, type Learner } from "../learner/learner.js";
+import type { LossStats, NetworkName } from "../learner/model.js";
+import { pack } from "../network/parameters.js";
 import { nonNegative, whole } from "../options/option-types.js";
 import { type Coefficients, coefficientsAt, type Options } from "../options/options.js";
 import { parseValue, seedType } from "../options/schema.js";
-import { logProbabilitiesOf } from "../policy/likelihood.js";
 import { Policy } from "../policy/policy.js";
 import { Collector } from "../rollout/collector.js";
+import { wholeBatch } from "../rollout/minibatches.js";
+import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
 import type { Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { resolveOptions } from "../training/resolve-options.js";
 import { Trainer } from "../training/trainer.js";
 import { type Episode, readEpisode, type Steps, writeEpisodes } from "./episodes.js";
 
-/** The options that bear on an agent. The others are choices that its user's own loop makes. */
+/** The options that an agent takes. The others configure the training loop, which an agent's user writes. */
 export const AGENT_OPTIONS = [
   ...(["seed", "envs", "gamma", "optimizer", "learningRate", "maxGradientNorm"] as const),
   ...(["hidden", "activation", "bias", "initialParameters", "std", "learnStd", "scaleActions"] as const),
@@ -56,11 +58,12 @@ export async function createAgent<O extends Space, A extends Space>(request: Age
     throw new UsageError(
       mustBe(`Option ${scheduled}`, options[scheduled], "a constant, as an agent's run has no length"),
     );
-  return new Agent(await Trainer.open(env, options), env.maxSteps ?? Infinity, signal);
+  return new Agent(await Trainer.open({ env, options }), signal);
 }
 
 export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly learner: Learner;
+  private readonly rollout: RolloutBuffer;
   private readonly coefficients: Coefficients;
   /** Aborted by the user's signal, or by `close`. */
   private readonly stop = new AbortController();
@@ -73,15 +76,14 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   /** @internal */
   constructor(
     private readonly trainer: Trainer,
-    private readonly maxSteps: number,
     signal: AbortSignal | undefined,
   ) {
     const { stop } = this;
     if (signal?.aborted) stop.abort(signal.reason);
     signal?.addEventListener("abort", () => stop.abort(signal.reason), { signal: stop.signal });
-    this.learner = trainer.learner;
+    ({ learner: this.learner, rollout: this.rollout } = trainer.roles[0]);
     this.coefficients = coefficientsAt(trainer.options, 0);
-    trainer.calibrate();
+    this.learner.normalizer.calibrate(this.rollout, this.learner.update);
   }
 
   get gamma(): number {
@@ -106,27 +108,27 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   /** Plays the next `count` episodes. */
   async sample(count: number): Promise<Episode<O, A>[]> {
     const batch = { count: parseValue<number>("count", whole(1), count) };
-    const { trainer, learner } = this;
-    return this.inTurn(async () => {
-      await trainer.collect(this.yielder, batch);
-      return trainer.rollout.segments.map((segment) => readEpisode(trainer.rollout, segment, learner.actor));
+    const { trainer, learner, rollout } = this;
+    return this.enqueue(async () => {
+      await trainer.sampler.collect(this.yielder, batch);
+      return rollout.segments.map((segment) => readEpisode(rollout, segment, learner.actor));
     });
   }
 
-  /** Plays one episode with these actions, and cuts it where they run out. `seed` picks the environment's luck. */
+  /** Plays one episode with these actions, and cuts it where they run out. `seed` picks the environment's random numbers. */
   async replay(actions: readonly Observation<A>[], { seed = 1 } = {}): Promise<Episode<O, A>> {
     if (!Array.isArray(actions) || actions.length === 0)
       throw new UsageError(mustBe("actions", actions, "a list of actions"));
-    const { vectorEnv, rollout } = this.trainer;
+    const { rollout } = this;
     let taken = 0;
-    const collector = new Collector(vectorEnv, {
+    const collector = new Collector(this.trainer.sampler.vectorEnv, {
       players: [{ act: actionsByRule(() => actions[taken++], rollout.layouts), rollout }],
       seed: deriveSeed(parseValue("seed", seedType, seed), Purpose.evaluation),
-      maxSteps: Math.min(actions.length * this.trainer.options.actionRepeat, this.maxSteps),
+      maxSteps: Math.min(actions.length * this.trainer.options.actionRepeat, this.trainer.env.maxSteps ?? Infinity),
       stepCap: Infinity,
       record: true,
     });
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       await collector.collectEpisodes(0, 1, this.yielder);
       if (taken < actions.length)
         throw new UsageError(`The episode ended after ${taken} of the ${actions.length} actions.`);
@@ -137,8 +139,8 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   /** log π(action | observation) at each step. */
   logProbabilities(episode: Steps<O, A>): Float64Array {
     this.requireIdle();
-    const { columns } = this.load([episode]);
-    return logProbabilitiesOf(this.learner.actor, columns, this.trainer.rows);
+    const { columns, rows } = this.load([episode]);
+    return this.learner.actor.logProbabilities(columns, rows);
   }
 
   /** Their sum: the part of log p(τ) that depends on θ. */
@@ -161,7 +163,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     episodes: readonly Steps<O, A>[],
     weights: readonly ArrayLike<number>[],
   ): { loss: number; gradient: Float32Array } {
-    const { learner, coefficients } = this;
+    const { learner } = this;
     this.requireIdle();
     const { columns, segments } = this.load(episodes);
     requireWeights(
@@ -170,9 +172,8 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     );
     for (const { rows, episode } of segments)
       for (const [step, row] of rows.entries()) columns.advantages[row] = weights[episode][step];
-    finish(learner.gradient(columns, 0, this.trainer.rows.length, episodes.length, coefficients, "actor"));
-    const gradient = pack(learner.actor.tensors, learner.models.networks[0].optimizer.gradient);
-    return { loss: -learner.totals[Total.objective] / episodes.length, gradient };
+    const { policyLoss } = this.computeGradient(ACTOR, episodes.length);
+    return { loss: policyLoss, gradient: pack(learner.actor.network.parameters, learner.model.actor.gradient) };
   }
 
   /** Moves θ up a gradient with the optimiser: by default, θ ← θ + learningRate · gradient. */
@@ -180,7 +181,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     const { learner } = this;
     this.requireIdle();
     learner.setGradient(gradient);
-    this.stepOne("actor", learningRate);
+    this.stepNetworks(ACTOR, learningRate);
     learner.update++;
   }
 
@@ -188,7 +189,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   trajectories(episodes: readonly Episode<O, A>[]): Trajectory[] {
     this.requireIdle();
     const rollout = this.load(episodes);
-    finish(this.learner.predict(rollout.columns, rollout.size));
+    runToEnd(this.learner.predictValues(rollout));
     return trajectoriesOf(rollout);
   }
 
@@ -197,12 +198,12 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     episodes: readonly Episode<O, A>[],
     { learningRate = this.coefficients.learningRate } = {},
   ): Promise<void> {
-    const { learner, trainer, coefficients } = this;
-    return this.inTurn(async () => {
-      const { columns } = this.load(episodes);
-      await trainer.estimate(coefficients, this.yielder);
-      finish(learner.gradient(columns, 0, trainer.rows.length, 1, coefficients, "critic"));
-      this.stepOne("critic", learningRate);
+    const { trainer, coefficients } = this;
+    return this.enqueue(async () => {
+      this.load(episodes);
+      await this.yielder.run(trainer.computeAdvantages(trainer.roles[0], coefficients));
+      this.computeGradient(CRITIC);
+      this.stepNetworks(CRITIC, learningRate);
     });
   }
 
@@ -214,8 +215,8 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     return this.queue.then(() => this.trainer.close());
   }
 
-  /** All calls work in the same buffer, so one that is asynchronous waits for those before it. */
-  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  /** All calls use the same rollout buffer, so an asynchronous call waits for the earlier ones. */
+  private enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
     if (this.closed) throw new UsageError(CLOSED);
     this.calls++;
     const result = this.queue.then(work).finally(() => this.calls--);
@@ -223,27 +224,36 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     return result;
   }
 
-  /** A call that is synchronous cannot wait. */
+  /** A synchronous call cannot wait for those, so it is refused while one is under way. */
   private requireIdle(): void {
     if (this.closed) throw new UsageError(CLOSED);
     if (this.calls > 0)
       throw new UsageError("The agent is still busy with sample, replay or fitValues. Await that call first.");
   }
 
-  private stepOne(network: "actor" | "critic", rate: number): void {
-    const learningRate = parseValue<number>("learningRate", nonNegative, rate);
-    this.learner.step({ ...this.coefficients, learningRate }, network);
+  private computeGradient(networks: readonly NetworkName[], policyDivisor?: number): LossStats {
+    const loss = { ...this.coefficients, policyLoss: logLikelihoodLoss };
+    return runToEnd(this.learner.computeGradient(wholeBatch(this.rollout), loss, { networks, policyDivisor }));
   }
 
-  private load(episodes: readonly Steps<O, A>[]): Trainer["rollout"] {
-    const { trainer } = this;
-    writeEpisodes(trainer.rollout, episodes as readonly Episode[], this.learner.actor);
-    trainer.rows = trainer.rollout.decisionRows();
-    trainer.calibrate();
-    return trainer.rollout;
+  private stepNetworks(networks: readonly NetworkName[], rate: number): void {
+    const learningRate = parseValue<number>("learningRate", nonNegative, rate);
+    this.learner.step({ ...this.coefficients, learningRate }, networks);
+  }
+
+  /** Replaces the rollout buffer's contents with these episodes. */
+  private load(episodes: readonly Steps<O, A>[]): RolloutBuffer {
+    const { learner, rollout } = this;
+    writeEpisodes(rollout, episodes as readonly Episode[], learner.actor);
+    rollout.listRows();
+    learner.normalizer.calibrate(rollout, learner.update);
+    return rollout;
   }
 }
 
-function finish(work: Generator<void>): void {
-  while (!work.next().done);
+function runToEnd<Result>(work: Generator<void, Result>): Result {
+  for (;;) {
+    const next = work.next();
+    if (next.done) return next.value;
+  }
 }

@@ -1,7 +1,18 @@
-import { type Algorithm, estimateByCritic, logLikelihood } from "./algorithm.js";
+// Advantage actor-critic (Mnih and others, 2016): short rollouts, and one gradient step on each.
+//
+//   loss = mean( −advantage · log π(action) − entropyCoefficient · entropy + valueCoefficient · (V − target)² )
+import type { Learner } from "../learner/learner.js";
+import type { Coefficients } from "../options/options.js";
+import { wholeBatch } from "../rollout/minibatches.js";
+import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
+import { type Algorithm, estimateWithGae, logLikelihoodLoss } from "./algorithm.js";
 
-/** Advantage actor-critic (Mnih and others, 2016): short rollouts, one step on each, and GAE as the weight. */
-export const a2c: Algorithm = {
+function* update(learner: Learner, rollout: RolloutBuffer, coefficients: Coefficients): Generator<void> {
+  yield* learner.computeGradient(wholeBatch(rollout), { ...coefficients, policyLoss: logLikelihoodLoss });
+  learner.step(coefficients);
+}
+
+export const a2c = {
   defaults: {
     steps: 1_000_000,
     envs: 8,
@@ -10,8 +21,8 @@ export const a2c: Algorithm = {
     learningRate: { from: 3e-3, to: 0 },
   },
   leastUpdates: 200,
-  averageOver: "steps",
   usesCritic: () => true,
-  estimate: estimateByCritic,
-  surrogate: logLikelihood,
-};
+  policyLoss: logLikelihoodLoss,
+  estimate: estimateWithGae,
+  update,
+} satisfies Algorithm;

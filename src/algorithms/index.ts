@@ -4,4 +4,5 @@ import type { Algorithm } from "./algorithm.js";
 import { ppo } from "./ppo.js";
 import { reinforce } from "./reinforce.js";
 
-export const algorithms: Record<AlgorithmName, Algorithm> = { ppo, a2c, reinforce };
+/** With `satisfies`, "go to definition" on an algorithm's method leads to the implementations. */
+export const algorithms = { ppo, a2c, reinforce } satisfies Record<AlgorithmName, Algorithm>;

@@ -1,12 +1,11 @@
 // Two optimiser steps on one batch, against PyTorch's autograd in float64.
 import { box, discrete } from "policygrad";
-import { describe, expect, test } from "vitest";
+import { describe, test } from "vitest";
 import { counter, numbers, wrap } from "../../test/support/envs.js";
 import { BACKENDS, openTrainer } from "../../test/support/internals.js";
 import { expectClose, reference } from "../../test/support/numbers.js";
 import { standardize } from "../estimators/advantages.js";
-import { pack, tensorsOf, unpack } from "../network/shape.js";
-import { split } from "./update.js";
+import { pack, unpack } from "../network/parameters.js";
 
 /** PyTorch keeps a weight as [output][input], and we as [input][output]. */
 const flatten = (layers = []) =>
@@ -27,14 +26,13 @@ describe.each(BACKENDS)("%s", (backend) => {
       : { algorithm: "reinforce", baseline: "none", episodesPerUpdate: 7 };
     const env = wrap(counter({ observationSpace: numbers(3), actionSpace }), () => inputs.masks && { actionMask() {} });
     const options = { ...given, ...batch, backend, hidden: [5, 4], normalizeObservations: false };
-    const { trainer, coefficients, yielder } = await openTrainer(env, options);
-    const { learner, rollout } = trainer;
-    const tensors = [learner.actor.tensors, learner.critic && tensorsOf(learner.critic.network.shape, "critic")];
+    const { learner, rollout, update } = await openTrainer(env, options);
+    const names = learner.critic ? ["actor", "critic"] : ["actor"];
     const read = (vector) =>
-      learner.models.networks.flatMap(({ optimizer }, index) => [...pack(tensors[index], optimizer[vector])]);
-    unpack(tensors[0], flattenTree(inputs.parameters), learner.actor.parameters);
-    if (learner.critic) unpack(tensors[1], flatten(inputs.parameters.critic), learner.critic.network.parameters);
-    learner.refresh();
+      names.flatMap((name) => [...pack(learner[name].network.parameters, learner.model[name][vector])]);
+    const start = { actor: flattenTree(inputs.parameters), critic: flatten(inputs.parameters.critic) };
+    for (const name of names) unpack(learner[name].network.parameters, start[name], learner.model[name].weights);
+    learner.weightsChanged();
 
     const advantages = standardize(Float64Array.from(inputs.advantages ?? inputs.returns));
     expectClose(advantages, steps[0].normalizedAdvantages);
@@ -46,10 +44,10 @@ describe.each(BACKENDS)("%s", (backend) => {
     columns.advantages.set(advantages);
     columns.valueTargets.set(inputs.returns);
     rollout.segments = inputs.returns.map((_, row) => ({ episode: row, firstStep: 0, rows: [row] }));
-    trainer.rows = rollout.decisionRows();
+    rollout.listRows();
 
     for (const step of steps) {
-      const found = await trainer.update(coefficients, yielder);
+      const found = await update();
       for (const field of ["policyLoss", "valueLoss", "entropy", "approxKl", "clipFraction", "gradientNorm"]) {
         if (field in step) expectClose(found[field], step[field]);
       }
@@ -59,14 +57,7 @@ describe.each(BACKENDS)("%s", (backend) => {
         flattenTree(step.gradients),
         1e-6,
       );
-      expectClose(read("parameters"), flattenTree(step.parametersAfter));
+      expectClose(read("weights"), flattenTree(step.parametersAfter));
     }
   });
-});
-
-test("F6: every sample is in one minibatch, and none is alone", () => {
-  const lengths = (count, size) => split(count, size).map((minibatch) => minibatch.count);
-  expect(lengths(65, 64)).toEqual([33, 32]);
-  expect(lengths(65, 128)).toEqual([65]);
-  expect(lengths(5, 2)).toEqual([3, 2]);
 });

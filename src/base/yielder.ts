@@ -23,6 +23,15 @@ export class Yielder {
     this.deadline = performance.now() + SLICE_MILLISECONDS;
   }
 
+  /** Runs a generator to its end. Wherever it pauses, this yields to the event loop if that is due. */
+  async run<Result>(work: Generator<void, Result>): Promise<Result> {
+    for (;;) {
+      const next = work.next();
+      if (next.done) return next.value;
+      if (this.due) await this.yield();
+    }
+  }
+
   /** Waits for `work`, but not past an abort: an environment that hangs must not hold up Ctrl+C. */
   waitFor<Result>(work: Promise<Result>): Promise<Result> {
     const { signal } = this;

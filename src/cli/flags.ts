@@ -15,7 +15,7 @@ export const OPPONENTS = "random, a run folder, a policy file, or a module that 
 export function describeDefault(name: string): string {
   const owners = new Map<string, string[]>();
   for (const [algorithm, { defaults }] of Object.entries(algorithms)) {
-    const value = { ...COMMON_DEFAULTS, ...defaults }[name as keyof Options];
+    const value = ({ ...COMMON_DEFAULTS, ...defaults } as Options)[name as keyof Options];
     if (value !== undefined) owners.set(formatOption(value), [...(owners.get(formatOption(value)) ?? []), algorithm]);
   }
   const everyone = Object.keys(algorithms).length;

@@ -1,7 +1,8 @@
-import { estimateByCritic, weightDiscount } from "../algorithms/algorithm.js";
+import { estimateWithGae } from "../algorithms/algorithm.js";
 import { reinforce } from "../algorithms/reinforce.js";
 import { discountWeights } from "../estimators/returns.js";
 import type { Trajectory } from "../estimators/trajectory.js";
+import { weightDiscount } from "../learner/advantages.js";
 import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
 
 /** The estimators that are compared, as the options of a run. */
@@ -24,7 +25,7 @@ export function weightsOf(
     trajectories.map((one) => ({ ...one, values: one.values.map(() => 0), finalValue: 0 }));
   const estimates =
     algorithm === "a2c"
-      ? estimateByCritic(trajectories, coefficients)
+      ? estimateWithGae(trajectories, coefficients)
       : reinforce.estimate(
           baseline === "value" ? trajectories : uncriticized(),
           coefficients,

@@ -1,16 +1,8 @@
+import { needsFloat64 } from "../network/layers/encoder.js";
 import type { PolicyData } from "../policy/spec.js";
 import { Layout, type Part } from "../spaces/layout.js";
 
-/** Rounding to float32 changes a number by up to this share of its size. */
-const FLOAT32_ERROR = 2 ** -24;
-/** In standard deviations of the number. */
-const MOST_ERROR = 1e-2;
-
-/** The parts of the observation with a number whose spread float32 cannot resolve, such as a Unix time. */
+/** The parts of the observation that an ONNX model takes as float64. */
 export function partsNeedingFloat64({ spec, mean, scale }: PolicyData): Part[] {
-  return new Layout(spec.observationSpace).parts.filter(({ offset, size }) =>
-    mean
-      .subarray(offset, offset + size)
-      .some((centre, index) => Math.abs(centre) * FLOAT32_ERROR * scale[offset + index] > MOST_ERROR),
-  );
+  return new Layout(spec.observationSpace).parts.filter((part) => needsFloat64(part, mean, scale));
 }

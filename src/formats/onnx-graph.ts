@@ -11,12 +11,8 @@ import { bytesOf } from "./safetensors.js";
 /** The newest that Unity Sentis 2.1 reads. */
 const OPSET = 15n;
 
-export const Type = {
-  float: DataType.FLOAT,
-  double: DataType.DOUBLE,
-  whole: DataType.INT64,
-  flag: DataType.BOOL,
-} as const;
+const TYPES = { float32: DataType.FLOAT, float64: DataType.DOUBLE, int64: DataType.INT64, bool: DataType.BOOL };
+type TypeName = keyof typeof TYPES;
 type Parts = Required<
   Pick<
     Exclude<MessageInitShape<typeof GraphProtoSchema>, { $typeName: string }>,
@@ -26,29 +22,35 @@ type Parts = Required<
 
 export class Graph {
   private readonly parts: Parts = { node: [], initializer: [], input: [], output: [] };
+  private readonly stateOutputs: Parameters<Graph["output"]>[] = [];
   private count = 0;
 
-  /** `shape` is without the batch, which comes first. */
-  input(name: string, type: DataType, shape: readonly number[]): string {
+  /** `shape` leaves out the batch axis, which comes first. */
+  input(name: string, type: TypeName, shape: readonly number[]): string {
     this.parts.input.push(describe(name, type, shape));
     return name;
   }
 
-  output(name: string, value: string, type: DataType, shape: readonly number[]): void {
+  output(name: string, value: string, type: TypeName, shape: readonly number[]): void {
     this.parts.node.push({ opType: "Identity", input: [value], output: [name] });
     this.parts.output.push(describe(name, type, shape));
   }
 
+  /** A recurrent state, which is listed after all other outputs. */
+  stateOutput(name: string, value: string, size: number): void {
+    this.stateOutputs.push([name, value, "float32", [size]]);
+  }
+
   floats(values: ArrayLike<number>, shape: readonly number[] = [values.length]): string {
-    return this.constant(Float32Array.from(values), Type.float, shape);
+    return this.constant(Float32Array.from(values), DataType.FLOAT, shape);
   }
 
   doubles(values: Float64Array): string {
-    return this.constant(values, Type.double, [values.length]);
+    return this.constant(values, DataType.DOUBLE, [values.length]);
   }
 
   wholes(values: readonly number[], shape: readonly number[] = [values.length]): string {
-    return this.constant(BigInt64Array.from(values, BigInt), Type.whole, shape);
+    return this.constant(BigInt64Array.from(values, BigInt), DataType.INT64, shape);
   }
 
   /** Adds an operator, whose attributes are whole numbers, and returns its result. */
@@ -63,17 +65,27 @@ export class Graph {
     return name;
   }
 
+  cast(value: string, type: TypeName): string {
+    return this.apply("Cast", [value], { to: TYPES[type] });
+  }
+
+  /** Joins values along their last axis. */
+  concat(values: string[]): string {
+    return values.length === 1 ? values[0] : this.apply("Concat", values, { axis: -1 });
+  }
+
   /** `count` columns from `first` on. */
   slice(value: string, first: number, count: number): string {
     return this.apply("Slice", [value, this.wholes([first]), this.wholes([first + count]), this.wholes([1])]);
   }
 
-  /** The batch stays, and the rest takes this shape. */
+  /** Keeps the batch axis, and gives the other axes this shape. */
   reshape(value: string, shape: readonly number[]): string {
     return this.apply("Reshape", [value, this.wholes([0, ...shape])]);
   }
 
   toBytes(metadata: Record<string, string>): Uint8Array {
+    for (const state of this.stateOutputs) this.output(...state);
     const model = create(ModelProtoSchema, {
       irVersion: 8n,
       producerName: "policygrad",
@@ -96,10 +108,10 @@ export class Graph {
   }
 }
 
-function describe(name: string, elemType: DataType, shape: readonly number[]): Parts["input"][number] {
+function describe(name: string, type: TypeName, shape: readonly number[]): Parts["input"][number] {
   const dim = [
     { value: { case: "dimParam" as const, value: "batch" } },
     ...shape.map((length) => ({ value: { case: "dimValue" as const, value: BigInt(length) } })),
   ];
-  return { name, type: { value: { case: "tensorType", value: { elemType, shape: { dim } } } } };
+  return { name, type: { value: { case: "tensorType", value: { elemType: TYPES[type], shape: { dim } } } } };
 }

@@ -1,8 +1,9 @@
 // All policies act in one memory. An engine reserves up to 10 GiB of addresses for each memory, however small it is,
 // so a page can have only about a hundred. A policy keeps its own weights, and this memory is a cache of them.
 import { PolicygradError } from "../base/errors.js";
-import { Arena, FIRST_ADDRESS, kernelsOf, PAGE_BYTES } from "./arena.js";
+import { Arena, FIRST_ADDRESS, PAGE_BYTES } from "./arena.js";
 import { actingBinary } from "./built/acting.js";
+import { forwardKernels } from "./kernels.js";
 
 /** A full cache doubles until it has this size, plus room for two of the policy that is being added. */
 const CACHE_BYTES = 2 ** 26;
@@ -19,7 +20,7 @@ export function actingArena(bytes = 0): Arena {
     if (!current) {
       const memory = new WebAssembly.Memory({ initial: 1 });
       const instance = new WebAssembly.Instance(new WebAssembly.Module(actingBinary), { env: { memory } });
-      current = new Arena(kernelsOf(instance), memory);
+      current = new Arena(forwardKernels(instance), memory);
     }
     const { kernels, memory, used } = current;
     if (bytes && used + bytes > memory.buffer.byteLength) {

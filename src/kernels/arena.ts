@@ -1,4 +1,4 @@
-import type { ActingKernels } from "./kernels.js";
+import type { ForwardKernels } from "./kernels.js";
 
 export const PAGE_BYTES = 65_536;
 /** 2 GiB, so that every address is a positive 32-bit integer. */
@@ -13,7 +13,7 @@ export interface ArrayType<Values> {
 }
 
 /** Kernels, and the memory that they work in. An array's `byteOffset` is the address that a kernel takes. */
-export class Arena<Kernels extends ActingKernels = ActingKernels> {
+export class Arena<Kernels extends ForwardKernels = ForwardKernels> {
   /** Where the memory can grow: the most bytes that it can have, and a call that makes it at least `bytes` long. */
   declare readonly limit?: number;
   growTo?(bytes: number): void;
@@ -37,7 +37,24 @@ export function paddedBytes(Type: ArrayType<unknown>, length: number): number {
   return Math.ceil(((length + 4) * Type.BYTES_PER_ELEMENT) / CACHE_LINE) * CACHE_LINE;
 }
 
-/** A plain copy of the exports lets the engine inline the calls. */
-export function kernelsOf<Kernels>({ exports }: WebAssembly.Instance): Kernels {
-  return { ...exports } as Kernels;
+/**
+ * An arena that has no memory, and only counts. Build an object in it to find out how many bytes it needs, or to look at
+ * its structure. Its arrays are empty, and it has no kernels.
+ */
+export function countingArena<Counting extends Arena>(): Counting {
+  return {
+    used: 0,
+    kernels: {},
+    allocate<Values>(Type: ArrayType<Values>, length: number): Values {
+      this.used += paddedBytes(Type, length);
+      return new Type(new ArrayBuffer(0), 0, 0);
+    },
+  } as Counting;
+}
+
+/** How many bytes `build` allocates. */
+export function measure<Counting extends Arena>(build: (arena: Counting) => unknown): number {
+  const arena = countingArena<Counting>();
+  build(arena);
+  return arena.used;
 }

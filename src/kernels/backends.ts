@@ -1,10 +1,19 @@
 import { memoryRefused } from "./acting.js";
-import { FIRST_ADDRESS, kernelsOf, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
+import { FIRST_ADDRESS, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
 import { fmaBinary } from "./built/fma.js";
 import { portableBinary } from "./built/portable.js";
+import { allKernels, type Kernels } from "./kernels.js";
 import { LearningArena } from "./learning-arena.js";
 
 export type { LearningArena };
+
+export interface Blas {
+  /** Whether it is known to be faster than our own kernels. */
+  readonly optimized: boolean;
+  readonly threadSafe: boolean;
+  /** The same kernels, except that large matrix products go to the BLAS. */
+  accelerate(kernels: Kernels, memory: WebAssembly.Memory): Kernels;
+}
 
 const BINARIES = { portable: portableBinary, fma: fmaBinary };
 const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module>>> = {};
@@ -25,11 +34,11 @@ const LEAST_LIMIT = 2 ** 27;
  */
 const released: { memory: WeakRef<WebAssembly.Memory>; limit: number; end: number }[] = [];
 
-/** An empty arena. Release it when it is done with. */
-export async function openLearningArena(backend: keyof typeof BINARIES): Promise<LearningArena> {
+/** An empty arena. Call `releaseArena` when it is no longer needed. */
+export async function openLearningArena(backend: keyof typeof BINARIES, blas?: Blas): Promise<LearningArena> {
   const { memory, limit } = reuseMemory() ?? createMemory(MEMORY_LIMIT);
   compiled[backend] ??= WebAssembly.compile(BINARIES[backend]);
-  return joinArena(await compiled[backend], memory, limit);
+  return joinArena(await compiled[backend], memory, blas, limit);
 }
 
 /** Lets the next arena have this one's memory. Call it once, when no thread will touch the arrays in it again. */
@@ -37,7 +46,7 @@ export function releaseArena({ memory, limit, end }: LearningArena): void {
   released.push({ memory: new WeakRef(memory), limit, end });
 }
 
-/** Lends `work` an arena with the portable kernels. */
+/** Runs `work` with an arena of the portable kernels, and releases it afterwards. */
 export async function withArena<Result>(work: (arena: LearningArena) => Promise<Result>): Promise<Result> {
   const arena = await openLearningArena("portable");
   try {
@@ -66,15 +75,13 @@ function createMemory(limit: number): Pick<LearningArena, "memory" | "limit"> {
   }
 }
 
+/** Instantiates the kernels on a memory, which may be another thread's. */
 export async function joinArena(
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
+  blas?: Blas,
   limit?: number,
 ): Promise<LearningArena> {
-  return new LearningArena(
-    kernelsOf(await WebAssembly.instantiate(module, { env: { memory } })),
-    module,
-    memory,
-    limit,
-  );
+  const kernels = allKernels(await WebAssembly.instantiate(module, { env: { memory } }));
+  return new LearningArena(blas?.accelerate(kernels, memory) ?? kernels, module, memory, limit);
 }

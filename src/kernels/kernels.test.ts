@@ -5,11 +5,10 @@ import { expectClose } from "../../test/support/numbers.js";
 import { RandomStream } from "../base/random.js";
 import { loadBlas } from "../node/platform/blas.js";
 import { openLearningArena } from "./backends.js";
-import { roundUp, ZEROS } from "./kernels.js";
+import { roundUp } from "./matrix.js";
 
 describe.each(BACKENDS)("%s", async (backend) => {
-  const arena = await openLearningArena(backend === "blas" ? "fma" : backend);
-  if (backend === "blas") loadBlas().attach(arena);
+  const arena = await (backend === "blas" ? openLearningArena("fma", loadBlas()) : openLearningArena(backend));
   const { kernels } = arena;
   const { random } = new RandomStream(1);
   const vector = (length, value = () => random.uniform(-1, 1)) => {
@@ -17,37 +16,28 @@ describe.each(BACKENDS)("%s", async (backend) => {
     values.set(Array.from({ length }, value));
     return values;
   };
+  const matrix = ({ byteOffset }, columns, stride) => ({ address: byteOffset, columns, stride });
   const size = fc.integer({ min: 1, max: 70 });
 
-  test("multiply agrees with a naive product, plain or transposed, from zeros or a bias or accumulating", () => {
-    const starts = fc.constantFrom("zeros", "bias", "product");
-    const property = fc.property(size, size, size, fc.boolean(), starts, (rows, depth, columns, flip, kind) => {
+  test("gemm agrees with a naive product, from zeros or a bias or accumulating, and transposed", () => {
+    const starts = fc.constantFrom("zeros", "bias", "product", "transposed");
+    const property = fc.property(size, size, size, starts, (rows, depth, columns, kind) => {
       const stride = roundUp(columns) + 4;
       const [left, right, product, bias] = [rows * depth, depth * stride, rows * stride, stride].map((length) =>
         vector(length),
       );
-      const [leftStride, leftStep] = flip ? [1, rows] : [depth, 1];
+      const [leftStride, leftStep] = kind === "transposed" ? [1, rows] : [depth, 1];
       const expected = Array.from(product, (before, index) => {
         const [row, column] = [Math.floor(index / stride), index % stride];
         if (column >= roundUp(columns)) return before;
-        let sum = { zeros: 0, bias: bias[column], product: before }[kind];
+        let sum = { zeros: 0, bias: bias[column], product: before, transposed: before }[kind];
         for (let k = 0; k < depth; k++) sum += left[row * leftStride + k * leftStep] * right[k * stride + column];
         return sum;
       });
-      const start = { zeros: [ZEROS, 0], bias: [bias.byteOffset, 0], product: [product.byteOffset, stride] }[kind];
-      kernels.multiply(
-        product.byteOffset,
-        stride,
-        ...start,
-        left.byteOffset,
-        leftStride,
-        leftStep,
-        right.byteOffset,
-        stride,
-        rows,
-        depth,
-        columns,
-      );
+      const [to, by] = [matrix(product, columns, stride), matrix(right, columns, stride)];
+      if (kind === "transposed") kernels.gemmTransposed(to, matrix(left, rows, rows), by, depth);
+      else
+        kernels.gemm(to, matrix(left, depth, depth), by, rows, { bias: matrix(bias, columns, 0), product: to }[kind]);
       // The padding of a row is a kernel's to use, and a BLAS leaves it alone.
       const meant = (_, index) => index % stride < columns || index % stride >= roundUp(columns);
       expectClose(product.filter(meant), expected.filter(meant));
@@ -59,7 +49,7 @@ describe.each(BACKENDS)("%s", async (backend) => {
     const property = fc.property(size, size, (height, width) => {
       const [rows, columns] = [roundUp(height), roundUp(width)];
       const [from, to] = [vector(rows * columns), vector(rows * columns)];
-      kernels.transpose(to.byteOffset, rows, from.byteOffset, columns, height, width);
+      kernels.transpose(matrix(to, height, rows), matrix(from, width, columns));
       expect([...to]).toEqual(Array.from(to, (_, index) => from[(index % rows) * columns + Math.floor(index / rows)]));
     });
     fc.assert(property);
@@ -100,9 +90,9 @@ describe.each(BACKENDS)("%s", async (backend) => {
     expectClose(kernels.sumOfSquares(vector(8, () => 2 ** 100).byteOffset, 8) / 2 ** 200, 8, 0);
   });
 
-  test("plain ascent adds rate times gradient", () => {
+  test("axpy adds a multiple of one vector to another", () => {
     const [parameters, gradient] = [vector(4, () => 1), vector(4, (_, index) => index)];
-    kernels.ascend(parameters.byteOffset, gradient.byteOffset, 4, 0.5);
+    kernels.axpy(parameters.byteOffset, gradient.byteOffset, 4, 0.5);
     expect([...parameters]).toEqual([1, 1.5, 2, 2.5]);
   });
 });

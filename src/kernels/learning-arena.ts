@@ -1,6 +1,6 @@
 import { messageOf, UsageError } from "../base/errors.js";
 import { Arena, type ArrayType, FIRST_ADDRESS, MEMORY_LIMIT, PAGE_BYTES, paddedBytes } from "./arena.js";
-import type { LearningKernels } from "./kernels.js";
+import type { Kernels } from "./kernels.js";
 
 /** What is asked for does not fit in memory. `problem` is the message without its advice. */
 export class TooLargeError extends UsageError {
@@ -25,14 +25,12 @@ function gibibytes(bytes: number): string {
 }
 
 /** All the kernels, in shared memory: it grows without detaching the arrays in it. */
-export class LearningArena extends Arena<LearningKernels> {
-  /** Whether `kernels.multiply` hands its large products to a BLAS. */
-  declare usesBlas?: true;
+export class LearningArena extends Arena<Kernels> {
   /** After `split`: the arena of the upper part, where that begins, and whether the part below it has run out. */
   private upper: { readonly arena: LearningArena; readonly start: number; overflowed: boolean } | undefined;
 
   constructor(
-    kernels: LearningKernels,
+    kernels: Kernels,
     readonly module: WebAssembly.Module,
     memory: WebAssembly.Memory,
     override readonly limit = MEMORY_LIMIT,
@@ -62,7 +60,7 @@ export class LearningArena extends Arena<LearningKernels> {
     }
   }
 
-  /** The same memory, handed out from `address` on: the same calls give views of the same arrays. */
+  /** An arena in the same memory, which allocates from `address` on. */
   at(address: number): LearningArena {
     return new LearningArena(this.kernels, this.module, this.memory, this.limit, address);
   }

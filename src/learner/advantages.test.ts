@@ -23,12 +23,12 @@ async function fixtureA(ending) {
     gamma: 0.9,
     lambda: 0.8,
   };
-  const { trainer, coefficients, yielder } = await openTrainer(counter({ create }), options);
-  trainer.learner.critic.network.parameters[0] = 1;
-  await trainer.collect(yielder);
-  await trainer.estimate(coefficients, yielder);
-  const { advantages, valueTargets } = trainer.rollout.columns;
-  return [pick(advantages, trainer.rows), pick(valueTargets, trainer.rows)];
+  const { learner, rollout, collect, estimate } = await openTrainer(counter({ create }), options);
+  learner.critic.network.weights[0] = 1;
+  await collect();
+  await estimate();
+  const { advantages, valueTargets } = rollout.columns;
+  return [pick(advantages, rollout.rows), pick(valueTargets, rollout.rows)];
 }
 
 test("F1: a time limit is valued from the final observation", async () => {
@@ -70,8 +70,8 @@ test.each([
     gamma: 0.9,
     ...estimator,
   };
-  const { trainer, coefficients, yielder } = await openTrainer(env, options);
-  await trainer.collect(yielder);
-  expect(await trainer.estimate(coefficients, yielder)).toBeNull();
-  expectClose(pick(trainer.rollout.columns.advantages, trainer.rows), expected);
+  const { rollout, collect, estimate } = await openTrainer(env, options);
+  await collect();
+  expect(await estimate()).toBeNull();
+  expectClose(pick(rollout.columns.advantages, rollout.rows), expected);
 });

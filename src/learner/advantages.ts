@@ -1,4 +1,3 @@
-import { type Estimate, weightDiscount } from "../algorithms/algorithm.js";
 import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 import {
   type Moments,
@@ -13,111 +12,104 @@ import {
   unpackMoments,
   variance,
 } from "../base/statistics.js";
-import type { Yielder } from "../base/yielder.js";
 import { bestConstantValue, startingValue, subtract } from "../estimators/baselines.js";
 import { discountWeights, rewardToGo } from "../estimators/returns.js";
-import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
-import type { Coefficients } from "../options/options.js";
+import type { Trajectory } from "../estimators/trajectory.js";
+import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
 import { pick, type RolloutBuffer } from "../rollout/rollout-buffer.js";
 import type { Critic } from "./critic.js";
-import type { Learner } from "./learner.js";
+import { applyKlPenalty, type KlPenalty } from "./kl-penalty.js";
 import { RewardLimiter } from "./reward-limiter.js";
-import { PooledSpread } from "./running-std.js";
+import { RunningStd } from "./running-std.js";
 import { TimeLimitFloor } from "./time-limit.js";
 
-/** Advantages of up to this many spreads are ordinary: about the largest in a batch of normal ones. */
+/** A normalised advantage of up to this size is ordinary: about the largest in a batch of normally distributed ones. */
 const ORDINARY_ADVANTAGE = 4;
-/** The units of an inherited critic count as much as this many batches of returns. */
+/** The mean and std of an inherited critic count as much as this many batches of returns. */
 const INHERITED_BATCHES = 20;
 
-/** Gives each step of a rollout its advantage and its value target, in units that do not depend on the reward's. */
-export class Estimation implements Stateful {
+/** For each step of a trajectory: how good its action was, and what the critic should have predicted for its state. */
+export interface Estimate {
+  readonly advantages: Float64Array;
+  readonly valueTargets: Float64Array;
+}
+
+export interface AdvantageSettings {
+  readonly gamma: number;
+  estimate(trajectories: readonly Trajectory[]): Estimate[];
+  readonly klPenalty?: KlPenalty;
+}
+
+/** The parts of a learner that are used here. */
+interface Owner {
+  readonly options: ResolvedOptions;
+  readonly critic: Critic | undefined;
+  predictValues(rollout: RolloutBuffer): Generator<void>;
+  weightsChanged(): void;
+  requireFinite(quantity: string, value: number, remedy: string): void;
+}
+
+/** Gives each decision of a rollout its advantage and its value target, normalised so that the rewards' units do not matter. */
+export class AdvantageEstimator implements Stateful {
   readonly timeLimit = new TimeLimitFloor();
+  /** By what factor the latest batch changed the std that advantages are divided by. */
+  stdGrowth = 1;
+  /** The size of the latest batch's largest normalised advantage. */
+  private largestAdvantage = 0;
   /** Of every value target so far. */
   private returns: Moments = NO_MOMENTS;
-  private readonly pooled = new PooledSpread();
-  /** Of the latest batch: by what factor its advantages' unit grew, and the largest of them in that unit. */
-  private unitGrowth = 1;
-  private largestAdvantage = 0;
-  private readonly limiter = new RewardLimiter();
+  private readonly advantageStd = new RunningStd();
+  private readonly rewardLimiter = new RewardLimiter();
 
-  /** A user's `estimator` replaces the algorithm's advantages. The critic's targets stay the algorithm's. */
   constructor(
-    private readonly learner: Learner,
-    private readonly estimator: Estimator | undefined,
+    private readonly learner: Owner,
     /** Whether the critic came with the policy that the run started from. */
-    private readonly inherited: boolean,
+    private readonly inheritedCritic: boolean,
   ) {}
 
-  /** Fills in the table, and returns the share of the targets' variance that the critic explained. */
-  async estimate(
-    rollout: RolloutBuffer,
-    rows: Int32Array,
-    coefficients: Coefficients,
-    yielder: Yielder,
-  ): Promise<number | null> {
-    const { algorithm, critic, options } = this.learner;
-    const { columns, segments } = rollout;
-    if (options.normalizeRewards) this.limiter.limit(columns.rewards, rows);
-    if (critic && options.normalizeRewards && this.returns.count === 0)
-      await this.startCritic(critic, rollout, coefficients.gamma, yielder);
+  /** Fills in the rollout's columns, and returns the share of the targets' variance that the critic explained. */
+  *compute(rollout: RolloutBuffer, { gamma, estimate, klPenalty }: AdvantageSettings): Generator<void, number | null> {
+    const { critic, options } = this.learner;
+    const { columns, rows } = rollout;
+    if (options.normalizeRewards) this.rewardLimiter.limit(columns.rewards, rows);
+    if (critic && options.normalizeRewards && this.returns.count === 0) yield* this.startCritic(critic, rollout, gamma);
 
-    const trajectories = await this.valueTrajectories(rollout, yielder);
-    const estimates = algorithm.estimate(trajectories, coefficients, options);
-    if (this.estimator) {
-      const weights = this.estimator(trajectories, coefficients);
-      requireWeights(
-        weights,
-        segments.map((segment) => segment.rows.length),
-      );
-      for (const [index, { advantages }] of estimates.entries()) advantages.set(weights[index]);
-    }
-    const gamma = weightDiscount(options, coefficients.gamma);
-    const { weights, targets, errors } = joinEstimates(estimates, trajectories, rows.length, gamma);
-    this.normalize(weights, targets, columns.advantages, rows);
+    const trajectories = yield* this.trajectoriesWithValues(rollout);
+    const discount = weightDiscount(options, gamma);
+    const { advantages, targets, errors } = concatenate(estimate(trajectories), trajectories, rows.length, discount);
+    this.normalize(advantages, targets, rollout);
     for (let index = 0; index < rows.length; index++) columns.valueTargets[rows[index]] = targets[index];
 
-    const spread = variance(targets);
-    this.learner.requireFinite("the variance of the returns", spread, "Keep rewards below 1e100 in size.");
-    return critic && spread > 0 ? 1 - variance(errors) / spread : null;
+    const targetVariance = variance(targets);
+    this.learner.requireFinite("the variance of the returns", targetVariance, "Keep rewards below 1e100 in size.");
+    if (klPenalty) yield* applyKlPenalty(rollout, klPenalty);
+    return critic && targetVariance > 0 ? 1 - variance(errors) / targetVariance : null;
   }
 
   /**
-   * Call before the update that follows `estimate`, and use the coefficients that it returns. They let a rare, huge
-   * reward count in proportion to its size:
-   *
-   * - It widens the unit of the advantages, so the gradients that Adam remembers are converted to the new unit.
-   * - It makes a long gradient, so the limit on the norm rises with it.
-   * - It makes all other advantages small, so the entropy bonus shrinks with them.
+   * Lets a rare, huge reward count in proportion to its size. It makes a long gradient, so the limit on the norm rises
+   * with it. It makes all other normalised advantages small, so the entropy bonus shrinks with them.
    */
-  prepareUpdate(coefficients: Coefficients): Coefficients {
-    if (this.unitGrowth > 1) this.learner.models.networks[0].optimizer.rescale(1 / this.unitGrowth);
+  fitCoefficients(coefficients: Coefficients): Coefficients {
     return {
       ...coefficients,
       maxGradientNorm: coefficients.maxGradientNorm * Math.max(1, this.largestAdvantage / ORDINARY_ADVANTAGE),
-      entropyCoefficient: coefficients.entropyCoefficient * this.pooled.usualShare,
+      entropyCoefficient: coefficients.entropyCoefficient * this.advantageStd.typicalShare,
     };
   }
 
   save(): StateDict {
-    return {
-      returns: packMoments([this.returns]),
-      ...this.timeLimit.save(),
-      ...this.pooled.save(),
-      ...this.limiter.save(),
-    };
+    const { returns, timeLimit, advantageStd, rewardLimiter } = this;
+    return { returns: packMoments([returns]), ...timeLimit.save(), ...advantageStd.save(), ...rewardLimiter.save() };
   }
 
   load(read: StateReader): void {
     [this.returns] = unpackMoments(read("returns"));
-    this.timeLimit.load(read);
-    this.pooled.load(read);
-    this.limiter.load(read);
+    for (const part of [this.timeLimit, this.advantageStd, this.rewardLimiter]) part.load(read);
   }
 
-  /** The segments, with the critic's values. */
-  private async valueTrajectories(rollout: RolloutBuffer, yielder: Yielder): Promise<Trajectory[]> {
-    for (const _ of this.learner.predict(rollout.columns, rollout.size)) if (yielder.due) await yielder.yield();
+  private *trajectoriesWithValues(rollout: RolloutBuffer): Generator<void, Trajectory[]> {
+    yield* this.learner.predictValues(rollout);
     this.timeLimit.apply(rollout);
     return trajectoriesOf(rollout);
   }
@@ -126,54 +118,57 @@ export class Estimation implements Stateful {
    * A critic that starts far from the returns needs many batches to bootstrap its way there, so a new one starts at a
    * constant near them. An inherited one is kept, unless the rewards have changed so much that a constant does far better.
    */
-  private async startCritic(critic: Critic, rollout: RolloutBuffer, gamma: number, yielder: Yielder): Promise<void> {
-    if (this.inherited) {
-      const [offset, scale] = critic.units;
-      const trajectories = await this.valueTrajectories(rollout, yielder);
+  private *startCritic(critic: Critic, rollout: RolloutBuffer, gamma: number): Generator<void> {
+    if (this.inheritedCritic) {
+      const trajectories = yield* this.trajectoriesWithValues(rollout);
       const constant = bestConstantValue(trajectories, gamma);
-      const error = valueError(trajectories, gamma);
-      const constantError = valueError(
-        trajectories.map((one) => ({
-          ...one,
-          values: one.values.map(() => constant),
-          finalValue: one.terminated ? 0 : constant,
-        })),
-        gamma,
-      );
-      if (error <= Math.max(2 * constantError, Math.abs(constant) / 4)) {
-        this.returns = { count: INHERITED_BATCHES * rollout.size, mean: offset, variance: scale * scale };
+      const withConstant = trajectories.map((one) => ({
+        ...one,
+        values: one.values.map(() => constant),
+        finalValue: one.terminated ? 0 : constant,
+      }));
+      if (valueError(trajectories, gamma) <= Math.max(2 * valueError(withConstant, gamma), Math.abs(constant) / 4)) {
+        const [mean, std] = critic.popArt;
+        this.returns = { count: INHERITED_BATCHES * rollout.size, mean, variance: std * std };
         return;
       }
     }
     critic.setConstant(startingValue(trajectoriesOf(rollout), gamma));
   }
 
-  /** Moves the critic to the mean and spread of the returns so far, and returns that spread. */
-  private followUnits(targets: Float64Array): number {
+  /** Adds the targets to the statistics of the returns, rescales the critic to those, and returns their std. */
+  private updatePopArt(targets: Float64Array): number {
     this.returns = mergeMoments(this.returns, momentsOf(targets));
-    // Until the returns vary, their size is the only unit. While that is 0 too, so is all that is divided by it.
-    const scale = stdOf(this.returns) || Math.abs(this.returns.mean) || 1;
-    this.learner.critic?.rescale(this.returns.mean, scale);
-    return scale;
+    // Until the returns vary, their size stands in for the std. If that is 0 too, so is everything that is divided by it.
+    const std = stdOf(this.returns) || Math.abs(this.returns.mean) || 1;
+    this.learner.critic?.rescale(this.returns.mean, std);
+    this.learner.weightsChanged();
+    return std;
   }
 
-  /** Writes the advantages in the unit that the options ask for. It updates that unit, and the critic's. */
-  private normalize(weights: Float64Array, targets: Float64Array, column: Float64Array, rows: Int32Array): void {
+  /** Writes the advantages, standardised by their own recent std or divided by that of the returns, as the options say. */
+  private normalize(advantages: Float64Array, targets: Float64Array, { columns, rows }: RolloutBuffer): void {
     const { normalizeAdvantages, normalizeRewards } = this.learner.options;
     const standardized = normalizeAdvantages && rows.length > 1;
-    const spread = (): number => (standardized ? this.pooled.spread : stdOf(this.returns));
-    const before = spread();
-    const scale = normalizeRewards ? this.followUnits(targets) : 1;
-    if (standardized) this.pooled.add(weights);
-    const [centre, unit] = standardized ? [mean(weights), spread() || Infinity] : [0, scale];
+    const std = (): number => (standardized ? this.advantageStd.std : stdOf(this.returns));
+    const oldStd = std();
+    const returnStd = normalizeRewards ? this.updatePopArt(targets) : 1;
+    if (standardized) this.advantageStd.add(advantages);
+    const [centre, divisor] = standardized ? [mean(advantages), std() || Infinity] : [0, returnStd];
     let largest = 0;
     for (let index = 0; index < rows.length; index++) {
-      column[rows[index]] = (weights[index] - centre) / unit;
-      largest = Math.max(largest, Math.abs(column[rows[index]]));
+      const advantage = (advantages[index] - centre) / divisor;
+      columns.advantages[rows[index]] = advantage;
+      largest = Math.max(largest, Math.abs(advantage));
     }
-    this.unitGrowth = before > 0 ? spread() / before : 1;
+    this.stdGrowth = oldStd > 0 ? std() / oldStd : 1;
     this.largestAdvantage = standardized || normalizeRewards ? largest : 0;
   }
+}
+
+/** Step t's advantage is multiplied by this to the power t. A whole return is already discounted to step 0. */
+export function weightDiscount({ discountGradient, returns }: Options, gamma: number): number {
+  return discountGradient && returns !== "total" ? gamma : 1;
 }
 
 /** The root mean square of the differences between the values and the rewards-to-go. */
@@ -184,13 +179,13 @@ function valueError(trajectories: readonly Trajectory[], gamma: number): number 
   return rmsAbout(errors.reduce(mergeMoments), 0);
 }
 
-/** Lays the segments' estimates end to end, with gammaᵗ on each weight. `errors` are the critic's. */
-function joinEstimates(
+/** Joins the trajectories' estimates end to end, and multiplies each advantage by gammaᵗ. `errors` are targets minus values. */
+function concatenate(
   estimates: readonly Estimate[],
   trajectories: readonly Trajectory[],
   steps: number,
   gamma: number,
-): Record<"weights" | "targets" | "errors", Float64Array> {
+): Record<"advantages" | "targets" | "errors", Float64Array> {
   const [weights, targets, errors] = [new Float64Array(steps), new Float64Array(steps), new Float64Array(steps)];
   for (let segment = 0, at = 0; segment < estimates.length; segment++) {
     const { advantages, valueTargets } = estimates[segment];
@@ -203,7 +198,7 @@ function joinEstimates(
       errors[at] = valueTargets[step] - values[step];
     }
   }
-  return { weights, targets, errors };
+  return { advantages: weights, targets, errors };
 }
 
 export function trajectoriesOf({ columns, segments }: RolloutBuffer): Trajectory[] {

@@ -1,12 +1,12 @@
 import { outlierFences } from "../base/outliers.js";
 import { type Moments, mergeMoments, NO_MOMENTS, rmsAbout, stdOf } from "../base/statistics.js";
 import { EMPTY_SUMMARY, mergeSummaries, type Summary, summarizeColumns } from "../base/summary.js";
-import { NORMALIZED_LIMIT } from "../policy/encoder.js";
+import { NORMALIZED_LIMIT } from "../policy/actor.js";
 
 /** Inherited statistics are replaced once a batch lies this many of their standard deviations from their mean. */
-const MOST_GROWTH = 4;
+const MAX_GROWTH = 4;
 /** Old values are forgotten once all the recent ones fit within this many standard deviations. */
-const LEAST_RANGE = 1 / 2;
+const MIN_RANGE = 1 / 2;
 
 /** The mean and variance of one number of the observation. They ignore outliers, and follow a task that changes. */
 export class InputStatistics {
@@ -19,19 +19,19 @@ export class InputStatistics {
   /** Adds a batch. Its values are read only if it may hold outliers. */
   add(summary: Summary, readValues: () => Float64Array): void {
     const batch = this.withoutOutliers(summary, readValues);
-    const outgrown = this.all.count === Infinity && rmsAbout(batch, this.all.mean) > MOST_GROWTH * stdOf(this.all);
+    const outgrown = this.all.count === Infinity && rmsAbout(batch, this.all.mean) > MAX_GROWTH * stdOf(this.all);
     this.all = outgrown ? batch : mergeMoments(this.all, batch);
     this.recent = mergeSummaries(this.recent, batch);
   }
 
   /**
-   * Call after many whole episodes. If their values span only a sliver of the old spread, the network can hardly tell
+   * Call after many whole episodes. If their values span only a small part of the old std, the network can hardly tell
    * them apart, so the old values lose most of their weight. The scale then moves in steps that the policy can follow.
    */
   closeWindow(): void {
     const { all, recent } = this;
     const range = (recent.high - recent.low) / stdOf(all);
-    if (stdOf(recent) > 0 && range < LEAST_RANGE)
+    if (stdOf(recent) > 0 && range < MIN_RANGE)
       this.all = mergeMoments({ ...all, count: (recent.count * range) / 2 }, recent);
     this.recent = EMPTY_SUMMARY;
   }

@@ -1,178 +1,213 @@
-import type { Algorithm } from "../algorithms/algorithm.js";
-import { algorithms } from "../algorithms/index.js";
 import { isList, mustBe, PolicygradError, UsageError } from "../base/errors.js";
 import { logarithm } from "../base/logarithm.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
-import { initialize } from "../network/initialize.js";
-import { parameterCount, unpack } from "../network/shape.js";
+import type { Stateful } from "../base/stateful.js";
+import { measure } from "../kernels/arena.js";
+import type { LearningArena } from "../kernels/learning-arena.js";
+import { costOf, operationsOf } from "../network/layers/index.js";
+import { parameterCount, unpack } from "../network/parameters.js";
 import type { Coefficients, ResolvedOptions } from "../options/options.js";
-import { assembleTeam, type Engine, type Team } from "../parallel/platform.js";
+import type { Device } from "../parallel/device.js";
+import type { ThreadPool } from "../parallel/thread-pool.js";
 import type { Actor } from "../policy/actor.js";
-import type { PolicyData, PolicySpec } from "../policy/spec.js";
-import type { RolloutColumns } from "../rollout/rollout-buffer.js";
+import type { PolicyData } from "../policy/spec.js";
+import type { RolloutColumns } from "../rollout/columns.js";
+import type { FinishedEpisode } from "../rollout/env-state.js";
+import type { Minibatch } from "../rollout/minibatches.js";
+import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
+import { AdvantageEstimator, type AdvantageSettings } from "./advantages.js";
 import type { Critic } from "./critic.js";
-import { BLOCK_ROWS, blockRows, Job, MOST_SHARDS, Models, Order, Total } from "./model.js";
-import { Workbench } from "./tasks.js";
+import { type UpdateDiagnostics, UpdateLog } from "./diagnostics.js";
+import type { Loss } from "./loss.js";
+import { allocateModel, type LearnerSettings, type LossStats, type Model, type NetworkName } from "./model.js";
+import { ObservationNormalizer } from "./observation-normalizer.js";
+import { rescaleAdam } from "./optimizer.js";
+import { optimizerState } from "./optimizer-state.js";
+import { Sharding } from "./sharding.js";
+import { accumulateGradient, applyGradient, forward, reduceGradient } from "./tasks.js";
+import { Workspace } from "./workspace.js";
 
-/** In multiply-adds of a forward pass: the least work that is worth a shard, and the most between two yields. */
-const SHARD_WORK = 1e6;
-const DECISION_SHARD_WORK = 2e5;
-const WAVE_WORK = 3e7;
+export const ACTOR: readonly NetworkName[] = ["actor"];
+export const CRITIC: readonly NetworkName[] = ["critic"];
+const BOTH = [...ACTOR, ...CRITIC];
 
+/** Until the critic fits a new task its advantages are poor, so a fine-tuned actor's rate rises over this many updates. */
+const WARM_UP_UPDATES = 20;
 const USUAL_REMEDY = "Lower learningRate, or turn on normalizeObservations, normalizeRewards and maxGradientNorm.";
 
-/** Which networks a gradient or a step is for. */
-type Networks = "actor" | "critic" | "both";
-
 /**
- * The actor, the critic if there is one, and their optimisers. It cuts each job into tasks for a team of threads.
- * The cuts depend only on sizes, never on the team, so any number of threads gives the same bits.
+ * One policy as it learns: its actor, any critic, their optimisers, and the normalisers. It knows nothing of
+ * environments or of algorithms. Long methods are generators, which pause now and then to keep the event loop alive.
  */
 export class Learner {
-  readonly algorithm: Algorithm;
-  readonly models: Models;
+  readonly options: ResolvedOptions;
+  readonly model: Model;
   readonly actor: Actor;
   readonly critic: Critic | undefined;
-  readonly team: Team;
-  /** The sums of `Total` for the latest gradient. */
-  readonly totals = new Float64Array(Object.keys(Total).length);
+  readonly normalizer: ObservationNormalizer;
   /** The number of the update under way, from 1. */
   update = 1;
-  /** Over this many updates the actor's rate rises to its full size. */
-  warmUp = 1;
-  private readonly bench: Workbench;
-  private readonly orders: Float64Array;
-  private readonly workPerRow: number;
-  private readonly waveRows: number;
-  private finalPolicy: PolicyData | undefined;
+  private readonly networks: readonly NetworkName[];
+  private readonly pool: ThreadPool;
+  private readonly workspace: Workspace;
+  private readonly sharding: Sharding;
+  private readonly advantages: AdvantageEstimator;
+  private readonly warmUpUpdates: number;
+  private log = new UpdateLog();
+  private frozenPolicy: PolicyData | undefined;
 
-  constructor(
-    { arena, threads }: Engine,
-    spec: PolicySpec,
-    readonly options: ResolvedOptions,
-  ) {
-    this.algorithm = algorithms[options.algorithm];
-    const modelsAddress = arena.used;
-    this.models = new Models(arena, spec, options);
-    const benchAddress = arena.used;
-    this.bench = new Workbench(arena, this.models, spec, options);
-    const benchBytes = arena.used - benchAddress;
-    const benchAddresses = Array.from({ length: threads - 1 }, () => arena.allocate(Uint8Array, benchBytes).byteOffset);
-    ({ actor: this.actor, critic: this.critic } = this.bench);
-    this.orders = this.models.orders;
-    const { shape, layers } = this.actor.network;
-    const rowWork = layers.reduce(
-      (sum, { numbers, stride }) => sum + numbers * stride,
-      shape.choices * layers[0].stride,
-    );
-    this.workPerRow = rowWork * this.actor.rowsPerSlot;
-    this.waveRows =
-      MOST_SHARDS * BLOCK_ROWS * Math.ceil(WAVE_WORK / (MOST_SHARDS * BLOCK_ROWS * (this.workPerRow + 1000)));
+  constructor({ arena, pool }: Device, settings: LearnerSettings) {
+    const { options, hasCritic, startFrom } = settings;
+    this.options = options;
+    this.pool = pool;
+    this.model = allocateModel(arena, settings);
+    this.workspace = Workspace.open(arena, this.model);
+    const bytes = measure((counting: LearningArena) => new Workspace(counting, this.model));
+    for (let thread = 1; thread < pool.threads; thread++)
+      this.model.workspaceAddresses.push(arena.allocate(Uint8Array, bytes).byteOffset);
+    ({ actor: this.actor, critic: this.critic } = this.workspace);
+    this.networks = hasCritic ? BOTH : ACTOR;
+    this.sharding = new Sharding(costOf(this.actor.network), options);
+
     this.initialize();
-    const urgent = options.threads !== "auto" || this.workPerRow > 1000;
-    this.team = assembleTeam(this.bench, { arena, spec, options, modelsAddress, benchAddresses, urgent });
+    const inheritedCritic = startFrom !== undefined && this.loadPolicy(startFrom);
+    this.warmUpUpdates = startFrom && hasCritic ? WARM_UP_UPDATES : 1;
+    this.normalizer = new ObservationNormalizer(this.actor, options, startFrom !== undefined);
+    this.advantages = new AdvantageEstimator(this, inheritedCritic);
   }
 
-  /** Samples the actions of `count` rows from `first` on, each from its own stream. A critic with memory watches too. */
+  /** Samples the actions of `count` rows from `first` on, each from its own stream. A critic with memory runs too, to keep its state. */
   act(columns: RolloutColumns, first: number, count: number, streams: readonly RandomStream[]): void {
     this.actor.drawNoise(columns, first, count, streams);
-    const shards = this.shardsFor(count, DECISION_SHARD_WORK, 2 * MOST_SHARDS);
-    const networks = this.choose(columns.hiddenStates ? "both" : "actor");
-    if (networks * shards === 1) this.actor.sampleActions(columns, first, count, 1);
-    else this.run(Job.forward, columns, first, count, shards, networks * shards);
+    this.forward(columns.hiddenStates ? this.networks : ACTOR, columns, first, count);
   }
 
-  /** Writes the critic's value of the first `count` rows to the table. It yields now and then, as `gradient` does. */
-  *predict(columns: RolloutColumns, count: number): Generator<void> {
-    for (let first = 0; this.critic && first < count; first += this.waveRows) {
-      const rows = Math.min(this.waveRows, count - first);
-      const shards = this.shardsFor(rows, DECISION_SHARD_WORK, 2 * MOST_SHARDS);
-      yield this.run(Job.forward, columns, first, rows, shards, this.choose("critic") * shards);
-    }
+  /** Call once a rollout has been collected, in which these episodes ended. */
+  observe(rollout: RolloutBuffer, episodes: readonly FinishedEpisode[]): void {
+    const { columns, segments } = rollout;
+    // A decision that an earlier policy took is treated as this policy's, so that its ratio starts at 1.
+    const carried = segments.filter((segment) => segment.carried).map(({ rows }) => rows[0]);
+    columns.order.set(carried);
+    const logs = this.actor.logProbabilities(columns, columns.order.subarray(0, carried.length));
+    for (const [index, row] of carried.entries()) columns.logProbabilities[row] = logs[index];
+
+    rollout.listRows(this.options.memorySteps);
+    this.advantages.timeLimit.observe(episodes, rollout);
+    this.normalizer.observe(rollout, episodes.length, this.update);
   }
 
-  /**
-   * Takes the gradient of the objective over `count` rows of the table's order, from `first` on. The policy's sum is
-   * divided by `divisor`. It yields now and then, so that its caller can keep the event loop alive.
-   */
-  *gradient(
-    columns: RolloutColumns,
-    first: number,
-    count: number,
-    divisor: number,
-    coefficients: Coefficients,
-    which: Networks = "both",
-  ): Generator<void> {
-    const { orders, totals, waveRows } = this;
-    // With few sequences side by side, each step's product is too thin to be fast.
-    const most = columns.hiddenStates ? Math.min(MOST_SHARDS, count / blockRows(this.options)) : MOST_SHARDS;
-    const shards = this.shardsFor(count, SHARD_WORK, most);
-    const networks = this.choose(which);
-    orders[Order.policyShare] = 1 / divisor;
-    orders[Order.valueShare] = coefficients.valueCoefficient / count;
-    orders[Order.clipRange] = coefficients.clipRange;
-    orders[Order.entropyCoefficient] = coefficients.entropyCoefficient;
-    for (let done = 0; done === 0 || done < count; done += waveRows) {
-      orders[Order.fresh] = Number(done === 0);
-      yield this.run(Job.gradient, columns, first + done, Math.min(waveRows, count - done), shards, networks * shards);
-    }
-    this.gather(networks, shards);
-    for (let network = 0; network < networks; network++) {
-      for (let shard = 0; shard < shards; shard++) {
-        const own = this.models.networks[orders[Order.network] + network].totals[shard];
-        for (let field = 0; field < Total.norm; field++) totals[field] += own[field];
-      }
-    }
+  /** Writes the critic's value of every row. */
+  *predictValues({ columns, size }: RolloutBuffer): Generator<void> {
+    const { chunkRows } = this.sharding;
+    for (let first = 0; this.critic && first < size; first += chunkRows)
+      yield this.forward(CRITIC, columns, first, Math.min(chunkRows, size - first));
   }
 
-  /** Ends the threads. After that only `savePolicy` may be called, since the memory may go to another run. */
-  close(): Promise<void> {
-    this.finalPolicy = this.savePolicy();
-    return this.team.close();
+  /** Writes each decision's advantage and value target. Returns the share of the targets' variance that the critic explained. */
+  computeAdvantages(rollout: RolloutBuffer, settings: AdvantageSettings): Generator<void, number | null> {
+    return this.advantages.compute(rollout, settings);
+  }
+
+  /** Call after `computeAdvantages`. Returns the coefficients for the update, fitted to the scale of its advantages. */
+  startUpdate(coefficients: Coefficients): Coefficients {
+    const { stdGrowth } = this.advantages;
+    // Advantages have a new scale, so the gradients in Adam's averages are converted to it.
+    if (stdGrowth > 1 && this.model.actor.adam) rescaleAdam(this.model.actor.adam, 1 / stdGrowth);
+    return this.advantages.fitCoefficients(coefficients);
+  }
+
+  /** Computes the gradient of the loss over a minibatch, and returns the means of its statistics. */
+  *computeGradient(
+    { columns, first, count }: Minibatch,
+    { policyLoss, clipRange, entropyCoefficient, valueCoefficient }: Loss,
+    { networks = this.networks, policyDivisor = count } = {},
+  ): Generator<void, LossStats> {
+    const { model, pool, sharding } = this;
+    const shards = sharding.forGradient(count);
+    for (let done = 0; done === 0 || done < count; done += sharding.chunkRows) {
+      yield pool.run(accumulateGradient, networks.length * shards, {
+        model,
+        networks,
+        shards,
+        columns,
+        first: first + done,
+        count: Math.min(sharding.chunkRows, count - done),
+        clear: done === 0,
+        policyLoss,
+        clipRange,
+        entropyCoefficient,
+        valueCoefficient,
+        policyDivisor,
+        valueDivisor: count,
+      });
+    }
+    pool.run(reduceGradient, networks.length, { model, networks, shards });
+    return this.log.addMinibatch(model, networks, shards, count, policyDivisor);
+  }
+
+  /** Clips the latest gradient to `maxGradientNorm`, and takes one step of the optimiser along it. */
+  step(
+    { learningRate, maxGradientNorm }: Pick<Coefficients, "learningRate" | "maxGradientNorm">,
+    networks = this.networks,
+  ): void {
+    const { model, update, warmUpUpdates } = this;
+    const norm = Math.sqrt(networks.reduce((sum, name) => sum + (model[name]?.squaredNorm[0] ?? 0), 0));
+    this.requireFinite("the gradient's norm", norm);
+    this.log.addStep(norm);
+    const scale = Math.min(1, maxGradientNorm / (norm + 1e-6));
+    const actorWarmUp = Math.min(1, (update * update) / (warmUpUpdates * warmUpUpdates));
+    this.pool.run(applyGradient, networks.length, { model, networks, learningRate, actorWarmUp, scale });
+  }
+
+  finishUpdate(): UpdateDiagnostics {
+    const { log, workspace } = this;
+    for (const { network } of Object.values(workspace.backward)) {
+      const { byteOffset, length } = network.weights;
+      this.requireFinite("the norm of the weights", workspace.arena.kernels.sumOfSquares(byteOffset, length));
+    }
+    this.update++;
+    this.log = new UpdateLog();
+    return log.diagnostics(this.critic !== undefined);
+  }
+
+  /** Makes a user's vector, laid out like θ, the actor's gradient. */
+  setGradient(values: ArrayLike<number>): void {
+    this.unpackChecked("gradient", values, this.model.actor.gradient);
+    this.pool.run(reduceGradient, 1, { model: this.model, networks: ACTOR, shards: 1 });
+  }
+
+  /** Sets θ from a user's vector, which an error message calls `name`. */
+  setParameters(name: string, values: ArrayLike<number>): void {
+    this.unpackChecked(name, values, this.model.actor.weights);
+    this.weightsChanged();
   }
 
   savePolicy(): PolicyData {
-    return this.finalPolicy ?? { ...this.actor.save(), critic: this.critic?.save() };
+    return this.frozenPolicy ?? { ...this.actor.save(), critic: this.critic?.save() };
   }
 
-  /** Returns whether it came with a critic that this learner could take. */
+  /** Returns whether the policy came with a critic that fits this learner. */
   loadPolicy(policy: PolicyData): boolean {
     this.actor.load(policy);
     const hasCritic = policy.critic !== undefined && this.critic?.load(policy.critic) === true;
-    this.refresh();
+    this.weightsChanged();
     return hasCritic;
   }
 
-  /** Makes a user's vector the actor's gradient. */
-  setGradient(values: ArrayLike<number>): void {
-    this.setPolicyVector("gradient", values, this.models.networks[0].optimizer.gradient);
-    this.gather(this.choose("actor"), 1);
+  /** The state that a checkpoint needs besides the policy, under the names that it is stored by. */
+  get state(): Record<string, Stateful | undefined> {
+    const normalizer = this.options.normalizeObservations ? this.normalizer : undefined;
+    return { learner: optimizerState(this), estimation: this.advantages, normalizer };
   }
 
-  setParameters(name: string, values: ArrayLike<number>): void {
-    this.setPolicyVector(name, values, this.actor.parameters);
-    this.refresh();
+  /** Call before the device is closed. Afterwards only `savePolicy` may be called. */
+  freeze(): void {
+    this.frozenPolicy = this.savePolicy();
   }
 
-  /** Steps along the latest gradient, shortened to `maxGradientNorm`, and returns the norm that it had. */
-  step({ learningRate, maxGradientNorm }: Coefficients, which: Networks = "both"): number {
-    const norm = Math.sqrt(this.totals[Total.norm]);
-    this.requireFinite("the gradient's norm", norm);
-    this.orders[Order.learningRate] = learningRate;
-    this.orders[Order.actorPace] = Math.min(1, (this.update * this.update) / (this.warmUp * this.warmUp));
-    this.orders[Order.gradientScale] = Math.min(1, maxGradientNorm / (norm + 1e-6));
-    this.team.run(Job.step, this.choose(which));
-    return norm;
-  }
-
-  /** Call after the parameters have been written to. */
-  refresh(): void {
-    for (const network of this.models.networks.keys()) this.bench.refresh(network);
-  }
-
-  requireFiniteWeights(): void {
-    for (const { optimizer } of this.models.networks)
-      this.requireFinite("the norm of the weights", optimizer.sumOfSquares(optimizer.parameters));
+  /** Call after writing to a network's weights. */
+  weightsChanged(): void {
+    for (const network of this.networks) this.workspace.weightsChanged(network);
   }
 
   requireFinite(quantity: string, value: number, remedy = USUAL_REMEDY): void {
@@ -180,61 +215,32 @@ export class Learner {
       throw new PolicygradError(`Training stopped in update ${this.update}: ${quantity} is ${value}. ${remedy}`);
   }
 
+  private forward(networks: readonly NetworkName[], columns: RolloutColumns, first: number, count: number): void {
+    const shards = this.sharding.forForward(count);
+    this.pool.run(forward, networks.length * shards, { model: this.model, networks, shards, columns, first, count });
+  }
+
   private initialize(): void {
     const { actor, critic, options } = this;
     const stream = new RandomStream(deriveSeed(options.seed, Purpose.weights));
-    initialize(actor.network, stream);
-    if (critic) initialize(critic.network, stream);
-    actor.gaussian.logStd.fill(logarithm(options.std ?? 1));
+    for (const layer of [...actor.network.layers, ...(critic?.network.layers ?? [])])
+      operationsOf(layer).initialize?.(layer, stream);
+    const { logStdOffset, std } = actor.gaussian;
+    actor.network.weights.fill(logarithm(options.std ?? 1), logStdOffset, logStdOffset + std.length);
     // Until a normalised number has been seen to vary, its scale is 0 and the network does not see it.
-    actor.encoder.scale.fill(options.normalizeObservations ? 0 : 1);
-    this.models.valueUnits[1] = 1;
-    if (options.initialParameters)
-      this.setPolicyVector("Option initialParameters", options.initialParameters, actor.parameters);
-    this.refresh();
+    actor.normalization.scale.fill(options.normalizeObservations ? 0 : 1);
+    critic?.setConstant(0);
+    if (options.initialParameters) this.setParameters("Option initialParameters", options.initialParameters);
+    this.weightsChanged();
   }
 
-  /** A power of two, which the usual numbers of cores share evenly. */
-  private shardsFor(rows: number, leastWork: number, most: number): number {
-    let shards = 1;
-    while (2 * shards <= Math.min(most, rows / 32, (rows * this.workPerRow) / leastWork)) shards *= 2;
-    return shards;
-  }
-
-  /** Returns how many networks that is. */
-  private choose(which: Networks): number {
-    this.orders[Order.network] = Number(which === "critic");
-    return which === "both" ? this.models.networks.length : 1;
-  }
-
-  private run(job: number, columns: RolloutColumns, first: number, count: number, shards: number, tasks: number): void {
-    const { orders } = this;
-    orders[Order.tableAddress] = columns.observations.byteOffset;
-    orders[Order.tableCapacity] = columns.order.length;
-    orders[Order.first] = first;
-    orders[Order.count] = count;
-    orders[Order.shards] = shards;
-    this.team.run(job, tasks);
-  }
-
-  /** Starts the totals afresh, with the gradient's squared norm. */
-  private gather(networks: number, shards: number): void {
-    this.orders[Order.shards] = shards;
-    this.team.run(Job.gather, networks);
-    this.totals.fill(0);
-    for (let network = 0; network < networks; network++) {
-      this.totals[Total.norm] += this.models.networks[this.orders[Order.network] + network].totals[0][Total.norm];
-    }
-  }
-
-  /** Checks a user's vector in the public layout of θ, and copies it to one that is laid out like the actor's. */
-  private setPolicyVector(name: string, values: ArrayLike<number>, padded: Float32Array): void {
-    const { tensors } = this.actor;
-    const count = parameterCount(tensors);
+  private unpackChecked(name: string, values: ArrayLike<number>, padded: Float32Array): void {
+    const { parameters } = this.actor.network;
+    const count = parameterCount(parameters);
     if (!isList(values) || values.length !== count || !Float32Array.from(values).every(Number.isFinite)) {
-      const layout = tensors.map(({ name, shape }) => `${name} ${shape.join("×")}`).join(", ");
+      const layout = parameters.map(({ name, shape }) => `${name} ${shape.join("×")}`).join(", ");
       throw new UsageError(mustBe(name, values, `a flat list of ${count} finite numbers: ${layout}`));
     }
-    unpack(tensors, values, padded);
+    unpack(parameters, values, padded);
   }
 }

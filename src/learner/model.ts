@@ -1,92 +1,81 @@
-// What all the threads of a run share. Making it only lays out memory, so each thread makes its own views of the one
-// copy by doing the same at the same address.
-
-import { algorithms } from "../algorithms/index.js";
-import type { LearningArena } from "../kernels/backends.js";
-import { Transposes } from "../network/backward.js";
-import { type NetworkShape, paddedSize } from "../network/shape.js";
+// A learner's state that all threads share. It is plain data, whose arrays lie in the shared arena.
+import type { Normalization } from "../kernels/kernels.js";
+import type { LearningArena } from "../kernels/learning-arena.js";
+import type { Matrix } from "../kernels/matrix.js";
 import type { ResolvedOptions } from "../options/options.js";
-import { allocateStatistics, type ObservationStatistics } from "../policy/encoder.js";
-import { actorShape, actorSize, networkShape, type PolicySpec } from "../policy/spec.js";
+import { allocateNormalization, describeActor } from "../policy/actor.js";
+import type { ColumnShape } from "../policy/columns.js";
+import type { PolicyData, PolicySpec } from "../policy/spec.js";
 import { layOut } from "../spaces/layout.js";
-import { Optimizer } from "./optimizer.js";
+import { describeCritic } from "./critic.js";
+import { type AdamState, allocateAdam } from "./optimizer.js";
 
-/** The rows that pass through a network at once: few enough to stay in the cache. */
-export const BLOCK_ROWS = 128;
-/** A block holds whole sequences, and enough of them to share each step's product. */
-export function blockRows({ memorySteps }: ResolvedOptions): number {
-  return memorySteps ? Math.max(4 * BLOCK_ROWS, memorySteps) : BLOCK_ROWS;
+/** A minibatch is split into at most this many shards for each network. Each shard has a gradient of its own. */
+export const MAX_SHARDS = 4;
+
+export interface LearnerSettings {
+  readonly spec: PolicySpec;
+  readonly options: ResolvedOptions;
+  readonly hasCritic: boolean;
+  /** A policy to fine-tune. */
+  readonly startFrom?: PolicyData;
 }
 
-/** The most pieces that one network's gradient is taken in. With the critic's, that is work for twice as many threads. */
-export const MOST_SHARDS = 4;
+export type NetworkName = "actor" | "critic";
 
-/** Forward, the actor decides and the critic values. */
-export const Job = { forward: 1, gradient: 2, gather: 3, step: 4 } as const;
+/** What is summed over a minibatch while its gradient is computed. */
+export const LOSS_STATS = ["policyLoss", "valueLoss", "entropy", "approxKl", "clipFraction"] as const;
+export type LossStats = Record<(typeof LOSS_STATS)[number], number>;
 
-/** The places, in `orders`, of what the tasks of a job need to know. */
-export const Order = {
-  tableAddress: 0,
-  tableCapacity: 1,
-  /** The rows of the job, which are cut into this many shards. */
-  first: 2,
-  count: 3,
-  shards: 4,
-  /** The first network that the job is for: 0 is the actor, and 1 the critic. */
-  network: 5,
-  /** Whether to clear the gradients first. */
-  fresh: 6,
-  policyShare: 7,
-  valueShare: 8,
-  clipRange: 9,
-  entropyCoefficient: 10,
-  learningRate: 11,
-  gradientScale: 12,
-  /** The share of the learning rate that the actor gets. */
-  actorPace: 13,
-} as const;
-
-/** The places, in a shard's `totals`, of its sums. `squares` is of the critic's errors, `norm` of the gradient. */
-export const Total = { objective: 0, entropy: 1, kl: 2, clipped: 3, squares: 4, norm: 5 } as const;
+export interface NetworkState {
+  readonly weights: Float32Array;
+  /** The first shard's gradient, to which the other shards' are added. */
+  readonly gradient: Float32Array;
+  readonly shards: readonly { readonly gradient: Float32Array; readonly stats: Float64Array }[];
+  /** One number: the squared norm of `gradient`. */
+  readonly squaredNorm: Float64Array;
+  readonly adam: AdamState | undefined;
+  readonly transposes: Record<string, Matrix>;
+}
 
 export interface Model {
-  readonly shape: NetworkShape;
-  readonly optimizer: Optimizer;
-  readonly transposes: Transposes;
-  readonly totals: readonly Float64Array[];
+  readonly spec: PolicySpec;
+  readonly options: ResolvedOptions;
+  readonly normalization: Normalization;
+  readonly actor: NetworkState;
+  /** `popArt` is the critic's [mean, std]. */
+  readonly critic: (NetworkState & { readonly bias: boolean; readonly popArt: Float64Array }) | undefined;
+  /** For each thread but the first, the address of free memory for its workspace. */
+  readonly workspaceAddresses: number[];
 }
 
-export class Models {
-  /** The actor, then the critic if there is one. */
-  readonly networks: readonly Model[];
-  readonly statistics: ObservationStatistics;
-  /** The critic's offset and scale. */
-  readonly valueUnits: Float64Array;
-  readonly orders: Float64Array;
-
-  constructor(arena: LearningArena, spec: PolicySpec, options: ResolvedOptions) {
-    this.networks = plansOf(spec, options).map(({ shape, size }) => {
-      const optimizer = new Optimizer(arena, size, options.optimizer, MOST_SHARDS);
-      const totals = optimizer.gradients.map(() => arena.allocate(Float64Array, Object.keys(Total).length));
-      return { shape, optimizer, transposes: new Transposes(arena, shape, optimizer.parameters), totals };
-    });
-    this.statistics = allocateStatistics(arena, layOut(spec).observation);
-    this.valueUnits = arena.allocate(Float64Array, 2);
-    this.orders = arena.allocate(Float64Array, Object.keys(Order).length);
-  }
+export function allocateModel(arena: LearningArena, { spec, options, hasCritic }: LearnerSettings): Model {
+  const allocateNetwork = (size: number): NetworkState => {
+    const weights = arena.allocate(Float32Array, size);
+    const shards = Array.from({ length: MAX_SHARDS }, () => ({
+      gradient: arena.allocate(Float32Array, size),
+      stats: arena.allocate(Float64Array, LOSS_STATS.length),
+    }));
+    const adam = options.optimizer === "adam" ? allocateAdam(arena, size) : undefined;
+    const squaredNorm = arena.allocate(Float64Array, 1);
+    return { weights, gradient: shards[0].gradient, shards, squaredNorm, adam, transposes: {} };
+  };
+  const { network, layouts } = describeActor(spec);
+  // PopArt shifts the critic's output by changing its bias, so it needs one.
+  const bias = spec.bias || options.normalizeRewards;
+  return {
+    spec,
+    options,
+    normalization: allocateNormalization(arena, spec, layouts),
+    actor: allocateNetwork(network.size),
+    critic: hasCritic
+      ? { ...allocateNetwork(describeCritic({ ...spec, bias }).size), bias, popArt: arena.allocate(Float64Array, 2) }
+      : undefined,
+    workspaceAddresses: [],
+  };
 }
 
-/** Each network's shape, and the padded length of its parameters. */
-export function plansOf(spec: PolicySpec, options: ResolvedOptions): { shape: NetworkShape; size: number }[] {
-  const layouts = layOut(spec);
-  const actor = { shape: actorShape(spec, layouts), size: actorSize(spec, layouts) };
-  if (!algorithms[options.algorithm].usesCritic(options)) return [actor];
-  // Centring the values takes a bias.
-  const shape = { ...networkShape(spec, layouts, 1), bias: spec.bias || options.normalizeRewards };
-  return [actor, { shape, size: paddedSize(shape) }];
-}
-
-/** How many numbers of recurrent state a seat carries: the actor's, and the critic's. */
-export function memorySizeOf(options: ResolvedOptions): number {
-  return options.memory * (algorithms[options.algorithm].usesCritic(options) ? 2 : 1);
+/** The shape of a learner's rollouts. With memory, the actor and the critic each have a hidden state. */
+export function columnShape({ spec, options, hasCritic }: LearnerSettings): ColumnShape {
+  return { layouts: layOut(spec), masked: spec.masked, hiddenSize: options.memory * (hasCritic ? 2 : 1) };
 }

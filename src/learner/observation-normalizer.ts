@@ -1,32 +1,40 @@
 import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 import { packMoments, rmsAbout, unpackMoments } from "../base/statistics.js";
 import { mergeSummaries, summarizeColumns } from "../base/summary.js";
-import type { Encoder } from "../policy/encoder.js";
+import type { ResolvedOptions } from "../options/options.js";
+import type { Actor } from "../policy/actor.js";
+import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
 import { InputStatistics } from "./input-statistics.js";
 
-/** Gathers the statistics of observations. The encoder sees them only on `publish`, so they hold still for a batch. */
-export class Normalizer implements Stateful {
-  /** One for each number of the boxes, then one for each action feature: one network scores every action's row. */
+/** This many episodes, or one for each copy, are taken to show the whole range of a task's observations. */
+const WINDOW_EPISODES = 64;
+
+/**
+ * Gathers the mean and std of each number of the observations. The networks get the new values only between updates, so
+ * an update sees the same inputs as the policy that collected its rollout.
+ */
+export class ObservationNormalizer implements Stateful {
+  /** The update for which the networks last got the statistics; 0 if they never have. */
+  appliedFor: number;
+  /** One for each number of the boxes, then one for each action feature, which all actions share. */
   private readonly inputs: InputStatistics[];
-  private readonly boxes: number;
+  private readonly boxSize: number;
   private readonly features: number;
   /** How many episodes have ended in the current window. */
   private episodes = 0;
 
-  /**
-   * Scales that the encoder already has are those of a trained policy, and are inherited. A network with no `bias`
-   * gets its inputs scaled but not centred, since centring would erase a constant feature. `windowEpisodes` is how many
-   * episodes it takes to show the task's whole range of observations.
-   */
+  /** A `trained` actor brings its own statistics, which must not change under its first rollout. */
   constructor(
-    private readonly encoder: Encoder,
-    private readonly bias: boolean,
-    private readonly windowEpisodes: number,
+    private readonly actor: Actor,
+    private readonly options: ResolvedOptions,
+    trained: boolean,
   ) {
-    const { mean, scale, layout } = encoder;
-    this.features = layout.features?.features ?? 0;
-    this.boxes = layout.continuousSize - (layout.features?.actions ?? 0) * this.features;
-    this.inputs = Array.from({ length: this.boxes + this.features }, (_, index) => {
+    const { mean, scale } = actor.normalization;
+    const { continuousSize, features: { actions = 0, features = 0 } = {} } = actor.layouts.observation;
+    this.appliedFor = Number(trained);
+    this.features = features;
+    this.boxSize = continuousSize - actions * features;
+    this.inputs = Array.from({ length: this.boxSize + features }, (_, index) => {
       const std = 1 / scale[index];
       return new InputStatistics(
         std < Infinity ? { count: Infinity, mean: mean[index], variance: std * std } : undefined,
@@ -34,41 +42,30 @@ export class Normalizer implements Stateful {
     });
   }
 
-  /** Adds these rows of a batch, in which `episodes` episodes ended. */
-  observe(observations: Float64Array, rows: Int32Array, episodes: number): void {
-    const { boxes, features, inputs } = this;
-    const { size, continuousSize } = this.encoder.layout;
-    const summaries = summarizeColumns(observations, size, continuousSize, rows);
-    for (const [index, input] of inputs.entries()) {
-      const columns = [index];
-      for (let column = index + features; index >= boxes && column < continuousSize; column += features)
-        columns.push(column);
-      input.add(columns.map((column) => summaries[column]).reduce(mergeSummaries), () => {
-        const values = new Float64Array(columns.length * rows.length);
-        let to = 0;
-        for (const column of columns)
-          for (let at = 0; at < rows.length; at++) values[to++] = observations[rows[at] * size + column];
-        return values;
-      });
-    }
-    this.episodes += episodes;
-    if (this.episodes < this.windowEpisodes) return;
-    for (const input of inputs) input.closeWindow();
-    this.episodes = 0;
+  /** Call before collecting a rollout for this update. */
+  beforeRollout(update: number): void {
+    if (this.appliedFor < update) this.apply();
   }
 
-  /** A number that has not varied gets the scale `otherwise`, by default 0: the network does not see it. */
-  publish(otherwise = 0): void {
-    const { boxes, features, inputs } = this;
-    const { mean, scale } = this.encoder;
-    for (let index = 0; index < mean.length; index++) {
-      const { all } = inputs[index < boxes ? index : boxes + ((index - boxes) % features)];
-      if (all.count === Infinity) continue;
-      const centre = this.bias || index >= boxes ? all.mean : 0;
-      const spread = rmsAbout(all, centre);
-      mean[index] = spread === 0 && otherwise > 0 ? 0 : centre;
-      scale[index] = spread > 0 ? 1 / spread : otherwise;
+  /** Adds the observations of a rollout, in which `episodes` episodes ended. */
+  observe(rollout: RolloutBuffer, episodes: number, update: number): void {
+    this.add(rollout, episodes);
+    // A new policy ignores its inputs, so applying the first statistics at once does not change the policy that acted.
+    if (this.appliedFor === 0) this.apply();
+    this.appliedFor = update;
+  }
+
+  /**
+   * For a user's own episodes. If no rollout has been collected, the first episodes with more than one step set the
+   * statistics. Until then, and for numbers that do not vary in those episodes, observations are read as they are.
+   */
+  calibrate(rollout: RolloutBuffer, update: number): void {
+    if (this.appliedFor > 0) return;
+    if (rollout.rows.length > 1) {
+      this.add(rollout, 0);
+      this.appliedFor = update;
     }
+    this.apply(1);
   }
 
   save(): StateDict {
@@ -88,5 +85,43 @@ export class Normalizer implements Stateful {
       input.recent = { ...recent[index], low: extremes[2 * index], high: extremes[2 * index + 1] };
     }
     [this.episodes] = read("episodes");
+  }
+
+  private add({ columns: { observations }, rows }: RolloutBuffer, episodes: number): void {
+    const { boxSize, features, inputs, options } = this;
+    if (!options.normalizeObservations) return;
+    const { size, continuousSize } = this.actor.layouts.observation;
+    const summaries = summarizeColumns(observations, size, continuousSize, rows);
+    for (const [index, input] of inputs.entries()) {
+      const columns = [index];
+      for (let column = index + features; index >= boxSize && column < continuousSize; column += features)
+        columns.push(column);
+      input.add(columns.map((column) => summaries[column]).reduce(mergeSummaries), () => {
+        const values = new Float64Array(columns.length * rows.length);
+        let to = 0;
+        for (const column of columns)
+          for (let at = 0; at < rows.length; at++) values[to++] = observations[rows[at] * size + column];
+        return values;
+      });
+    }
+    this.episodes += episodes;
+    if (this.episodes < Math.max(options.envs, WINDOW_EPISODES)) return;
+    for (const input of inputs) input.closeWindow();
+    this.episodes = 0;
+  }
+
+  /** Gives the networks the statistics. A number that has not varied gets `constantScale`; with 0, they do not see it. */
+  private apply(constantScale = 0): void {
+    const { boxSize, features, inputs, options } = this;
+    const { mean, scale } = this.actor.normalization;
+    for (let index = 0; options.normalizeObservations && index < mean.length; index++) {
+      const { all } = inputs[index < boxSize ? index : boxSize + ((index - boxSize) % features)];
+      if (all.count === Infinity) continue;
+      // A network with no bias gets its inputs scaled but not centred, since centring would erase a constant feature.
+      const centre = options.bias || index >= boxSize ? all.mean : 0;
+      const std = rmsAbout(all, centre);
+      mean[index] = std === 0 && constantScale > 0 ? 0 : centre;
+      scale[index] = std > 0 ? 1 / std : constantScale;
+    }
   }
 }

@@ -1,21 +1,26 @@
 import { expect, test } from "vitest";
 import { openLearningArena } from "../kernels/backends.js";
-import { Optimizer } from "./optimizer.js";
+import { allocateAdam, optimizerStep, rescaleAdam } from "./optimizer.js";
 
 /** How far Adam moves one parameter, at a rate of 1, along these gradients. `between` is called halfway. */
 async function distance(earlier, later, between) {
-  const optimizer = new Optimizer(await openLearningArena("portable"), 4, "adam", 1);
+  const arena = await openLearningArena("portable");
+  const state = {
+    weights: arena.allocate(Float32Array, 4),
+    gradient: arena.allocate(Float32Array, 4),
+    adam: allocateAdam(arena, 4),
+  };
   const follow = (gradients) => {
     for (const gradient of gradients) {
-      optimizer.gradient.fill(gradient);
-      optimizer.step(1, 1);
+      state.gradient.fill(gradient);
+      optimizerStep(arena.kernels, state, 1, 1);
     }
   };
   follow(earlier);
-  between?.(optimizer);
-  const start = optimizer.parameters[0];
+  between?.(state.adam);
+  const start = state.weights[0];
   follow(later);
-  return optimizer.parameters[0] - start;
+  return state.weights[0] - start;
 }
 
 const calm = (steps) => new Array(steps).fill(0);
@@ -25,6 +30,6 @@ test("one gradient after a long calm moves a parameter by four full steps in all
 });
 
 test("rescaled moments give the steps that gradients in the new unit would have", async () => {
-  const rescaled = await distance([8, -16, 24], [1, 2], (optimizer) => optimizer.rescale(1 / 8));
+  const rescaled = await distance([8, -16, 24], [1, 2], (adam) => rescaleAdam(adam, 1 / 8));
   expect(rescaled).toBeCloseTo(await distance([1, -2, 3], [1, 2]), 5);
 });

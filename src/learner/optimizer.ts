@@ -1,91 +1,61 @@
-import type { LearningArena } from "../kernels/backends.js";
+// Adam, or plain gradient ascent. The state is arrays in the arena, so any thread can take a step.
+import type { AdamMoments, Kernels } from "../kernels/kernels.js";
+import type { LearningArena } from "../kernels/learning-arena.js";
 
 const BETA_1 = 0.9;
 const BETA_2 = 0.999;
 const EPSILON = 1e-5;
 /**
- * A gradient counts as at most this many times Adam's root mean square, which is raised to fit. After a long calm,
- * plain Adam answers one surprise with 1 / √(1 − β₂) = 32 full steps in every weight, and that undoes a solved policy.
+ * A gradient counts as at most this many times Adam's root mean square, which is raised to fit. Otherwise one large
+ * gradient after many small ones moves every weight by 1 / √(1 − β₂) = 32 full steps, which undoes a solved policy.
  */
-const MOST_SPIKE = 4;
+const MAX_SPIKE = 4;
 
-/** Parameters, and the means to move them up a gradient, by Adam or by plain ascent. All its state is in the arena. */
-export class Optimizer {
-  readonly parameters: Float32Array;
-  /** Each shard of a minibatch adds to its own. `gather` then adds them all to the first. */
-  readonly gradients: readonly Float32Array[];
-  /** Adam's two moments, and its corrections 1 − β₁ᵗ and 1 − β₂ᵗ. */
-  readonly moments?: { means: Float32Array; squares: Float32Array; corrections: Float64Array };
+export interface AdamState extends AdamMoments {
+  /** The bias corrections 1 − β₁ᵗ and 1 − β₂ᵗ. */
+  readonly corrections: Float64Array;
+}
 
-  constructor(
-    private readonly arena: LearningArena,
-    length: number,
-    method: "adam" | "sgd",
-    shards: number,
-  ) {
-    const vector = (): Float32Array => arena.allocate(Float32Array, length);
-    this.parameters = vector();
-    this.gradients = Array.from({ length: shards }, vector);
-    if (method === "adam")
-      this.moments = { means: vector(), squares: vector(), corrections: arena.allocate(Float64Array, 2) };
+export function allocateAdam(arena: LearningArena, length: number): AdamState {
+  return {
+    means: arena.allocate(Float32Array, length),
+    squares: arena.allocate(Float32Array, length),
+    corrections: arena.allocate(Float64Array, 2),
+  };
+}
+
+/** Makes Adam's state what it would be if every gradient so far had been multiplied by `factor`. */
+export function rescaleAdam({ means, squares }: AdamState, factor: number): void {
+  for (let index = 0; index < means.length; index++) {
+    means[index] *= factor;
+    squares[index] *= factor * factor;
   }
+}
 
-  get gradient(): Float32Array {
-    return this.gradients[0];
+/** Moves the weights one step up `scale · gradient`. Without `adam`, the step is plain gradient ascent. */
+export function optimizerStep(
+  kernels: Kernels,
+  { weights, gradient, adam }: { weights: Float32Array; gradient: Float32Array; adam?: AdamState },
+  learningRate: number,
+  scale: number,
+): void {
+  if (!adam) {
+    kernels.axpy(weights.byteOffset, gradient.byteOffset, weights.length, learningRate * scale);
+    return;
   }
-
-  clear(shard: number): void {
-    this.arena.kernels.clear(this.gradients[shard].byteOffset, this.parameters.length);
-  }
-
-  /** Always in order of shard, whichever thread made which. */
-  gather(shards: number): void {
-    const { byteOffset, length } = this.gradient;
-    for (let shard = 1; shard < shards; shard++)
-      this.arena.kernels.ascend(byteOffset, this.gradients[shard].byteOffset, length, 1);
-  }
-
-  sumOfSquares(vector: Float32Array): number {
-    return this.arena.kernels.sumOfSquares(vector.byteOffset, vector.length);
-  }
-
-  /** Multiplies the gradients that Adam remembers by `factor`. */
-  rescale(factor: number): void {
-    if (!this.moments) return;
-    const { means, squares } = this.moments;
-    for (let index = 0; index < means.length; index++) {
-      means[index] *= factor;
-      squares[index] *= factor * factor;
-    }
-  }
-
-  /** Takes one step along `scale · gradient`. */
-  step(learningRate: number, scale: number): void {
-    const { kernels } = this.arena;
-    const { byteOffset: parameters, length } = this.parameters;
-    if (!this.moments) {
-      kernels.ascend(parameters, this.gradient.byteOffset, length, learningRate * scale);
-      return;
-    }
-    // (m / c₁) / (√(v / c₂) + ε) = (√c₂ / c₁) · m / (√v + √c₂ · ε). Each c is a recurrence: `**` may differ between engines.
-    const { means, squares, corrections } = this.moments;
-    corrections[0] += (1 - BETA_1) * (1 - corrections[0]);
-    corrections[1] += (1 - BETA_2) * (1 - corrections[1]);
-    const root = Math.sqrt(corrections[1]);
-    const rate = (learningRate * root) / corrections[0];
-    kernels.adam(
-      parameters,
-      this.gradient.byteOffset,
-      means.byteOffset,
-      squares.byteOffset,
-      length,
-      BETA_1,
-      (1 - BETA_1) * scale,
-      BETA_2,
-      Math.sqrt(1 - BETA_2) * scale,
-      corrections[1] / ((1 - BETA_2) * MOST_SPIKE * MOST_SPIKE),
-      rate,
-      root * EPSILON,
-    );
-  }
+  // The corrections are updated step by step, because `**` may round differently in other JavaScript engines.
+  const { corrections } = adam;
+  corrections[0] += (1 - BETA_1) * (1 - corrections[0]);
+  corrections[1] += (1 - BETA_2) * (1 - corrections[1]);
+  // (m / c₁) / (√(v / c₂) + ε) = (√c₂ / c₁) · m / (√v + √c₂ · ε)
+  const root = Math.sqrt(corrections[1]);
+  kernels.adam(weights, gradient, adam, {
+    meanDecay: BETA_1,
+    meanShare: (1 - BETA_1) * scale,
+    squareDecay: BETA_2,
+    rootShare: Math.sqrt(1 - BETA_2) * scale,
+    leastRatio: corrections[1] / ((1 - BETA_2) * MAX_SPIKE * MAX_SPIKE),
+    rate: (learningRate * root) / corrections[0],
+    epsilon: root * EPSILON,
+  });
 }

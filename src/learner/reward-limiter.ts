@@ -1,14 +1,14 @@
 import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 
-/** How many times the size of every other reward a single one may be. A power of two, so that units change no digit. */
-const MOST_RATIO = 8192;
+/** How many times the size of every other reward a single one may be. A power of two, so that scaling the rewards by one changes no bit. */
+const MAX_RATIO = 8192;
 
 /**
- * Shortens a reward that dwarfs all the others of the run, the first time that it occurs. One glitch then cannot ruin
+ * Clips a reward that is far larger than all the others of the run, the first time that it occurs. One glitch then cannot ruin
  * the critic for good. A rare reward that is real still stands out, and from its second occurrence it counts in full.
  */
 export class RewardLimiter implements Stateful {
-  /** The two largest sizes so far, before shortening. */
+  /** The two largest sizes so far, before clipping. */
   private largest = 0;
   private second = 0;
 
@@ -20,7 +20,7 @@ export class RewardLimiter implements Stateful {
       if (size > this.largest) [this.largest, this.second, record] = [size, this.largest, rows[index]];
       else this.second = size;
     }
-    const limit = MOST_RATIO * this.second;
+    const limit = MAX_RATIO * this.second;
     if (record >= 0 && limit > 0 && this.largest > limit) rewards[record] = Math.sign(rewards[record]) * limit;
   }
 

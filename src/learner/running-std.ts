@@ -2,44 +2,44 @@ import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 import { mean, unlessRounding, variance } from "../base/statistics.js";
 
 /** The variance is a moving average over about this many batches. */
-const POOLED_BATCHES = 20;
-/** A batch is quiet if its variance is under this share of the pooled one. */
+const WINDOW_BATCHES = 20;
+/** A batch is quiet if its variance is under this share of the moving average. */
 const QUIET_SHARE = 1 / 16;
-/** After this many decisions in quiet batches alone, each further batch halves the spread. */
+/** After this many decisions in quiet batches alone, each further batch halves the std. */
 const QUIET_DECISIONS = 40_000;
-/** A standard deviation of more than this many mean deviations comes from rare values. For a normal it is 1.25. */
+/** A std of more than this many mean absolute deviations comes from rare values. For a normal distribution it is 1.25. */
 const HEAVY_TAIL = 6;
 
 /**
  * The standard deviation of the advantages over recent batches. If each batch were divided by its own, one that holds
  * a rare, huge reward would count no more than any other, and the policy would follow what usually happens in place of
- * what is best on average. Once such rewards have stopped, the spread falls quickly, so that smaller ones count again.
+ * what is best on average. Once such rewards have stopped, the std falls quickly, so that smaller ones count again.
  */
-export class PooledSpread implements Stateful {
+export class RunningStd implements Stateful {
   private variance = 0;
-  /** The mean distance from the batch's mean, pooled in the same way. */
+  /** The mean absolute deviation, averaged in the same way. */
   private deviation = 0;
   private batches = 0;
   private quietDecisions = 0;
 
   /** 0 until the advantages have varied. */
-  get spread(): number {
+  get std(): number {
     return Math.sqrt(this.variance);
   }
 
-  /** 1, unless a few huge advantages make most of the spread. Then it is about the usual advantage over the spread. */
-  get usualShare(): number {
-    return this.variance > 0 ? Math.min(1, (HEAVY_TAIL * this.deviation) / this.spread) : 1;
+  /** 1, unless a few huge advantages make most of the std. Then it is about a typical advantage over the std. */
+  get typicalShare(): number {
+    return this.variance > 0 ? Math.min(1, (HEAVY_TAIL * this.deviation) / this.std) : 1;
   }
 
   add(advantages: Float64Array): void {
     const centre = mean(advantages);
-    const spread = unlessRounding(Math.sqrt(variance(advantages)), centre);
+    const std = unlessRounding(Math.sqrt(variance(advantages)), centre);
     let distance = 0;
     for (let index = 0; index < advantages.length; index++) distance += Math.abs(advantages[index] - centre);
-    const own = spread * spread;
+    const own = std * std;
     this.quietDecisions = own < QUIET_SHARE * this.variance ? this.quietDecisions + advantages.length : 0;
-    this.batches = Math.min(this.batches + 1, POOLED_BATCHES);
+    this.batches = Math.min(this.batches + 1, WINDOW_BATCHES);
     this.variance += (own - this.variance) / this.batches;
     this.deviation += (distance / advantages.length - this.deviation) / this.batches;
     if (this.quietDecisions > QUIET_DECISIONS)

@@ -1,114 +1,100 @@
-import { algorithms } from "../algorithms/index.js";
-import type { LearningArena } from "../kernels/backends.js";
-import type { ResolvedOptions } from "../options/options.js";
-import { Actor } from "../policy/actor.js";
-import type { PolicySpec } from "../policy/spec.js";
-import { allocateColumns, type RolloutColumns } from "../rollout/rollout-buffer.js";
-import { rowsBetween, sequenceStart } from "../rollout/sequences.js";
-import { Critic } from "./critic.js";
-import { blockRows, Job, type Models, memorySizeOf, Order, Total } from "./model.js";
-import { PolicyGradient } from "./policy-gradient.js";
+// The learner's work, as tasks for a thread pool. There is a task for each network, or for each shard of each network.
+import type { Backward } from "../network/backward.js";
+import type { Thread } from "../parallel/thread-pool.js";
+import { batchBetween, type Minibatch, sequenceStart } from "../rollout/minibatches.js";
+import type { Critic } from "./critic.js";
+import { actorLossGradient, criticLossGradient, type MeanLoss } from "./loss.js";
+import { LOSS_STATS, type Model, type NetworkName, type NetworkState } from "./model.js";
+import { optimizerStep } from "./optimizer.js";
+import { Workspace } from "./workspace.js";
 
-/** One thread's scratch memory, and the tasks that it can do there. A task's result does not depend on who does it. */
-export class Workbench {
-  readonly actor: Actor;
-  readonly critic: Critic | undefined;
-  private readonly policyGradient: PolicyGradient;
-  private readonly rows: Int32Array;
-  private columns!: RolloutColumns;
+interface PerNetwork {
+  readonly model: Model;
+  readonly networks: readonly NetworkName[];
+}
 
-  constructor(
-    private readonly arena: LearningArena,
-    private readonly models: Models,
-    spec: PolicySpec,
-    private readonly options: ResolvedOptions,
-  ) {
-    const { networks, statistics, valueUnits } = models;
-    const { surrogate } = algorithms[options.algorithm];
-    this.rows = arena.allocate(Int32Array, blockRows(options));
-    this.actor = new Actor(arena, spec, this.rows.length, networks[0].optimizer.parameters, statistics);
-    this.policyGradient = new PolicyGradient(
-      arena,
-      this.actor,
-      networks[0].transposes,
-      surrogate,
-      options.learnStd === true,
-    );
-    if (networks[1]) this.critic = new Critic(arena, networks[1], this.actor.encoder, valueUnits, this.rows.length);
+interface PerShard extends PerNetwork, Minibatch {
+  readonly shards: number;
+}
+
+/** The actor turns its noise into actions, and the critic predicts values. `first` and `count` are a range of rows. */
+export function forward(args: PerShard, index: number, thread: Thread): void {
+  const { actor, critic } = Workspace.of(args.model, thread);
+  const { network, first, end } = shardOf(args, index);
+  if (network === "actor") actor.sampleActions(args.columns, first, end - first, 1);
+  else critic?.predict(args.columns, first, end - first);
+}
+
+/** Adds to a shard's gradient and loss statistics. With `clear`, they start from 0. */
+export function accumulateGradient(
+  args: PerShard & MeanLoss & { clear: boolean },
+  index: number,
+  thread: Thread,
+): void {
+  const { model, columns } = args;
+  const workspace = Workspace.of(model, thread);
+  const range = shardOf(args, index);
+  const { network, shard } = range;
+  const { gradient, stats } = (model[network] as NetworkState).shards[shard];
+  const backward = workspace.backward[network] as Backward;
+  if (args.clear) {
+    thread.arena.kernels.clear(gradient.byteOffset, gradient.length);
+    stats.fill(0);
   }
-
-  /** The tasks of a job go by network, and within that by shard. */
-  perform(job: number, task: number): void {
-    const { orders, networks } = this.models;
-    if (job === Job.gather || job === Job.step) {
-      const network = orders[Order.network] + task;
-      const { optimizer, totals } = networks[network];
-      if (job === Job.gather) {
-        optimizer.gather(orders[Order.shards]);
-        totals[0][Total.norm] = optimizer.sumOfSquares(optimizer.gradient);
-      } else {
-        optimizer.step(
-          orders[Order.learningRate] * (network === 0 ? orders[Order.actorPace] : 1),
-          orders[Order.gradientScale],
-        );
-        this.refresh(network);
-      }
-      return;
-    }
-    const shards = orders[Order.shards] | 0;
-    const shard = task % shards;
-    const first = (orders[Order.first] + Math.floor((shard * orders[Order.count]) / shards)) | 0;
-    const end = (orders[Order.first] + Math.floor(((shard + 1) * orders[Order.count]) / shards)) | 0;
-    this.findTable();
-    const { columns } = this;
-    const network = (orders[Order.network] + task / shards) | 0;
-    if (job === Job.gradient)
-      this.accumulate(network, shard, sequenceStart(columns, first), sequenceStart(columns, end));
-    else if (network === 0) this.actor.sampleActions(columns, first, end - first, 1);
-    else this.critic?.predict(columns, first, end);
+  const end = sequenceStart(columns, range.end);
+  for (let first = sequenceStart(columns, range.first); first < end; ) {
+    const next = sequenceStart(columns, Math.min(first + backward.network.capacity, end));
+    const batch = batchBetween(columns, first, next, workspace.rows);
+    const sums =
+      network === "actor"
+        ? actorLossGradient(workspace, batch, args, backward.outputGradient, gradient)
+        : criticLossGradient(workspace.critic as Critic, batch, args, backward.outputGradient);
+    backward.run(batch, gradient);
+    for (let stat = 0; stat < stats.length; stat++) stats[stat] += sums[LOSS_STATS[stat]] ?? 0;
+    first = next;
   }
+}
 
-  /** Call after a network's parameters have changed. */
-  refresh(network: number): void {
-    if (network === 0) this.actor.gaussian.refresh();
-    this.models.networks[network].transposes.refresh();
-  }
+/** Adds up the shards' gradients in a fixed order, whichever threads computed them, and measures the sum. */
+export function reduceGradient(
+  args: PerNetwork & { shards: number },
+  index: number,
+  { arena: { kernels } }: Thread,
+): void {
+  const { gradient, shards, squaredNorm } = args.model[args.networks[index]] as NetworkState;
+  for (let shard = 1; shard < args.shards; shard++)
+    kernels.axpy(gradient.byteOffset, shards[shard].gradient.byteOffset, gradient.length, 1);
+  squaredNorm[0] = kernels.sumOfSquares(gradient.byteOffset, gradient.length);
+}
 
-  /** Adds to a shard's gradient and totals, for the rows that the table's order lists from `first` to before `end`. */
-  private accumulate(network: number, shard: number, first: number, end: number): void {
-    const { columns, models } = this;
-    const { orders } = models;
-    const { optimizer } = models.networks[network];
-    const gradient = optimizer.gradients[shard];
-    const totals = models.networks[network].totals[shard];
-    if (orders[Order.fresh]) {
-      optimizer.clear(shard);
-      totals.fill(0);
-    }
-    const block = network === 0 ? this.actor.slots : this.rows.length;
-    while (first < end) {
-      const next = sequenceStart(columns, Math.min(first + block, end));
-      const rows = rowsBetween(columns, first, next, this.rows);
-      if (network === 0) this.policyGradient.accumulate(columns, rows, orders, gradient, totals);
-      else this.critic?.accumulate(columns, rows, orders[Order.valueShare], gradient, totals);
-      first = next;
-    }
-  }
+/** Takes one step of the optimiser along `scale` times the gradient. The actor's rate is multiplied by `actorWarmUp`. */
+export function applyGradient(
+  {
+    model,
+    networks,
+    learningRate,
+    actorWarmUp,
+    scale,
+  }: PerNetwork & Record<"learningRate" | "actorWarmUp" | "scale", number>,
+  index: number,
+  thread: Thread,
+): void {
+  const network = networks[index];
+  const rate = network === "actor" ? learningRate * actorWarmUp : learningRate;
+  optimizerStep(thread.arena.kernels, model[network] as NetworkState, rate, scale);
+  Workspace.of(model, thread).weightsChanged(network);
+}
 
-  /** When the table grows its columns move. */
-  private findTable(): void {
-    const { orders } = this.models;
-    const { columns } = this;
-    if (
-      columns?.observations.byteOffset === orders[Order.tableAddress] &&
-      columns.order.length === orders[Order.tableCapacity]
-    )
-      return;
-    const { layouts, spec } = this.actor;
-    this.columns = allocateColumns(
-      this.arena.at(orders[Order.tableAddress]),
-      { layouts, masked: spec.masked, hiddenSize: memorySizeOf(this.options) },
-      orders[Order.tableCapacity],
-    );
-  }
+/** The tasks go by network, and within a network by shard. */
+function shardOf(
+  { networks, shards, first, count }: PerShard,
+  index: number,
+): { network: NetworkName; shard: number; first: number; end: number } {
+  const shard = index % shards;
+  return {
+    network: networks[Math.floor(index / shards)],
+    shard,
+    first: first + Math.floor((shard * count) / shards),
+    end: first + Math.floor(((shard + 1) * count) / shards),
+  };
 }

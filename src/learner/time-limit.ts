@@ -3,19 +3,19 @@ import type { FinishedEpisode } from "../rollout/env-state.js";
 import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
 
 /**
- * Keeps a time limit from making giving up look better than it is. The critic values the final observation as if the
- * episode went on, but beyond the limit no cost is ever paid. So that value is raised to 0, once an episode that ended
- * early has done worse than one that reached the limit. Until then an early end is no trap, as where it is the goal,
- * and the plain estimate is the less noisy one.
+ * Stops a time limit from making it look better to end an episode early. The critic values a truncated episode's final
+ * observation as if the costs went on, although none is ever incurred beyond the limit. So a negative value there is
+ * raised to 0, once a terminated episode has had a lower return than a truncated one. Until then ending early is not a
+ * mistake (it may be the goal), and the plain value is the less noisy estimate.
  */
 export class TimeLimitFloor implements Stateful {
   private worstTerminated = Infinity;
   private bestTruncated = -Infinity;
 
   observe(episodes: readonly FinishedEpisode[], { segments }: RolloutBuffer): void {
-    for (const { truncated, return: paid } of episodes) {
-      if (truncated) this.bestTruncated = Math.max(this.bestTruncated, paid);
-      else this.worstTerminated = Math.min(this.worstTerminated, paid);
+    for (const { truncated, return: episodeReturn } of episodes) {
+      if (truncated) this.bestTruncated = Math.max(this.bestTruncated, episodeReturn);
+      else this.worstTerminated = Math.min(this.worstTerminated, episodeReturn);
     }
     // A character's life can end before its episode does, and the episode's return does not tell what that cost.
     if (episodes[0]?.seats && segments.some(({ finalRow }) => finalRow === undefined)) this.worstTerminated = -Infinity;

@@ -1,75 +1,43 @@
 import type { Arena } from "../kernels/arena.js";
-import { Recurrence } from "./recurrence.js";
-import { type LayerShape, layersOf, type NetworkShape } from "./shape.js";
+import { roundUp, strideOf } from "../kernels/matrix.js";
+import type { Activations, Batch, Layer } from "./layer.js";
+import type { Parameter } from "./parameters.js";
 
-export interface Layer extends LayerShape {
-  /** The addresses of the layer's input, weights, bias and output. */
-  readonly input: number;
-  readonly weights: number;
-  readonly bias: number;
-  readonly output: number;
-  /** The input itself. */
-  readonly values: Float32Array;
-  /** The inputs that are real numbers: all of them, except in the first layer. */
-  readonly numbers: number;
-}
-
-/** A stack of layers that takes up to `capacity` rows at once. With no hidden layer it is linear, or a table. */
+/** Layers that run in order, on batches of up to `capacity` samples. It knows no particular kind of layer. */
 export class Network {
-  readonly layers: readonly Layer[];
-  /** For each row, the indices of the one-hot inputs that are 1. */
-  readonly hot: Int32Array;
-  readonly outputs: Float32Array;
-  readonly outputStride: number;
-  readonly recurrence: Recurrence | undefined;
-  private readonly activate: (address: number, count: number) => void;
+  readonly layers: Layer[] = [];
+  readonly parameters: Parameter[] = [];
+  /** The length of the padded vector of all parameters. */
+  size = 0;
+  /** That vector. Set it once all parameters have been declared. Networks on several threads share one. */
+  weights!: Float32Array;
 
   constructor(
     readonly arena: Arena,
-    readonly shape: NetworkShape,
-    readonly parameters: Float32Array,
     readonly capacity: number,
-  ) {
-    const { length } = shape.hidden;
-    let outputs!: Float32Array;
-    this.layers = layersOf(shape).map((layer, index) => {
-      // The two layers that take a GRU's state do not read the layer before them.
-      const values =
-        index > 0 && index <= length ? outputs : arena.allocate(Float32Array, capacity * layer.inputStride);
-      outputs = arena.allocate(Float32Array, capacity * layer.stride);
-      return {
-        ...layer,
-        values,
-        input: values.byteOffset,
-        weights: parameters.byteOffset + 4 * layer.weightsAt,
-        bias: parameters.byteOffset + 4 * layer.biasAt,
-        output: outputs.byteOffset,
-        numbers: index === 0 ? shape.numbers : layer.inputs,
-      };
-    });
-    const [entry, recurrent, next] = this.layers.slice(length);
-    this.recurrence = next && new Recurrence(arena, capacity, entry, recurrent, next);
-    this.hot = arena.allocate(Int32Array, capacity * shape.choices);
-    this.outputs = outputs;
-    this.outputStride = (next ?? entry).stride;
-    this.activate = arena.kernels[shape.activation];
+  ) {}
+
+  add<Added extends Layer>(layer: Added): Added {
+    this.layers.push(layer);
+    return layer;
   }
 
-  /** output = activation(input · weights + bias) in each hidden layer; then the GRU, if any, and a linear layer. */
-  forward(rows: number): void {
-    const { kernels } = this.arena;
-    const { layers, shape } = this;
-    for (let index = 0; index < layers.length; index++) {
-      if (index === shape.hidden.length + 1) {
-        this.recurrence?.forward();
-        continue;
-      }
-      const { input, inputStride, weights, bias, output, stride, numbers, outputs } = layers[index];
-      kernels.multiply(output, stride, bias, 0, input, inputStride, 1, weights, stride, rows, numbers, outputs);
-      if (index === 0 && shape.choices > 0) {
-        kernels.addHotRows(output, weights, stride, this.hot.byteOffset, shape.choices, rows, 0);
-      }
-      if (index < shape.hidden.length) this.activate(output, rows * stride);
-    }
+  /** Declares a vector, or a matrix whose rows lie `stride` apart. */
+  parameter(name: string, shape: readonly number[], stride = 0): Parameter {
+    const parameter = { name, shape, offset: this.size, stride };
+    this.size += roundUp(shape[0]) * (stride || 1);
+    this.parameters.push(parameter);
+    return parameter;
+  }
+
+  /** Allocates a layer's output. `padding` is how far past its last column a kernel may write. */
+  activations(columns: number, rowsPerSample: number, padding = 0): Activations {
+    const stride = strideOf(columns + padding);
+    const values = this.arena.allocate(Float32Array, this.capacity * rowsPerSample * stride);
+    return { address: values.byteOffset, columns, stride, values, rowsPerSample };
+  }
+
+  forward(batch: Batch): void {
+    for (const layer of this.layers) layer.forward(batch);
   }
 }

@@ -1,82 +1,75 @@
 import { PolicygradError } from "../base/errors.js";
 import type { RandomStream } from "../base/random.js";
-import type { Arena } from "../kernels/arena.js";
+import { type Arena, countingArena } from "../kernels/arena.js";
+import type { Normalization } from "../kernels/kernels.js";
+import { addLayers } from "../network/architecture.js";
+import type { Activations, Batch } from "../network/layer.js";
+import { Encoder } from "../network/layers/encoder.js";
 import { Network } from "../network/network.js";
-import { pack, paddedSize, type Tensor, unpack } from "../network/shape.js";
+import { pack, unpack } from "../network/parameters.js";
 import { type Layouts, layOut } from "../spaces/layout.js";
 import { Categorical } from "./categorical.js";
 import type { PolicyColumns } from "./columns.js";
-import { Encoder, type ObservationStatistics } from "./encoder.js";
 import { Gaussian } from "./gaussian.js";
-import { actorShape, actorSize, actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
+import type { PolicyData, PolicySpec } from "./spec.js";
 
-/** A policy at work on a block of decisions: encoder → network → distribution. */
+/** Normalised numbers are clipped to this many standard deviations. */
+export const NORMALIZED_LIMIT = 10;
+
+export function allocateNormalization(arena: Arena, spec: PolicySpec, { observation }: Layouts): Normalization {
+  return {
+    mean: arena.allocate(Float64Array, observation.continuousSize),
+    scale: arena.allocate(Float64Array, observation.continuousSize),
+    limit: spec.normalizeObservations ? NORMALIZED_LIMIT : Infinity,
+  };
+}
+
+/** A policy's network and the distributions of its action, for a batch of decisions at a time. */
 export class InferenceActor {
   readonly layouts: Layouts;
-  readonly tensors: readonly Tensor[];
-  readonly parameters: Float32Array;
-  readonly encoder: Encoder;
+  readonly normalization: Normalization;
   readonly network: Network;
+  /** The Gaussian means, then the logits; or, with action features, one logit in each action's row. */
+  readonly output: Activations;
   readonly gaussian: Gaussian;
   readonly categorical: Categorical;
-  /** The decisions in a block, and the network's rows for each: one, or one per action with action features. */
-  readonly slots: number;
-  readonly rowsPerSlot: number;
   private readonly rows: Int32Array;
 
-  /** `blockRows` is about how many rows the network takes at once. Actors on several threads share the last two. */
+  /** `batchRows` is about how many rows the network takes at once. Actors on several threads pass the same `shared`. */
   constructor(
     arena: Arena,
     readonly spec: PolicySpec,
-    blockRows: number,
-    parameters?: Float32Array,
-    statistics?: ObservationStatistics,
+    batchRows: number,
+    shared?: { weights: Float32Array; normalization: Normalization },
   ) {
     this.layouts = layOut(spec);
     const { observation, action } = this.layouts;
-    const shape = actorShape(spec, this.layouts);
-    this.rowsPerSlot = observation.features?.actions ?? 1;
-    this.slots = Math.ceil(blockRows / this.rowsPerSlot);
-    this.tensors = actorTensors(spec, this.layouts);
-    this.parameters = parameters ?? arena.allocate(Float32Array, actorSize(spec, this.layouts));
-    this.encoder = new Encoder(arena, observation, spec.normalizeObservations, statistics);
-    this.network = new Network(arena, shape, this.parameters, this.slots * this.rowsPerSlot);
-    this.rows = arena.allocate(Int32Array, this.slots);
-
-    const { outputs: values, outputStride } = this.network;
-    const logStd = this.parameters.subarray(paddedSize(shape), paddedSize(shape) + action.continuousSize);
-    const logits = {
-      values,
-      stride: this.rowsPerSlot * outputStride,
-      first: action.continuousSize,
-      step: observation.features ? outputStride : 1,
-    };
-    this.gaussian = new Gaussian(arena, action, this.network, logStd, spec.scaleActions);
-    this.categorical = new Categorical(arena, action, logits, this.slots);
+    this.normalization = shared?.normalization ?? allocateNormalization(arena, spec, this.layouts);
+    const network = new Network(arena, Math.ceil(batchRows / (observation.features?.actions ?? 1)));
+    const encoder = new Encoder(network, observation, this.normalization, true);
+    const outputs = observation.features ? 1 : action.continuousSize + action.categoryCount;
+    this.network = network;
+    this.output = addLayers(network, encoder, { ...spec, name: "actor", outputs, stateOffset: 0 }).output;
+    this.gaussian = new Gaussian(network, action, this.output, spec.scaleActions);
+    this.categorical = new Categorical(network, action, this.output);
+    network.weights = shared?.weights ?? arena.allocate(Float32Array, network.size);
+    this.rows = arena.allocate(Int32Array, network.capacity);
   }
 
-  /** Works out the distributions for the first `count` of `rows`, which take the slots from 0 on. `widths` makes sequences of them. */
-  evaluate(
-    { observations, masks, hiddenStates, hiddenSize }: PolicyColumns,
-    rows: Int32Array,
-    count: number,
-    temperature = 1,
-    widths?: readonly number[],
-  ): void {
-    if (hiddenStates) this.network.recurrence?.recall(hiddenStates, hiddenSize, rows, widths ?? [count]);
-    this.encoder.encode(this.network, observations, rows, count, this.rowsPerSlot);
-    this.network.forward(count * this.rowsPerSlot);
-    if (this.layouts.action.continuousSize > 0) this.gaussian.prepare();
-    if (this.layouts.action.categoryCount > 0) this.categorical.prepare(masks, rows, count, temperature);
+  /** Computes the distribution of the action for each sample of the batch. */
+  forward(batch: Batch<PolicyColumns>, temperature = 1): void {
+    this.network.forward(batch);
+    if (this.layouts.action.continuousSize > 0) this.gaussian.forward();
+    if (this.layouts.action.categoryCount > 0) this.categorical.forward(batch, temperature);
   }
 
-  /** log π of the sample in `row`, whose distribution is in `slot`. The parts are independent, so their logs add. */
-  logProbability(slot: number, { samples }: PolicyColumns, row: number): number {
+  /** log π of the sample in `row`, under distribution `index` of the batch. The parts are independent, so their logs add. */
+  logProbability(index: number, { samples }: PolicyColumns, row: number): number {
     const at = row * this.layouts.action.size;
-    return this.gaussian.logProbability(slot, samples, at) + this.categorical.logProbability(slot, samples, at);
+    return this.gaussian.logProbability(index, samples, at) + this.categorical.logProbability(index, samples, at);
   }
 
-  /** Draws the luck of `count` rows from `first` on, each from its own stream, and leaves it in their samples. */
+  /** Fills the samples of `count` rows from `first` on with noise, each row from its own random stream. */
   drawNoise({ samples }: PolicyColumns, first: number, count: number, streams: readonly RandomStream[]): void {
     const { size, continuousSize } = this.layouts.action;
     for (let row = 0, at = first * size; row < count; row++) {
@@ -85,26 +78,23 @@ export class InferenceActor {
     }
   }
 
-  /** Turns that luck into samples and actions. A temperature of 0 is greedy, and needs none. */
-  sampleActions(decisions: PolicyColumns, first: number, count: number, temperature: number): void {
-    const { rows, slots, gaussian, categorical } = this;
-    const { samples, actions, logProbabilities } = decisions;
-    const { size, continuousSize } = this.layouts.action;
-    for (let done = 0; done < count; done += slots) {
-      const block = Math.min(slots, count - done);
-      for (let slot = 0; slot < block; slot++) rows[slot] = first + done + slot;
-      this.evaluate(decisions, rows, block, temperature || 1);
-      this.network.recurrence?.remember(decisions.nextHiddenStates, decisions.hiddenSize, rows);
-      for (let slot = 0; slot < block; slot++) {
-        const row = rows[slot];
-        const at = row * size;
-        gaussian.sample(slot, samples, at, temperature);
-        categorical.sample(slot, samples, at, temperature === 0);
-        for (let index = 0; index < size; index++) {
-          actions[at + index] =
-            index < continuousSize ? gaussian.toAction(samples[at + index], index) : samples[at + index];
-        }
-        logProbabilities[row] = this.logProbability(slot, decisions, row);
+  /** Turns the noise from `drawNoise` into an action for each row. A temperature of 0 is greedy, and needs no noise. */
+  sampleActions(columns: PolicyColumns, first: number, count: number, temperature: number): void {
+    const { rows, gaussian, categorical } = this;
+    const { samples, actions, logProbabilities } = columns;
+    const { size: width, continuousSize } = this.layouts.action;
+    for (let done = 0; done < count; done += rows.length) {
+      const size = Math.min(rows.length, count - done);
+      for (let index = 0; index < size; index++) rows[index] = first + done + index;
+      this.forward({ columns, rows, size }, temperature || 1);
+      for (let index = 0; index < size; index++) {
+        const row = rows[index];
+        const at = row * width;
+        gaussian.sample(index, samples, at, temperature);
+        categorical.sample(index, samples, at, temperature === 0);
+        for (let part = 0; part < width; part++)
+          actions[at + part] = part < continuousSize ? gaussian.toAction(samples[at + part], part) : samples[at + part];
+        logProbabilities[row] = this.logProbability(index, columns, row);
         if (Number.isFinite(logProbabilities[row])) continue;
         throw new PolicygradError(
           "The policy's output is not finite: its weights or an observation are too large for float32. " +
@@ -114,24 +104,36 @@ export class InferenceActor {
     }
   }
 
-  load({ parameters, mean, scale }: PolicyData): this {
-    unpack(this.tensors, parameters, this.parameters);
-    this.encoder.mean.set(mean);
-    this.encoder.scale.set(scale);
-    this.gaussian.refresh();
-    return this;
+  load({ parameters, mean, scale }: PolicyData): void {
+    unpack(this.network.parameters, parameters, this.network.weights);
+    this.normalization.mean.set(mean);
+    this.normalization.scale.set(scale);
+    this.gaussian.clampLogStd();
   }
 }
 
-/** An actor whose weights can be read back. The runtime has no need of that, and is smaller without it. */
+/** An actor with no memory behind it, which shows a policy's layers and the names and shapes of its parameters. */
+export function describeActor(spec: PolicySpec): InferenceActor {
+  return new InferenceActor(countingArena(), spec, 1);
+}
+
+/** Adds what training and evaluation need. The runtime is smaller without these methods. */
 export class Actor extends InferenceActor {
   save(): PolicyData {
-    const { mean, scale } = this.encoder;
-    return {
-      spec: this.spec,
-      parameters: pack(this.tensors, this.parameters),
-      mean: mean.slice(),
-      scale: scale.slice(),
-    };
+    const { spec, network, normalization } = this;
+    const parameters = pack(network.parameters, network.weights);
+    return { spec, parameters, mean: normalization.mean.slice(), scale: normalization.scale.slice() };
+  }
+
+  /** log π of the sample in each of `rows`, which must lie in the arena. With memory, each row starts from its stored state. */
+  logProbabilities(columns: PolicyColumns, rows: Int32Array): Float64Array {
+    const logs = new Float64Array(rows.length);
+    for (let first = 0; first < rows.length; first += this.network.capacity) {
+      const part = rows.subarray(first, first + this.network.capacity);
+      this.forward({ columns, rows: part, size: part.length });
+      for (let index = 0; index < part.length; index++)
+        logs[first + index] = this.logProbability(index, columns, part[index]);
+    }
+    return logs;
   }
 }

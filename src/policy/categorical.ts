@@ -1,64 +1,54 @@
-import type { Arena } from "../kernels/arena.js";
+import type { Kernels, Softmax, WeightedActions } from "../kernels/kernels.js";
+import type { Matrix } from "../kernels/matrix.js";
+import type { Activations, Batch } from "../network/layer.js";
+import type { Network } from "../network/network.js";
 import type { Layout } from "../spaces/layout.js";
+import type { PolicyColumns } from "./columns.js";
 
-/** Where a block's logits lie: that of category `c` in slot `s` is `values[s · stride + first + c · step]`. */
-interface Logits {
-  readonly values: Float32Array;
-  readonly stride: number;
-  readonly first: number;
-  readonly step: number;
-}
-
-/** A softmax for each discrete part of the action, over its legal choices, for a block of decisions. */
-export class Categorical {
-  /** π and log π, by slot and category. */
+/** A softmax over the legal choices of each discrete part of the action. */
+export class Categorical implements Softmax {
+  readonly logits: Matrix;
+  readonly logitStep: number;
+  readonly nvec: Int32Array;
   readonly probabilities: Float32Array;
-  readonly logs: Float32Array;
-  readonly choices: Int32Array;
-  private readonly sums: Float32Array;
+  readonly logProbabilities: Float32Array;
+  readonly sums: Float32Array;
 
+  /** The logits follow the Gaussian means in a row of `output`. With action features, each row holds one logit. */
   constructor(
-    private readonly arena: Arena,
+    private readonly network: Network,
     readonly layout: Layout,
-    readonly logits: Logits,
-    slots: number,
+    readonly output: Activations,
   ) {
-    this.probabilities = arena.allocate(Float32Array, slots * layout.categoryCount);
-    this.logs = arena.allocate(Float32Array, slots * layout.categoryCount);
-    this.sums = arena.allocate(Float32Array, slots * layout.nvec.length);
-    this.choices = arena.allocate(Int32Array, layout.nvec.length);
-    this.choices.set(layout.nvec);
+    const { arena, capacity } = network;
+    const { continuousSize, categoryCount, nvec } = layout;
+    const { address, stride, rowsPerSample } = output;
+    this.logits = { address: address + 4 * continuousSize, columns: categoryCount, stride: rowsPerSample * stride };
+    this.logitStep = rowsPerSample > 1 ? stride : 1;
+    this.probabilities = arena.allocate(Float32Array, capacity * categoryCount);
+    this.logProbabilities = arena.allocate(Float32Array, capacity * categoryCount);
+    this.sums = arena.allocate(Float32Array, capacity * nvec.length);
+    this.nvec = arena.allocate(Int32Array, nvec.length);
+    for (const [part, count] of nvec.entries()) this.nvec[part] = count;
   }
 
-  prepare(masks: Uint8Array | undefined, rows: Int32Array, count: number, temperature: number): void {
-    const { probabilities, logs, sums, choices } = this;
-    const { values, stride, first, step } = this.logits;
-    this.arena.kernels.softmax(
-      probabilities.byteOffset,
-      logs.byteOffset,
-      sums.byteOffset,
-      values.byteOffset + 4 * first,
-      stride,
-      step,
-      masks?.byteOffset ?? 0,
-      rows.byteOffset,
-      count,
-      choices.byteOffset,
-      choices.length,
-      this.layout.categoryCount,
-      Math.min(1 / temperature, 1e30),
-    );
+  /** Call after the network's forward pass. */
+  forward(batch: Batch<PolicyColumns>, temperature: number): void {
+    this.network.arena.kernels.softmax(this, batch.columns.masks, batch, Math.min(1 / temperature, 1e30));
   }
 
-  /** Turns the uniform numbers in `samples`, whose row begins at `at`, into choices. Greedy takes the first likeliest. */
-  sample(slot: number, samples: Float64Array, at: number, greedy: boolean): void {
-    const { probabilities, logs, choices } = this;
+  /**
+   * Replaces the uniform noise in the row of `samples` that begins at `at` with choices from distribution `index` of
+   * the batch. Greedy takes the first of the likeliest choices.
+   */
+  sample(index: number, samples: Float64Array, at: number, greedy: boolean): void {
+    const { probabilities, logProbabilities: logs, nvec } = this;
     const { categoryCount, continuousSize } = this.layout;
-    for (let part = 0, start = slot * categoryCount; part < choices.length; start += choices[part++]) {
+    for (let part = 0, start = index * categoryCount; part < nvec.length; start += nvec[part++]) {
       let chosen = 0;
       let rest = greedy ? 0 : samples[at + continuousSize + part];
-      for (let choice = 0; choice < choices[part] && rest >= 0; choice++) {
-        // Rounding may leave some `rest` after the last choice; it must not fall to one that is illegal.
+      for (let choice = 0; choice < nvec[part] && rest >= 0; choice++) {
+        // Rounding may leave some `rest` after the last choice, and that must not select an illegal one.
         if (greedy ? logs[start + choice] > logs[start + chosen] : probabilities[start + choice] > 0) chosen = choice;
         if (!greedy) rest -= probabilities[start + choice];
       }
@@ -66,13 +56,31 @@ export class Categorical {
     }
   }
 
-  logProbability(slot: number, samples: Float64Array, at: number): number {
-    const { choices } = this;
+  logProbability(index: number, samples: Float64Array, at: number): number {
+    const { nvec } = this;
     const { categoryCount, continuousSize } = this.layout;
     let sum = 0;
-    for (let part = 0, start = slot * categoryCount; part < choices.length; start += choices[part++]) {
-      sum += this.logs[start + (samples[at + continuousSize + part] | 0)];
-    }
+    for (let part = 0, start = index * categoryCount; part < nvec.length; start += nvec[part++])
+      sum += this.logProbabilities[start + (samples[at + continuousSize + part] | 0)];
     return sum;
   }
+}
+
+/**
+ * Writes the gradient of weight · log π + entropyWeight · entropy at the logits, and returns the sum of the entropies.
+ *
+ *   ∂ log π(a) / ∂ logit[c] = [c = a] − π[c]      ∂ entropy / ∂ logit[c] = −π[c] · (log π[c] + entropy)
+ */
+export function categoricalBackward(
+  categorical: Categorical,
+  { columns, rows, size }: Batch<PolicyColumns>,
+  { weights, entropyWeight }: Pick<WeightedActions, "weights" | "entropyWeight">,
+  outputGradient: Activations,
+  kernels: Kernels,
+): number {
+  const { layout, logits, nvec } = categorical;
+  const first = layout.continuousSize;
+  const gradient = { address: outputGradient.address + 4 * first, columns: logits.columns, stride: logits.stride };
+  const actions = { address: columns.samples.byteOffset + 8 * first, columns: nvec.length, stride: layout.size };
+  return kernels.softmaxBackward(categorical, gradient, { rows, size, actions, weights, entropyWeight });
 }

@@ -3,10 +3,10 @@ import { damaged, messageOf } from "../base/errors.js";
 import { toJson } from "../base/json.js";
 import { readChecksummed, writeChecksummed } from "../formats/checksummed-file.js";
 import { elementCount, type StoredTensor, type Tensors } from "../formats/safetensors.js";
-import { parameterCount } from "../network/shape.js";
-import { layOut } from "../spaces/layout.js";
+import { parameterCount } from "../network/parameters.js";
 import { checkSpace } from "../spaces/spaces.js";
-import { actorTensors, type PolicyData, type PolicySpec } from "./spec.js";
+import { describeActor } from "./actor.js";
+import type { PolicyData, PolicySpec } from "./spec.js";
 
 const FORMAT = { noun: "policy", version: 1 };
 
@@ -26,7 +26,7 @@ export function policyTensors({ spec, parameters, mean, scale, critic }: PolicyD
       tensors.set(`${group}.${name}`, { shape: [values.length], values });
   }
   let at = 0;
-  for (const { name, shape } of actorTensors(spec, layOut(spec))) {
+  for (const { name, shape } of describeActor(spec).network.parameters) {
     tensors.set(name, { shape, values: parameters.subarray(at, at + elementCount(shape)) });
     at += elementCount(shape);
   }
@@ -35,14 +35,14 @@ export function policyTensors({ spec, parameters, mean, scale, critic }: PolicyD
 
 export function policyFrom(text: string, stored: Tensors): PolicyData {
   const spec = readSpec(text);
-  const layouts = layOut(spec);
-  const take = (name: string, shape: readonly number[]): StoredTensor["values"] => {
+  const { layouts, network } = describeActor(spec);
+  const read = (name: string, shape: readonly number[]): StoredTensor["values"] => {
     const tensor = stored.get(name);
     if (tensor && `${tensor.shape}` === `${shape}` && tensor.values.every(Number.isFinite)) return tensor.values;
     throw damaged(`"${name}" is not a finite tensor of shape [${shape}]`);
   };
-  const tensors = actorTensors(spec, layouts);
-  const pieces = tensors.map(({ name, shape }) => take(name, shape));
+  const tensors = network.parameters;
+  const pieces = tensors.map(({ name, shape }) => read(name, shape));
   const parameters = new Float32Array(parameterCount(tensors));
   let at = 0;
   for (const piece of pieces) {
@@ -50,10 +50,10 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
     at += piece.length;
   }
   const [mean, scale] = ["mean", "scale"].map((name) =>
-    Float64Array.from(take(`observation.${name}`, [layouts.observation.continuousSize])),
+    Float64Array.from(read(`observation.${name}`, [layouts.observation.continuousSize])),
   );
   const shape = (stored.get("critic.parameters") ?? stored.get("critic.units"))?.shape;
-  const critic = shape && { parameters: take("critic.parameters", shape), units: take("critic.units", [2]) };
+  const critic = shape && { parameters: read("critic.parameters", shape), units: read("critic.units", [2]) };
   return { spec, parameters, mean, scale, critic };
 }
 

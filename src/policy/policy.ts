@@ -1,15 +1,13 @@
 import { mustBe, UsageError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import { actingArena } from "../kernels/acting.js";
-import type { Arena } from "../kernels/arena.js";
-import { rowSize } from "../network/shape.js";
-import { layOut } from "../spaces/layout.js";
+import { type Arena, measure } from "../kernels/arena.js";
 import type { Action, Categories, Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { flatten, flattenMask, unflatten, unflattenCategories } from "../spaces/values.js";
 import { InferenceActor } from "./actor.js";
 import { allocatePolicyColumns, type PolicyColumns } from "./columns.js";
 import { readPolicy, writePolicy } from "./file.js";
-import { actorShape, actorSize, type PolicyData, type PolicySpec } from "./spec.js";
+import type { PolicyData, PolicySpec } from "./spec.js";
 
 export interface ActOptions {
   /** Take the likeliest action, instead of sampling as in training. */
@@ -20,28 +18,28 @@ export interface ActOptions {
   mask?: Mask;
 }
 
-/** A policy in the memory that all policies act in: its weights, and a table for one decision, with and without a mask. */
+/** A policy's place in the arena that all policies act in: its network, and one row for a decision, with and without a mask. */
 interface Workspace {
   readonly arena: Arena;
   readonly actor: InferenceActor;
-  readonly masked: PolicyColumns & { readonly masks: Uint8Array };
+  readonly masked: PolicyColumns;
   readonly unmasked: PolicyColumns;
 }
 
 /** A trained policy, ready to act. */
 export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly streams: [RandomStream];
-  private readonly memory: Float32Array;
+  private readonly hiddenState: Float32Array;
 
   private constructor(
     private readonly data: PolicyData,
-    /** The copies of a policy have the same workspace. */
+    /** A policy shares its workspace with those that `spawn` makes of it. */
     private readonly shared: { workspace?: Workspace },
     seed = Math.floor(Math.random() * 2 ** 53),
   ) {
     if (!Number.isSafeInteger(seed)) throw new UsageError(mustBe("seed", seed, "a whole number"));
     this.streams = [new RandomStream(deriveSeed(seed, Purpose.actions))];
-    this.memory = new Float32Array(data.spec.memory ?? 0);
+    this.hiddenState = new Float32Array(data.spec.memory ?? 0);
   }
 
   /** @internal */
@@ -68,7 +66,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   act(observation: Observation<O>, options?: ActOptions): Action<A> {
     return unflatten(
       this.workspace.actor.layouts.action,
-      this.decide(observation, options, this.streams),
+      this.choose(observation, options, this.streams),
       0,
     ) as Action<A>;
   }
@@ -79,7 +77,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     if (layouts.action.categoryCount === 0)
       throw new UsageError("Only discrete actions have probabilities, and these are continuous.");
     if (options?.temperature === 0) throw new UsageError(mustBe("temperature", 0, "above 0 to give probabilities"));
-    this.decide(observation, options);
+    this.choose(observation, options);
     return unflattenCategories(layouts.action, categorical.probabilities, 0) as Categories<A>;
   }
 
@@ -90,7 +88,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** Call when an episode starts. It clears the policy's memory of the last one; a feed-forward network keeps none. */
   reset(): void {
-    this.memory.fill(0);
+    this.hiddenState.fill(0);
   }
 
   /** The policy as a safetensors file. With `critic: false` it is half the size: only fine-tuning uses the critic. */
@@ -103,14 +101,14 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return this.data;
   }
 
-  /** It is made when it is first needed, and again after the memory has been cleared for other policies. */
+  /** The workspace is made on first use, and again after the arena has been cleared to make room for other policies. */
   private get workspace(): Workspace {
     const { shared } = this;
     if (shared.workspace?.arena !== actingArena()) shared.workspace = openWorkspace(this.data);
     return shared.workspace;
   }
 
-  private decide(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {
+  private choose(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {
     const { actor, masked, unmasked } = this.workspace;
     for (const key in options) {
       if (key !== "mask" && key !== "greedy" && key !== "temperature")
@@ -122,13 +120,13 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
       throw new UsageError(mustBe("temperature", temperature, "a finite number of at least 0"));
     }
     flatten(actor.layouts.observation, observation, unmasked.observations, 0, "observation");
-    if (mask !== undefined) flattenMask(actor.layouts.action, mask, masked.masks, 0, "mask");
+    if (mask !== undefined) flattenMask(actor.layouts.action, mask, masked.masks as Uint8Array, 0, "mask");
     else if (actor.spec.masked) throw new UsageError("This policy was trained with action masks: pass { mask }.");
     if (streams && temperature > 0) actor.drawNoise(unmasked, 0, 1, streams);
     else unmasked.samples.fill(0);
-    unmasked.hiddenStates?.set(this.memory);
+    unmasked.hiddenStates?.set(this.hiddenState);
     actor.sampleActions(mask === undefined ? unmasked : masked, 0, 1, temperature);
-    if (streams && unmasked.hiddenStates) this.memory.set(unmasked.nextHiddenStates);
+    if (streams && unmasked.hiddenStates) this.hiddenState.set(unmasked.nextHiddenStates);
     return unmasked.actions;
   }
 }
@@ -150,23 +148,21 @@ export async function loadPolicy<O extends Space = Unchecked, A extends Space = 
 }
 
 function openWorkspace(data: PolicyData): Workspace {
-  const arena = actingArena(bytesToAct(data.spec));
-  const actor = new InferenceActor(arena, data.spec, 1).load(data);
-  const unmasked = allocatePolicyColumns(arena, actor.layouts, false, data.spec.memory ?? 0, 1);
-  const masks = arena.allocate(Uint8Array, actor.layouts.action.categoryCount);
-  return { arena, actor, unmasked, masked: { ...unmasked, masks } };
+  const allocate = (arena: Arena): Workspace => {
+    const actor = new InferenceActor(arena, data.spec, 1);
+    const masked = allocatePolicyColumns(
+      arena,
+      { layouts: actor.layouts, masked: true, hiddenSize: data.spec.memory },
+      1,
+    );
+    return { arena, actor, masked, unmasked: { ...masked, masks: undefined } };
+  };
+  const workspace = allocate(actingArena(measure(allocate)));
+  workspace.actor.load(data);
+  return workspace;
 }
 
-/** An upper bound on the memory of one decision at a time, with room to align each array. */
-function bytesToAct(spec: PolicySpec): number {
-  const layouts = layOut(spec);
-  const { observation, action } = layouts;
-  const rows = observation.features?.actions ?? 1;
-  const floats = actorSize(spec, layouts) + rows * rowSize(actorShape(spec, layouts)) + 3 * action.categoryCount;
-  return 4 * floats + 32 * (observation.size + action.size) + 128 * (spec.hidden.length + 40);
-}
-
-/** By its shape and not its class, since a program may hold two copies of this package. */
+/** Checks for a method rather than the class, since a program may hold two copies of this package. */
 export function requirePolicy(field: string, value: Policy, expected = "a policy from train or loadPolicy"): void {
   if (typeof value?.toData !== "function") throw new UsageError(mustBe(field, value, expected));
 }

@@ -1,7 +1,5 @@
-import { roundUp } from "../kernels/kernels.js";
-import { type NetworkShape, paddedSize, type Tensor, tensorsOf } from "../network/shape.js";
-import type { Activation } from "../options/options.js";
-import type { Layouts, Spaces } from "../spaces/layout.js";
+import type { Activation, ResolvedOptions } from "../options/options.js";
+import type { Spaces } from "../spaces/layout.js";
 
 /** Everything about a policy except its numbers. */
 export interface PolicySpec extends Spaces {
@@ -19,6 +17,25 @@ export interface PolicySpec extends Spaces {
   readonly environment: EnvironmentRecord;
 }
 
+/** The spec of a new policy. Whether it is masked is not known until the environment has been opened. */
+export function specOf(
+  { observationSpace, actionSpace }: Spaces,
+  options: ResolvedOptions,
+  environment: EnvironmentRecord,
+): PolicySpec {
+  const { hidden, memory, activation, bias, normalizeObservations, scaleActions = false, actionRepeat } = options;
+  const network = {
+    hidden,
+    ...(memory > 0 && { memory }),
+    activation,
+    bias,
+    normalizeObservations,
+    scaleActions,
+    actionRepeat,
+  };
+  return { observationSpace, actionSpace, ...network, masked: false, environment };
+}
+
 /** What a policy was trained on. It is only a label: nothing is ever loaded from it but a built-in. */
 export interface EnvironmentRecord {
   readonly name: string;
@@ -29,7 +46,7 @@ export interface EnvironmentRecord {
 /** A policy as plain data. */
 export interface PolicyData {
   readonly spec: PolicySpec;
-  /** The tensors of `actorTensors`, packed. */
+  /** The actor's parameters, packed. */
   readonly parameters: Float32Array;
   /** The network sees (number − mean) · scale for each number of an observation. */
   readonly mean: Float64Array;
@@ -38,38 +55,5 @@ export interface PolicyData {
   readonly critic?: CriticData;
 }
 
-/** A value network, packed as the actor is. With `units` = [offset, scale], V = offset + scale · its output. */
+/** A value network's packed parameters, and its PopArt statistics [mean, std]: V = mean + std · the network's output. */
 export type CriticData = Readonly<Record<"parameters" | "units", Float32Array | Float64Array>>;
-
-/** A network that reads whole observations. */
-export function networkShape(spec: PolicySpec, { observation }: Layouts, outputs: number): NetworkShape {
-  const { continuousSize, categoryCount, nvec } = observation;
-  return {
-    numbers: continuousSize,
-    categories: categoryCount,
-    choices: nvec.length,
-    outputs,
-    hidden: spec.hidden,
-    memory: spec.memory ?? 0,
-    activation: spec.activation,
-    bias: spec.bias,
-  };
-}
-
-/** The actor gives the Gaussian means, then the logits; or, with action features, one score for each action's row. */
-export function actorShape(spec: PolicySpec, layouts: Layouts): NetworkShape {
-  const { features, continuousSize } = layouts.observation;
-  if (!features) return networkShape(spec, layouts, layouts.action.continuousSize + layouts.action.categoryCount);
-  return { ...networkShape(spec, layouts, 1), numbers: continuousSize - (features.actions - 1) * features.features };
-}
-
-/** The padded length of the actor's parameters: the network's, then log σ. */
-export function actorSize(spec: PolicySpec, layouts: Layouts): number {
-  return paddedSize(actorShape(spec, layouts)) + roundUp(layouts.action.continuousSize);
-}
-
-export function actorTensors(spec: PolicySpec, layouts: Layouts): Tensor[] {
-  const shape = actorShape(spec, layouts);
-  const logStd = { name: "logStd", shape: [layouts.action.continuousSize], at: paddedSize(shape), stride: 0 };
-  return [...tensorsOf(shape, "actor"), ...(layouts.action.continuousSize > 0 ? [logStd] : [])];
-}

@@ -6,9 +6,9 @@ import { expectClose } from "../../test/support/numbers.js";
 import { pick } from "./rollout-buffer.js";
 
 async function collect(env, options) {
-  const { trainer, yielder } = await openTrainer(env, { envs: 1, ...options });
-  await trainer.collect(yielder);
-  return { ...trainer.rollout, rows: trainer.rows };
+  const { rollout, collect } = await openTrainer(env, { envs: 1, ...options });
+  await collect();
+  return rollout;
 }
 
 const bytesAfter = async (env, options) =>

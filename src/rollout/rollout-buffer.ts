@@ -1,9 +1,10 @@
 import type { RandomStream } from "../base/random.js";
 import type { Arena } from "../kernels/arena.js";
-import { allocatePolicyColumns, type PolicyColumns } from "../policy/columns.js";
+import type { ColumnShape, PolicyColumns } from "../policy/columns.js";
 import type { Layouts } from "../spaces/layout.js";
+import { allocateColumns, bytesForRows, COLLECTED, type RolloutColumns } from "./columns.js";
 
-/** A run of consecutive decisions by one player in one episode. It ends in a termination, or with a state to bootstrap from. */
+/** Consecutive decisions by one player in one episode. They end in a termination, or with an observation to bootstrap from. */
 export interface Segment {
   /** The number of its episode, and how many of the player's decisions came before it. */
   readonly episode: number;
@@ -17,23 +18,6 @@ export interface Segment {
   readonly carried?: boolean;
 }
 
-/** More than the bytes by which all the columns of a table are padded. */
-const PADDING = 2048;
-
-type Column = Float64Array | Float32Array | Uint8Array;
-
-/** A row for each decision: what the policy saw and chose, what that paid, and what the estimator made of it. */
-export interface RolloutColumns extends PolicyColumns {
-  readonly rewards: Float64Array;
-  readonly values: Float64Array;
-  readonly advantages: Float64Array;
-  readonly valueTargets: Float64Array;
-  /** Not a column: the rows of the decisions, in the order in which they are learned from. */
-  readonly order: Int32Array;
-  /** For each place in the order, how many decisions of its sequence come before it; 0 at the place after the last. */
-  readonly depths: Int32Array;
-}
-
 /** Chooses the actions of `count` rows from `first` on, each with its own random stream. */
 export type ChooseActions = (
   columns: RolloutColumns,
@@ -42,45 +26,23 @@ export type ChooseActions = (
   streams: readonly RandomStream[],
 ) => void;
 
-/** What the columns' widths depend on. */
-interface RolloutShape {
-  readonly layouts: Layouts;
-  readonly masked: boolean;
-  readonly hiddenSize?: number;
-}
-
-export function allocateColumns(
-  arena: Arena,
-  { layouts, masked, hiddenSize = 0 }: RolloutShape,
-  capacity: number,
-): RolloutColumns {
-  const column = (): Float64Array => arena.allocate(Float64Array, capacity);
-  return {
-    ...allocatePolicyColumns(arena, layouts, masked, hiddenSize, capacity),
-    rewards: column(),
-    values: column(),
-    advantages: column(),
-    valueTargets: column(),
-    order: arena.allocate(Int32Array, capacity),
-    depths: arena.allocate(Int32Array, capacity + 1),
-  };
-}
-
-/** One batch of experience. Rows are in the order in which they happened, and the segments tell which go together. */
+/** One batch of experience. Rows are in the order in which they happened, and the segments tell which belong together. */
 export class RolloutBuffer {
+  /** Replaced whenever the buffer grows. */
   columns: RolloutColumns;
   segments: Segment[] = [];
-  /** The rows in use, among them the final observations of segments. */
+  /** How many rows are in use, counting the final observations of segments. */
   size = 0;
-
+  /** The rows of the decisions, as `listRows` last listed them. It is a view of `columns.order`. */
+  rows: Int32Array = new Int32Array(0);
   readonly layouts: Layouts;
-  /** The addresses at which the table begins and ends. */
+  /** The addresses at which the columns begin and end. */
   private start: number;
   private end: number;
 
   constructor(
     private readonly arena: Arena,
-    private readonly shape: RolloutShape,
+    private readonly shape: ColumnShape,
     private capacity: number,
   ) {
     this.layouts = shape.layouts;
@@ -89,13 +51,11 @@ export class RolloutBuffer {
     this.end = arena.used;
   }
 
-  static bytesPerRow({ layouts: { observation, action }, hiddenSize = 0 }: RolloutShape): number {
-    return 8 * (observation.size + 2 * action.size + hiddenSize + 6) + action.categoryCount;
-  }
-
   /** How many rows there is memory for. */
-  get mostRows(): number {
-    return Math.floor(((this.arena.limit ?? 0) - this.nextStart - PADDING) / RolloutBuffer.bytesPerRow(this.shape));
+  get maxRows(): number {
+    // Each column is padded, by an amount that repeats every 64 rows.
+    const [few, more] = [64, 128].map((rows) => bytesForRows(this.shape, rows));
+    return Math.floor((64 * ((this.arena.limit ?? 0) - this.nextStart - few)) / (more - few));
   }
 
   clear(): void {
@@ -103,7 +63,7 @@ export class RolloutBuffer {
     this.segments = [];
   }
 
-  /** Appends `count` rows for the caller to fill, and returns the first. Views of the table from before are no longer valid. */
+  /** Appends `count` rows for the caller to fill, and returns the first. Read `columns` again afterwards. */
   extend(count: number): number {
     if (this.size + count > this.capacity) this.grow(this.size + count);
     this.size += count;
@@ -111,11 +71,14 @@ export class RolloutBuffer {
   }
 
   /** Appends a row that holds row `from` of the given observations and masks, and returns it. */
-  add(source: Pick<PolicyColumns, "observations" | "masks">, from: number, memory?: Float32Array): number {
+  add(source: Pick<PolicyColumns, "observations" | "masks">, from: number, hiddenState?: Float32Array): number {
     const row = this.extend(1);
     const { observations, masks, hiddenStates, hiddenSize } = this.columns;
-    if (memory)
-      hiddenStates?.set(memory.length > hiddenSize ? memory.subarray(0, hiddenSize) : memory, row * hiddenSize);
+    if (hiddenState)
+      hiddenStates?.set(
+        hiddenState.length > hiddenSize ? hiddenState.subarray(0, hiddenSize) : hiddenState,
+        row * hiddenSize,
+      );
     copyRow(source.observations, from, observations, row, this.layouts.observation.size);
     if (masks && source.masks) {
       const { categoryCount } = this.layouts.action;
@@ -126,28 +89,19 @@ export class RolloutBuffer {
   }
 
   /** The columns that collecting fills and learning reads. */
-  get collected(): [name: string, values: Column, width: number][] {
-    const { columns, layouts } = this;
-    const widths = {
-      observations: layouts.observation.size,
-      masks: layouts.action.categoryCount,
-      hiddenStates: columns.hiddenSize,
-      samples: layouts.action.size,
-      logProbabilities: 1,
-      rewards: 1,
-    };
-    return Object.entries(widths).flatMap(([name, width]) => {
-      const values = columns[name as keyof typeof widths];
-      return values ? [[name, values, width]] : [];
+  get collected(): [name: string, values: Float64Array | Float32Array | Uint8Array, width: number][] {
+    return COLLECTED.flatMap((name) => {
+      const values = this.columns[name];
+      return values ? [[name, values, values.length / this.capacity]] : [];
     });
   }
 
-  /** A row's numbers in all those columns. */
+  /** A row's numbers in all the collected columns. */
   readRow(row: number): number[] {
     return this.collected.flatMap(([, values, width]) => [...values.subarray(row * width, (row + 1) * width)]);
   }
 
-  /** Appends what `readRow` gave, and returns its row. */
+  /** Appends what `readRow` returned, and returns its row. */
   appendRow(numbers: readonly number[]): number {
     const row = this.extend(1);
     let at = 0;
@@ -159,34 +113,34 @@ export class RolloutBuffer {
   }
 
   /**
-   * Lists the row of every decision in the table's order, segment by segment: so who played an episode does not
-   * matter. Each segment is cut into sequences of at most `sequenceLength`. A carried decision is a sequence by itself,
-   * since the next one's recurrent state came from other weights.
+   * Lists the row of every decision in `rows`, segment by segment, so that the order does not depend on which copy played
+   * an episode. Each segment is cut into sequences of at most `sequenceLength`. A carried decision is a sequence by
+   * itself, since the hidden state after it came from other weights.
    */
-  decisionRows(sequenceLength = 1): Int32Array {
-    const { order, depths } = this.columns;
+  listRows(sequenceLength = 1): void {
+    const { order, timeIndices } = this.columns;
     let next = 0;
     for (const { rows, carried } of this.segments) {
       for (let step = 0; step < rows.length; step++) {
-        if (sequenceLength > 1) depths[next] = (carried && step > 0 ? step - 1 : step) % sequenceLength;
+        if (sequenceLength > 1) timeIndices[next] = (carried && step > 0 ? step - 1 : step) % sequenceLength;
         order[next++] = rows[step];
       }
     }
-    depths[next] = 0;
-    return order.subarray(0, next);
+    timeIndices[next] = 0;
+    this.rows = order.subarray(0, next);
   }
 
-  /** A table that is the last thing in its arena grows in place. Any other moves to the end, and leaves its place unused. */
+  /** Columns that are the last thing in their arena grow in place. Others move to its end, and leave their place unused. */
   private get nextStart(): number {
     return this.arena.used === this.end ? this.start : this.arena.used;
   }
 
   private grow(rows: number): void {
     const { arena, shape, nextStart } = this;
-    const capacity = Math.max(rows, Math.min(Math.ceil(1.5 * this.capacity), this.mostRows));
-    // A refusal comes here, while the table is still whole.
-    arena.growTo?.(nextStart + capacity * RolloutBuffer.bytesPerRow(shape) + PADDING - 1);
-    // The observations come first, so in place they stay where they are. The other columns are set aside.
+    const capacity = Math.max(rows, Math.min(Math.ceil(1.5 * this.capacity), this.maxRows));
+    // If there is not enough memory, this throws before any column has been changed.
+    arena.growTo?.(nextStart + bytesForRows(shape, capacity));
+    // The observations come first, so in place they stay where they are. The other columns are copied out and back.
     const { hiddenSize: _, observations, ...others } = this.columns;
     const copies = Object.entries(others).map(
       ([name, values]) => [name as keyof typeof others, values?.slice()] as const,

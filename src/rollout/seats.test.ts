@@ -8,11 +8,11 @@ import { pick } from "./rollout-buffer.js";
 
 /** Each segment of some batches: what it saw, what it was paid, and what it bootstraps from. */
 async function batchesOf(env, options, count, gamma = 1) {
-  const { trainer, yielder } = await openTrainer(env, { envs: 1, ...options });
+  const { rollout, collect } = await openTrainer(env, { envs: 1, ...options });
   const batches = [];
   while (batches.length < count) {
-    await trainer.collect(yielder, { gamma });
-    const { columns, segments } = trainer.rollout;
+    await collect({ gamma });
+    const { columns, segments } = rollout;
     batches.push(
       segments.map(({ rows, finalRow }) => ({
         seen: [...pick(columns.observations, rows)],

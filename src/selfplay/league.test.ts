@@ -7,7 +7,6 @@ import { nim, nursery, signal } from "../../test/support/games.js";
 import { openTrainer } from "../../test/support/internals.js";
 import { readLog, stopAfter } from "../../test/support/runs.js";
 import { ratingOf } from "../evaluation/match.js";
-import { Run } from "../training/run.js";
 
 const perfect = (sticks) => sticks % 4 || 1;
 const SEEDS = [1, 2, 3];
@@ -57,11 +56,11 @@ test("characters that come and go each remember their own sign", async () => {
 
 test("the pool is bounded, spans the run, and each member keeps its own weights and normaliser", async () => {
   const env = { ...nursery, competitive: true };
-  const { trainer } = await openTrainer(env, { steps: 80_000, poolSize: 4, hidden: [4] });
+  const { trainer, learner } = await openTrainer(env, { steps: 80_000, poolSize: 4, hidden: [4] });
   const policies = new Map();
-  await new Run(trainer, env).loop(({ steps }) => policies.set(steps, trainer.learner.actor.save()));
-  const { members } = trainer.league.pool;
-  expect([members.length, trainer.league.players.length]).toEqual([4, 5]);
+  await trainer.learn(({ steps }) => policies.set(steps, learner.actor.save()));
+  const { members } = trainer.sampler.league.pool;
+  expect([members.length, trainer.sampler.league.players.length]).toEqual([4, 5]);
   for (const { player, steps } of members) expect(player.actor.save()).toEqual(policies.get(steps));
   expect(Math.min(...members.map(({ steps }) => steps))).toBeLessThan(40_000);
 });
@@ -73,10 +72,10 @@ test("an opponent's moves and an opening's are never learned from, or counted", 
   const { steps, rating } = await train({ env, opponent, steps: 5000 });
   expect([steps, rating]).toEqual([moves - replies, undefined]);
 
-  const { trainer, yielder } = await openTrainer(signal, { randomOpening: 1, episodesPerUpdate: 1000 });
-  await trainer.collect(yielder);
-  const speakers = [...trainer.rows].filter((row) => trainer.rollout.columns.observations[row] < 2).length;
-  expect(trainer.rows.length - speakers).toBe(1000);
+  const { rollout, collect } = await openTrainer(signal, { randomOpening: 1, episodesPerUpdate: 1000 });
+  await collect();
+  const speakers = [...rollout.rows].filter((row) => rollout.columns.observations[row] < 2).length;
+  expect(rollout.rows.length - speakers).toBe(1000);
   expect(speakers).toBeCloseTo(500, -2);
 });
 

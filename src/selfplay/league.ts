@@ -6,12 +6,11 @@ import { seatsOf } from "../environment/contract.js";
 import { allowsMoreCopies } from "../evaluation/evaluator.js";
 import { against } from "../evaluation/match.js";
 import { type EnvContext, type PolicyLike, playerOf } from "../evaluation/players.js";
-import { pullToward } from "../learner/kl-penalty.js";
+import type { KlPenalty } from "../learner/kl-penalty.js";
 import type { ResolvedOptions } from "../options/options.js";
 import type { Actor } from "../policy/actor.js";
 import type { Player } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
-import type { RolloutColumns } from "../rollout/rollout-buffer.js";
 import { EloEvaluator, LEAST_GAMES } from "./elo-evaluator.js";
 import { Pool } from "./pool.js";
 import { ZeroSumDetector } from "./zero-sum-detector.js";
@@ -55,11 +54,13 @@ export class League implements Stateful {
     return against(env, random.int(seatsOf(env)), this.players.length - 1 - random.int(length));
   };
 
-  /** Call once a batch has its advantages. */
-  async steady(columns: RolloutColumns, rows: Int32Array, yielder: Yielder): Promise<void> {
-    const latest = this.pool.byAge.at(-1);
-    if (latest && this.options.anchor)
-      await pullToward(latest.player.actor, this.options.anchor, columns, rows, yielder);
+  /**
+   * Self-play by plain gradients circles round a mixed equilibrium, as in rock-paper-scissors, in ever wider loops. A KL
+   * penalty toward the latest past self damps them, and leaves the equilibrium where it is (Perolat and others, 2021).
+   */
+  get klPenalty(): KlPenalty | undefined {
+    const [latest, coefficient] = [this.pool.byAge.at(-1), this.options.anchor];
+    return latest && coefficient ? { reference: latest.player.actor, coefficient } : undefined;
   }
 
   /** Call after each update. When it is time, it rates the policy and admits it to the pool. */

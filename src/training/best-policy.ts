@@ -2,13 +2,12 @@ import { deriveSeed, Purpose } from "../base/random.js";
 import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 import { mean, standardError } from "../base/statistics.js";
 import type { Yielder } from "../base/yielder.js";
-import type { EnvDefinition } from "../environment/contract.js";
 import { allowsMoreCopies, Evaluator } from "../evaluation/evaluator.js";
 import type { ResolvedOptions } from "../options/options.js";
 import type { PolicyData } from "../policy/spec.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import type { Report } from "./progress.js";
-import type { Run } from "./run.js";
+import type { Trainer } from "./trainer.js";
 
 /** By default there are at most this many evaluations, and they take at most this share of the environment's steps. */
 const MOST_EVALUATIONS = 10;
@@ -47,14 +46,11 @@ export class BestPolicyTracker implements Stateful {
   private readonly evaluator: Evaluator;
   private readonly options: ResolvedOptions;
 
-  constructor(
-    private readonly run: Run,
-    private readonly env: EnvDefinition,
-  ) {
-    const { options, engine, learner } = run.trainer;
+  constructor(private readonly trainer: Trainer) {
+    const { env, options, device, learner } = trainer;
     this.options = options;
     this.evaluator = new Evaluator(
-      { env, arena: engine.arena, masked: learner.actor.spec.masked },
+      { env, arena: device.arena, masked: learner.actor.spec.masked },
       options,
       "selection",
     );
@@ -73,12 +69,13 @@ export class BestPolicyTracker implements Stateful {
   /** An evaluation that the user has asked for takes the place of the ratings. */
   private get byRating(): boolean {
     const { evalEvery, evalEpisodes } = this.options;
-    return this.run.trainer.league?.judge.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
+    return this.trainer.sampler.league?.judge.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
   }
 
   /** Returns the latest policy's mean return, if it was time to evaluate. */
   async consider({ steps, meanLength }: Report, yielder: Yielder): Promise<number | undefined> {
-    const { league, learner } = this.run.trainer;
+    const { learner, env } = this.trainer;
+    const { league } = this.trainer.sampler;
     if (league?.judge.strength && this.byRating) {
       if (league.admittedAt !== steps) return;
       const { leads, strength, ratingError } = league.judge;
@@ -87,7 +84,7 @@ export class BestPolicyTracker implements Stateful {
         [this.policy, this.bestAt, this.figure] = [learner.savePolicy(), steps, [strength.rating, ratingError]];
       return;
     }
-    const episodes = this.episodesDue(steps, meanLength ?? this.env.maxSteps ?? STEP_CAP);
+    const episodes = this.episodesDue(steps, meanLength ?? env.maxSteps ?? STEP_CAP);
     return episodes > 0 ? this.evaluate(episodes, steps, yielder) : undefined;
   }
 
@@ -100,13 +97,13 @@ export class BestPolicyTracker implements Stateful {
 
   /** Call when the environment has changed. The best policy is scored afresh, and must beat the latest to stay. */
   async reconsider(yielder: Yielder): Promise<void> {
-    this.run.trainer.league?.judge.forgetPeak();
+    this.trainer.sampler.league?.judge.forgetPeak();
     if (this.byRating) this.policy = undefined;
     if (!this.policy) return;
     const episodes = this.scoredEpisodes || LEAST_EPISODES;
     const returns = await this.play(this.policy, episodes, this.seed, yielder);
     [this.score, this.scoredEpisodes, this.figure] = [mean(returns), episodes, figureOf(returns)];
-    await this.evaluate(episodes, this.run.progress.steps, yielder);
+    await this.evaluate(episodes, this.trainer.progress.steps, yielder);
   }
 
   private get seed(): number {
@@ -115,7 +112,7 @@ export class BestPolicyTracker implements Stateful {
 
   private async evaluate(episodes: number, steps: number, yielder: Yielder): Promise<number | undefined> {
     const { seed } = this;
-    const latest = this.run.trainer.learner.savePolicy();
+    const latest = this.trainer.learner.savePolicy();
     const returns = await this.play(latest, episodes, seed, yielder);
     if (returns.length === 0) return;
     let { policy, bestAt, score, scoredEpisodes, figure } = this;
@@ -124,7 +121,7 @@ export class BestPolicyTracker implements Stateful {
     if (!policy || mean(returns) >= score || !clearlyAbove(await careful(policy, 1), await careful(latest, 1)))
       [policy, bestAt, score, scoredEpisodes, figure] = [latest, steps, mean(returns), episodes, figureOf(returns)];
     // Episodes that had no part in the choice give a return that the choice has not flattered.
-    const fresh = this.run.finished ? await careful(policy, 2) : [];
+    const fresh = this.trainer.finished ? await careful(policy, 2) : [];
     if (fresh.length > 0) figure = figureOf(fresh);
     Object.assign(this, { policy, bestAt, score, scoredEpisodes, figure, evaluatedAt: steps });
     return mean(returns);
@@ -145,8 +142,8 @@ export class BestPolicyTracker implements Stateful {
   /** How many episodes to evaluate on now, given their usual length; 0 if it is not yet time. */
   private episodesDue(steps: number, length: number): number {
     const { evalEvery, evalEpisodes } = this.options;
-    if (evalEvery === "none" || (evalEvery === "auto" && !allowsMoreCopies(this.env, this.options))) return 0;
-    const size = length * (this.env.agents ?? 1);
+    if (evalEvery === "none" || (evalEvery === "auto" && !allowsMoreCopies(this.trainer.env, this.options))) return 0;
+    const size = length * (this.trainer.env.agents ?? 1);
     const episodes =
       evalEpisodes === "auto" ? Math.round(Math.max(LEAST_EPISODES, Math.min(2000 / size, 1000))) : evalEpisodes;
     const due =
@@ -155,11 +152,11 @@ export class BestPolicyTracker implements Stateful {
           Math.max(this.options.steps / MOST_EVALUATIONS, (episodes * size) / SHARE_OF_STEPS)
         : Math.floor(steps / evalEvery) > Math.floor(this.evaluatedAt / evalEvery);
     // The last policy is the best unless there is another to set it against.
-    return due || (this.run.finished && (this.evaluatedAt > 0 || evalEvery !== "auto")) ? episodes : 0;
+    return due || (this.trainer.finished && (this.evaluatedAt > 0 || evalEvery !== "auto")) ? episodes : 0;
   }
 
   private async play(policy: PolicyData, episodes: number, seed: number, yielder: Yielder): Promise<number[]> {
-    const { league } = this.run.trainer;
+    const { league } = this.trainer.sampler;
     const opponent = league?.opponent ?? (league?.judge.strength && league.judge.chance);
     const finished = await this.evaluator.play(policy, opponent ? [opponent] : [], episodes, seed, yielder);
     return finished.map((episode) => episode.return);

@@ -1,14 +1,13 @@
 // How much memory the parts of a run need, and what to change when it does not fit.
 
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
-import { MEMORY_LIMIT } from "../kernels/arena.js";
-import { requireMemory } from "../kernels/learning-arena.js";
-import { blockRows, MOST_SHARDS, memorySizeOf, plansOf } from "../learner/model.js";
-import { rowSize } from "../network/shape.js";
+import { MEMORY_LIMIT, measure } from "../kernels/arena.js";
+import { type LearningArena, requireMemory } from "../kernels/learning-arena.js";
+import { allocateModel, columnShape, type LearnerSettings } from "../learner/model.js";
+import { Workspace } from "../learner/workspace.js";
 import type { ResolvedOptions } from "../options/options.js";
-import type { PolicySpec } from "../policy/spec.js";
-import { RolloutBuffer } from "../rollout/rollout-buffer.js";
-import { layOut } from "../spaces/layout.js";
+import { Actor } from "../policy/actor.js";
+import { bytesForRows } from "../rollout/columns.js";
 import { episodesInBatch, expectedEpisodeSize } from "./batch-size.js";
 
 /** The rows that a batch starts with: its decisions and some final observations. It grows if it needs more. */
@@ -20,50 +19,44 @@ export function expectedRows(options: ResolvedOptions, env: EnvDefinition): numb
     : 2 * episodesInBatch(options, Infinity, expectedEpisodeSize(env));
 }
 
-/** Refuses sizes that cannot fit, before anything is made. */
-export function requireRoom(spec: PolicySpec, options: ResolvedOptions, env: EnvDefinition): void {
-  // The parameters, their transposes, Adam's two moments and the gradients; then each layer's outputs and their gradient.
-  const floats = plansOf(spec, options).reduce(
-    (sum, { shape, size }) => sum + (4 + MOST_SHARDS) * size + blockRows(options) * rowSize(shape),
-    0,
-  );
-  const batch = expectedRows(options, env) * bytesPerRow(spec, options);
-  requireMemory(4 * floats, MEMORY_LIMIT, `networks with hidden layers [${options.hidden}]`);
-  requireMemory(4 * floats + batch, MEMORY_LIMIT, "the networks and a batch of this size");
+/** Refuses sizes that cannot fit, before anything is allocated. */
+export function requireRoom(settings: LearnerSettings, env: EnvDefinition): void {
+  const { options } = settings;
+  const networks = measure((arena: LearningArena) => new Workspace(arena, allocateModel(arena, settings)));
+  const batch = bytesForRows(columnShape(settings), expectedRows(options, env));
+  requireMemory(networks, MEMORY_LIMIT, `networks with hidden layers [${options.hidden}]`);
+  requireMemory(networks + batch, MEMORY_LIMIT, "the networks and a batch of this size");
 }
 
 /**
- * An estimate for the policies that play beside the learner: the one that is evaluated, and in a game the opponents.
- * Each has weights, and a network and a table with a row for each seat. If it is too low, the batch has to move once more.
+ * An estimate for the policies that play besides the learner: the one that is evaluated, and in a game the opponents.
+ * Each has an actor, and a buffer with a row for each seat. If the estimate is too low, the rollout has to move once.
  */
-export function bytesForPlayers(spec: PolicySpec, options: ResolvedOptions, env: EnvDefinition, limit: number): number {
-  const [{ shape, size }] = plansOf(spec, options);
+export function bytesForPlayers(settings: LearnerSettings, env: EnvDefinition, limit: number): number {
+  const { spec, options } = settings;
   const players = seatsOf(env) > 1 ? (options.poolSize ?? 0) + 4 : 1;
   const rows = 64 + 2 * options.envs * seatsOf(env);
-  return Math.min(limit / 16, players * (4 * size + rows * (4 * rowSize(shape) + bytesPerRow(spec, options))));
+  const bytes = measure((arena) => new Actor(arena, spec, rows)) + bytesForRows(columnShape(settings), rows);
+  return Math.min(limit / 16, players * bytes);
 }
 
 /**
- * For a batch that has outgrown the `mostRows` that fit. It names only options that a resumed run may change.
+ * For a batch that has outgrown the `maxRows` that fit. It names only options that a resumed run may change.
  * `episodes` is how many were asked for, and `resumable` is whether an update has been done.
  */
 export function adviseSmallerBatch(
   { envs, rolloutSteps, actionRepeat }: ResolvedOptions,
   env: EnvDefinition,
   episodes: number,
-  mostRows: number,
+  maxRows: number,
   resumable: boolean,
 ): string {
   // An episode has a row for each decision and one for its final observation, so a step adds at most two for each seat.
-  const rowsPerSeat = mostRows / (env.agents ?? 1);
-  const [option, now, sure] = rolloutSteps
+  const rowsPerSeat = maxRows / (env.agents ?? 1);
+  const [option, now, safe] = rolloutSteps
     ? ["rolloutSteps", rolloutSteps, rowsPerSeat / (2 * envs) - 1]
     : ["episodesPerUpdate", episodes, rowsPerSeat / (Math.ceil((env.maxSteps ?? Infinity) / actionRepeat) + 1)];
   if (now === 1) return rolloutSteps ? "Lower envs." : "One episode is too long: lower the environment's maxSteps.";
-  const advised = Math.floor(sure >= 2 && sure < now ? sure : now / 2);
+  const advised = Math.floor(safe >= 2 && safe < now ? safe : now / 2);
   return `Lower ${option} to ${advised}${resumable ? "; a run with a folder can be resumed with that option" : ""}.`;
-}
-
-function bytesPerRow(spec: PolicySpec, options: ResolvedOptions): number {
-  return RolloutBuffer.bytesPerRow({ layouts: layOut(spec), masked: true, hiddenSize: memorySizeOf(options) });
 }

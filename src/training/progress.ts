@@ -1,6 +1,6 @@
-import type { UpdateDiagnostics } from "../algorithms/update.js";
 import type { StateDict, Stateful, StateReader } from "../base/stateful.js";
 import { mean } from "../base/statistics.js";
+import type { UpdateDiagnostics } from "../learner/diagnostics.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
 import type { Rating } from "../selfplay/elo-evaluator.js";
 

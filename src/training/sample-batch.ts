@@ -1,69 +1,33 @@
-// Whole episodes that one trainer plays for another: what it needs to be told, and what it sends back.
-
+// A batch of whole episodes as bytes, which a queue's worker sends to the run that asked for it.
 import { damaged } from "../base/errors.js";
 import { toJson } from "../base/json.js";
-import { loadParts, saveParts } from "../base/stateful.js";
-import type { Yielder } from "../base/yielder.js";
 import type { MetricTotals } from "../environment/vector-env.js";
 import { readSafetensors, type Tensors, writeSafetensors } from "../formats/safetensors.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
 import type { RolloutBuffer, Segment } from "../rollout/rollout-buffer.js";
-import { type Checkpoint, writeCheckpoint } from "./checkpoint.js";
-import type { Trainer } from "./trainer.js";
 
-/** Has episodes `first` to `first + count − 1` played elsewhere, and gives their parcels in order. */
-export type RemoteCollector = (
-  snapshot: Uint8Array,
-  first: number,
-  count: number,
-  yielder: Yielder,
-) => Promise<Uint8Array[]>;
-
-export interface Batch {
+/** What collecting a batch gives, besides the rows in the rollout buffer. */
+export interface BatchSummary {
   readonly episodes: FinishedEpisode[];
   readonly decisions: number;
   readonly metrics: MetricTotals[];
 }
 
-/** A checkpoint with only what acting takes. */
-export function writeSnapshot({ learner, options, engine, actingParts }: Trainer): Uint8Array {
-  // With memory the critic runs beside the actor, to keep its own recurrent state.
-  const policy = options.memory > 0 ? learner.savePolicy() : learner.actor.save();
-  return writeCheckpoint({ policy, options, backend: engine.backend, arrays: saveParts(actingParts), inFlight: [] });
-}
-
-export function loadSnapshot(trainer: Trainer, { policy, arrays }: Checkpoint): void {
-  trainer.learner.loadPolicy(policy);
-  loadParts(trainer.actingParts, arrays);
-}
-
-export async function collectBatch(
-  { collector, rollout, vectorEnv }: Trainer,
-  first: number,
-  count: number,
-  yielder: Yielder,
-): Promise<Uint8Array> {
-  const episodes = await collector.collectEpisodes(first, count, yielder);
-  const metrics = (await vectorEnv.takeMetrics()).map((totals) => [...totals]);
+export function encodeBatch({ collected, size, segments }: RolloutBuffer, summary: BatchSummary): Uint8Array {
   const tensors: Tensors = new Map();
-  for (const [name, column, width] of rollout.collected) {
-    const used = column.subarray(0, rollout.size * width);
-    tensors.set(name, {
-      shape: [rollout.size, width],
-      values: used instanceof Uint8Array ? Float32Array.from(used) : used,
-    });
+  for (const [name, column, width] of collected) {
+    const used = column.subarray(0, size * width);
+    tensors.set(name, { shape: [size, width], values: used instanceof Uint8Array ? Float32Array.from(used) : used });
   }
-  const { size, segments } = rollout;
-  return writeSafetensors(tensors, {
-    batch: toJson({ size, segments, episodes, decisions: collector.decisions, metrics }),
-  });
+  const metrics = summary.metrics.map((totals) => [...totals]);
+  return writeSafetensors(tensors, { batch: toJson({ ...summary, metrics, size, segments }) });
 }
 
-/** Makes the parcels all that the rollout holds. */
-export function loadBatches(rollout: RolloutBuffer, encodedBatches: readonly Uint8Array[]): Batch {
+/** Replaces the rollout's contents with the batches that workers sent. */
+export function loadBatches(rollout: RolloutBuffer, encoded: readonly Uint8Array[]): BatchSummary {
   rollout.clear();
-  const batches = encodedBatches.map((batch): Batch => {
-    const { metadata, readTensors } = readSafetensors(batch, "parcel");
+  const summaries = encoded.map((bytes): BatchSummary => {
+    const { metadata, readTensors } = readSafetensors(bytes, "batch");
     const tensors = readTensors();
     const { size, segments, episodes, decisions, metrics } = JSON.parse(`${metadata.batch}`);
     const first = rollout.extend(size);
@@ -80,13 +44,13 @@ export function loadBatches(rollout: RolloutBuffer, encodedBatches: readonly Uin
       });
     return { episodes, decisions, metrics: metrics.map((totals: []) => new Map(totals)) };
   });
-  return joinBatches(batches);
+  return joinSummaries(summaries);
 }
 
-export function joinBatches(batches: readonly Batch[]): Batch {
+export function joinSummaries(summaries: readonly BatchSummary[]): BatchSummary {
   return {
-    episodes: batches.flatMap(({ episodes }) => episodes),
-    decisions: batches.reduce((sum, { decisions }) => sum + decisions, 0),
-    metrics: batches.flatMap(({ metrics }) => metrics),
+    episodes: summaries.flatMap(({ episodes }) => episodes),
+    decisions: summaries.reduce((sum, { decisions }) => sum + decisions, 0),
+    metrics: summaries.flatMap(({ metrics }) => metrics),
   };
 }

@@ -113,17 +113,17 @@ test("stopAt waits for 100 episodes", async () => {
 });
 
 test("F24: a NaN gradient is not applied, and the update is named", async () => {
-  const { trainer, coefficients, yielder } = await openTrainer(drift(), { algorithm: "a2c" });
+  const { learner, rollout, collect, estimate, update } = await openTrainer(drift(), { algorithm: "a2c" });
   const iterate = async (spoil) => {
-    await trainer.collect(yielder);
-    await trainer.estimate(coefficients, yielder);
-    if (spoil) trainer.rollout.columns.advantages[0] = NaN;
-    await trainer.update(coefficients, yielder);
+    await collect();
+    await estimate();
+    if (spoil) rollout.columns.advantages[0] = NaN;
+    await update();
   };
   await iterate();
   await iterate();
   await expect(iterate(true)).rejects.toThrow("update 3: the gradient's norm is NaN");
-  expect(trainer.learner.actor.parameters.every(Number.isFinite)).toBe(true);
+  expect(learner.actor.network.weights.every(Number.isFinite)).toBe(true);
 });
 
 test("F27: counters pass 2³¹", () => {

@@ -15,9 +15,7 @@ import { requireSameSpaces } from "../spaces/describe.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import type { Report, TrainingStats } from "./progress.js";
 import { resolveOptions } from "./resolve-options.js";
-import { Run } from "./run.js";
-import type { RemoteCollector } from "./sample-batch.js";
-import { Trainer } from "./trainer.js";
+import { Trainer, type TrainerSettings } from "./trainer.js";
 
 export interface TrainRequest<O extends Space = Unchecked, A extends Space = Unchecked> extends Options {
   env: EnvDefinition<O, A>;
@@ -62,21 +60,16 @@ export async function configureWithoutFolder(request: TrainRequest): Promise<Run
   return config;
 }
 
-export async function trainWithConfig({ env, options, onReport, signal, ...extras }: RunConfig): Promise<TrainResult> {
-  const run = new Run(await Trainer.open(env, options, extras), env);
-  const snapshot = snapshotOf(run);
-  return thenClose(run.trainer, async () => {
-    await run.loop((report) => onReport?.(report, snapshot), signal);
-    return describeRun(run);
+export async function trainWithConfig(config: RunConfig): Promise<TrainResult> {
+  const trainer = await Trainer.open(config);
+  return thenClose(trainer, async () => {
+    await trainer.learn((report) => config.onReport?.(report, snapshotOf(trainer)), config.signal);
+    return resultOf(trainer);
   });
 }
 
-/** A request that has been checked. */
-export interface RunConfig extends Pick<TrainRequest, "onReport" | "estimator" | "startFrom" | "opponent" | "signal"> {
-  env: EnvDefinition;
-  options: ResolvedOptions;
-  remote?: RemoteCollector;
-}
+/** A request that has been checked, with all its options resolved. */
+export interface RunConfig extends TrainerSettings, Pick<TrainRequest, "onReport" | "signal"> {}
 
 /** Also probes the environment, unless it may allow only the one copy that training uses. */
 export async function configureNewRun(request: TrainRequest): Promise<RunConfig> {
@@ -115,22 +108,22 @@ export function configureRun(request: TrainRequest, crowd?: Crowd): RunConfig {
   return { env, options, onReport, estimator, startFrom, opponent, signal };
 }
 
-export function snapshotOf({ trainer }: Run): () => Uint8Array {
-  return () => writePolicy(trainer.learner.savePolicy());
+/** Returns a function that gives the policy's file as it is at the time of the call. */
+export function snapshotOf({ learner }: Trainer): () => Uint8Array {
+  return () => writePolicy(learner.savePolicy());
 }
 
-export function describeRun({ trainer, progress, finished }: Run, policy = trainer.learner.savePolicy()): TrainResult {
-  const { options, engine } = trainer;
+export function resultOf(trainer: Trainer, policy = trainer.learner.savePolicy()): TrainResult {
+  const { options, device, progress, finished } = trainer;
   const stoppedBy = progress.reached(options.stopAt) ? "stopAt" : finished ? "steps" : "signal";
-  const stats = progress.stats();
   return {
     policy: Policy.from(policy),
-    ...stats,
+    ...progress.stats(),
     recentEpisodes: progress.recentEpisodes,
-    ...trainer.league?.judge.strength,
+    ...trainer.sampler.league?.judge.strength,
     stoppedBy,
     options,
-    backend: engine.backend,
-    threads: engine.threads,
+    backend: device.backend,
+    threads: device.pool.threads,
   };
 }

@@ -1,5 +1,5 @@
 // Tiny environments with known answers.
-import { box, defineEnv, discrete } from "policygrad";
+import { actionFeatures, box, defineEnv, dict, discrete, multiBinary, multiDiscrete } from "policygrad";
 
 export const numbers = (count) => box({ low: -Infinity, high: Infinity, shape: [count] });
 
@@ -62,3 +62,45 @@ export function wrap(env, replace) {
     },
   };
 }
+
+/** Real and discrete parts in both the observation and the action, with a mask. */
+export const mixed = defineEnv({
+  name: "mixed",
+  observationSpace: dict({ place: numbers(3), kind: discrete(5), lamps: multiBinary(2) }),
+  actionSpace: dict({ push: box({ low: -2, high: 2, shape: [2] }), pick: multiDiscrete([3, 2]) }),
+  maxSteps: 12,
+  create({ random }) {
+    let seen = {};
+    const observe = () => {
+      seen = { place: [random(), 10 * random(), random.normal()], kind: random.int(5), lamps: [random.int(2), 1] };
+      return seen;
+    };
+    return {
+      reset: observe,
+      actionMask: () => ({ pick: [true, seen.kind > 1, true, true, true] }),
+      step({ push, pick }) {
+        const reward = Number(pick[0] === seen.kind % 3) - Math.abs(push[0] - seen.place[0]);
+        return { observation: observe(), reward, terminated: random() < 0.1 };
+      },
+    };
+  },
+});
+
+/** Each of three offers has two features, and pays the first. */
+export const offers = defineEnv({
+  name: "offers",
+  observationSpace: dict({ offers: actionFeatures({ actions: 3, features: 2 }), time: numbers(1), day: discrete(2) }),
+  actionSpace: discrete(3),
+  maxSteps: 5,
+  create({ random }) {
+    let seen = {};
+    const observe = () => {
+      seen = { offers: Array.from({ length: 6 }, random), time: [random()], day: random.int(2) };
+      return seen;
+    };
+    return {
+      reset: observe,
+      step: (action) => ({ reward: seen.offers[2 * action], observation: observe(), terminated: false }),
+    };
+  },
+});

@@ -18,8 +18,8 @@ import { defineMdp } from "../../src/tabular/mdp.js";
 import { solveOptimal } from "../../src/tabular/optimal.js";
 import { readCheckpoint, writeCheckpoint } from "../../src/training/checkpoint.js";
 import { resolveOptions } from "../../src/training/resolve-options.js";
-import { Run } from "../../src/training/run.js";
 import { Trainer } from "../../src/training/trainer.js";
+import { captureTrainer, restoreTrainer } from "../../src/training/trainer-state.js";
 
 const [target, root, count] = process.argv.slice(2);
 const { random } = new RandomStream(1);
@@ -101,10 +101,10 @@ function mutateFile(noun, bytes) {
   return writeChecksummed({ noun, version }, spec, tensors);
 }
 
-async function openRun() {
+function openRun() {
   const env = ticTacToe();
   const given = { steps: 100, envs: 2, rolloutSteps: 16, hidden: [3], memory: 2, poolSize: 2 };
-  return new Run(await Trainer.open(env, resolveOptions(given, env)), env);
+  return Trainer.open({ env, options: resolveOptions(given, env) });
 }
 
 const targets = {
@@ -122,11 +122,11 @@ const targets = {
   },
   async checkpoint() {
     const trained = await openRun();
-    await trained.loop(() => {});
-    const bytes = writeCheckpoint(trained.capture({}));
+    await trained.learn(() => {});
+    const bytes = writeCheckpoint(captureTrainer(trained));
     return async () => {
       const checkpoint = readCheckpoint(mutateFile("checkpoint", bytes));
-      await (await openRun()).restore(checkpoint, {});
+      await restoreTrainer(await openRun(), checkpoint);
     };
   },
   "version-1-checkpoint"() {

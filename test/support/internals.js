@@ -1,9 +1,14 @@
 // Ways into the parts of a run, for tests that look at more than its result.
 import { defineEnv } from "policygrad";
+import { logLikelihoodLoss } from "../../src/algorithms/algorithm.js";
+import { algorithms } from "../../src/algorithms/index.js";
+import { RandomStream } from "../../src/base/random.js";
 import { Yielder } from "../../src/base/yielder.js";
+import { pack, parameterCount, unpack } from "../../src/network/parameters.js";
 import { loadBlas } from "../../src/node/platform/blas.js";
 import { coefficientsAt } from "../../src/options/options.js";
 import { Policy } from "../../src/policy/policy.js";
+import { wholeBatch } from "../../src/rollout/minibatches.js";
 import { resolveOptions } from "../../src/training/resolve-options.js";
 import { Trainer } from "../../src/training/trainer.js";
 
@@ -20,11 +25,60 @@ function hasBlas() {
 export const KERNEL_BACKENDS = ["portable", "fma"];
 export const BACKENDS = [...KERNEL_BACKENDS, ...(hasBlas() ? ["blas"] : [])];
 
+/** A trainer, its only learner and rollout, and the steps of its loop as functions. */
 export async function openTrainer(definition, given) {
   const env = defineEnv(definition);
   const options = resolveOptions(given, env);
-  const trainer = await Trainer.open(env, options);
-  return { trainer, coefficients: coefficientsAt(options, 0), yielder: new Yielder() };
+  const trainer = await Trainer.open({ env, options });
+  const [{ learner, rollout }] = trainer.roles;
+  const [coefficients, yielder] = [coefficientsAt(options, 0), new Yielder()];
+  return {
+    trainer,
+    learner,
+    rollout,
+    coefficients,
+    collect: (settings) => trainer.sampler.collect(yielder, settings),
+    estimate: () => yielder.run(trainer.computeAdvantages({ learner, rollout }, coefficients)),
+    async update() {
+      await yielder.run(algorithms[options.algorithm].update(learner, rollout, learner.startUpdate(coefficients)));
+      return learner.finishUpdate();
+    },
+  };
+}
+
+/** Sets the "actor" or the "critic" from packed values. */
+export function setWeights(learner, name, values) {
+  unpack(learner[name].network.parameters, values, learner.model[name].weights);
+  learner.weightsChanged();
+}
+
+/** Gives both networks random weights, so that they do not ignore their inputs, and returns those by name. */
+export function randomizeWeights(learner, std = 0.4) {
+  const { random } = new RandomStream(1);
+  const weights = {};
+  for (const name of ["actor", "critic"]) {
+    weights[name] = Float32Array.from({ length: parameterCount(learner[name].network.parameters) }, () =>
+      random.normal(0, std),
+    );
+    setWeights(learner, name, weights[name]);
+  }
+  return weights;
+}
+
+/** Σ advantage · log π for the "actor", or −Σ (V − target)² for the "critic", and its packed gradient. */
+export function objectiveOf(learner, rollout, name, minibatch = wholeBatch(rollout)) {
+  const loss = {
+    policyLoss: logLikelihoodLoss,
+    clipRange: Infinity,
+    entropyCoefficient: 0,
+    valueCoefficient: minibatch.count,
+  };
+  const work = learner.computeGradient(minibatch, loss, { policyDivisor: 1 });
+  let next = work.next();
+  while (!next.done) next = work.next();
+  const { policyLoss, valueLoss } = next.value;
+  const value = name === "actor" ? -policyLoss : -valueLoss * minibatch.count;
+  return { value, gradient: pack(learner[name].network.parameters, learner.model[name].gradient) };
 }
 
 /** A linear policy on one number, whose outputs are `outputs` wherever the network sees 0. */

@@ -23,7 +23,7 @@ export function sumOfSquares(values: usize, count: i32): f64 {
 }
 
 /** parameters += rate · gradient: plain gradient ascent. */
-export function ascend(parameters: usize, gradient: usize, count: i32, rate: f32): void {
+export function axpy(parameters: usize, gradient: usize, count: i32, rate: f32): void {
   const rates = f32x4.splat(rate);
   for (let at: usize = 0; at < bytes(count); at += 16) {
     v128.store(parameters + at, multiplyAdd(rates, v128.load(gradient + at), v128.load(parameters + at)));

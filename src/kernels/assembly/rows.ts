@@ -36,21 +36,21 @@ function normalizePair(values: usize, mean: usize, scale: usize): v128 {
 
 /**
  * A product with one-hot inputs, without the zeros. Row i of `block` is paired with the `perRow` rows of `table`
- * that `hot[i]` lists. Forward, those are added to it; backward, it is added to each of them.
+ * that `indices[i]` lists. Forward, those are added to it; backward, it is added to each of them.
  */
-export function addHotRows(
+export function embeddingBag(
   block: usize,
   table: usize,
   stride: i32,
-  hot: usize,
+  indices: usize,
   perRow: i32,
   rows: i32,
   backward: bool,
 ): void {
   const rowBytes = bytes(stride);
   for (let row = 0; row < rows; row++, block += rowBytes) {
-    for (const end = hot + bytes(perRow); hot < end; hot += 4) {
-      const entry = table + rowBytes * load<i32>(hot);
+    for (const end = indices + bytes(perRow); indices < end; indices += 4) {
+      const entry = table + rowBytes * load<i32>(indices);
       const to = backward ? entry : block;
       for (let at: usize = 0; at < rowBytes; at += 16) {
         v128.store(to + at, f32x4.add(v128.load(block + at), v128.load(entry + at)));

@@ -1,4 +1,4 @@
-// A softmax for each discrete part of an action, over a block of `count` slots. `choices` lists how many options each
+// A softmax for each discrete part of an action, over a block of `count` slots. `nvec` lists how many options each
 // of the `parts` has, and `categories` is their sum. The logit of category c in slot s is at `s · stride + c · step`.
 import { exponential, logarithm } from "./functions";
 import { bytes } from "./simd";
@@ -10,7 +10,7 @@ const IMPOSSIBLE: f32 = -1e30;
  * Writes π and log π for each slot and category. Slot s has row `rows[s]` of `masks`, unless that is the address 0.
  * `sums` is scratch, with room for each slot and part.
  *
- *   shifted = (logit − the largest legal logit) · coldness      log π = shifted − log Σ exp(shifted)
+ *   shifted = (logit − the largest legal logit) · inverseTemperature      log π = shifted − log Σ exp(shifted)
  */
 export function softmax(
   probabilities: usize,
@@ -22,17 +22,17 @@ export function softmax(
   masks: usize,
   rows: usize,
   count: i32,
-  choices: usize,
+  nvec: usize,
   parts: i32,
   categories: i32,
-  coldness: f32,
+  inverseTemperature: f32,
 ): void {
-  const choicesEnd = choices + bytes(parts);
+  const nvecEnd = nvec + bytes(parts);
   let at: usize = 0;
   for (let slot = 0; slot < count; slot++) {
     let logit = logits + bytes(slot * stride);
     let mask = masks + load<i32>(rows + bytes(slot)) * categories;
-    for (let part = choices; part < choicesEnd; part += 4) {
+    for (let part = nvec; part < nvecEnd; part += 4) {
       const first = at;
       let largest = f32x4.splat(-Infinity);
       for (const end = at + bytes(load<i32>(part)); at < end; at += 4, logit += bytes(step), mask++) {
@@ -41,7 +41,7 @@ export function softmax(
         store<f32>(logs + at, value);
       }
       for (let back = first; back < at; back += 4) {
-        const shifted = f32x4.mul(f32x4.sub(v128.load32_splat(logs + back), largest), f32x4.splat(coldness));
+        const shifted = f32x4.mul(f32x4.sub(v128.load32_splat(logs + back), largest), f32x4.splat(inverseTemperature));
         const finite = f32x4.extract_lane(f32x4.pmax(shifted, f32x4.splat(IMPOSSIBLE)), 0);
         store<f32>(logs + back, finite);
         store<f32>(probabilities + back, finite);
@@ -52,7 +52,7 @@ export function softmax(
 
   let sum = sums;
   for (let from = probabilities; from < probabilities + at; ) {
-    for (let part = choices; part < choicesEnd; part += 4, sum += 4) {
+    for (let part = nvec; part < nvecEnd; part += 4, sum += 4) {
       const first = from;
       let total: f64 = 0;
       for (const end = from + bytes(load<i32>(part)); from < end; from += 4) total += load<f32>(from);
@@ -64,7 +64,7 @@ export function softmax(
   logarithm(sums, count * parts);
 
   for (let to = logs; to < logs + at; ) {
-    for (let part = choices; part < choicesEnd; part += 4, sums += 4) {
+    for (let part = nvec; part < nvecEnd; part += 4, sums += 4) {
       for (const end = to + bytes(load<i32>(part)); to < end; to += 4) store<f32>(to, load<f32>(to) - load<f32>(sums));
     }
   }
@@ -90,7 +90,7 @@ export function softmaxGradient(
   rows: usize,
   weights: usize,
   count: i32,
-  choices: usize,
+  nvec: usize,
   parts: i32,
   bonus: f32,
 ): f64 {
@@ -100,7 +100,7 @@ export function softmaxGradient(
     const weight = load<f32>(weights + bytes(slot));
     let sample = samples + 2 * bytes(load<i32>(rows + bytes(slot)) * sampleStride);
     let to = gradient + bytes(slot * stride);
-    for (let part = choices; part < choices + bytes(parts); part += 4, sample += 8) {
+    for (let part = nvec; part < nvec + bytes(parts); part += 4, sample += 8) {
       const end = at + bytes(load<i32>(part));
       const chosen = to + bytes((load<f64>(sample) as i32) * step);
       let entropy: f32 = 0;

@@ -6,7 +6,7 @@ import { countOwnCopies } from "../../evaluation/evaluator.js";
 import { loadPolicy } from "../../policy/policy.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { collectBatch, loadSnapshot } from "../../training/sample-batch.js";
+import { encodeBatch } from "../../training/sample-batch.js";
 import { configureRun } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
 import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./jobs.js";
@@ -14,10 +14,8 @@ import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./
 /** A run's copy of the environment stays open for this long after its latest job. */
 const KEEP_MILLISECONDS = 30_000;
 
-const resting = new Map<
-  string,
-  { trainer: Trainer; snapshot: string; timer: NodeJS.Timeout; close(): Promise<void> }
->();
+/** For each run, the trainer that played its latest job. */
+const idle = new Map<string, { trainer: Trainer; snapshot: string; timer: NodeJS.Timeout; close(): Promise<void> }>();
 
 export async function playEpisodes(
   job: EpisodesJob,
@@ -25,21 +23,22 @@ export async function playEpisodes(
   signal: AbortSignal,
   onNotice: (message: string) => void,
 ): Promise<EpisodesOutcome> {
-  const kept = resting.get(job.run);
+  const kept = idle.get(job.run);
   const read = (): Checkpoint => readCheckpoint(fromBase64(job.snapshot));
   clearTimeout(kept?.timer);
-  resting.delete(job.run);
+  idle.delete(job.run);
   const trainer = kept?.trainer ?? (await openTrainer(job, read(), env));
   const close = (): Promise<void> => {
-    clearTimeout(resting.get(job.run)?.timer);
-    resting.delete(job.run);
+    clearTimeout(idle.get(job.run)?.timer);
+    idle.delete(job.run);
     return trainer.close().catch((error) => onNotice(`An environment failed to close: ${messageOf(error)}`));
   };
   try {
-    if (kept?.snapshot !== job.snapshot) loadSnapshot(trainer, read());
+    if (kept?.snapshot !== job.snapshot) trainer.sampler.loadSnapshot(read());
     const started = performance.now();
-    const batch = toBase64(await collectBatch(trainer, job.first, job.count, new Yielder(signal)));
-    resting.set(job.run, { trainer, snapshot: job.snapshot, timer: setTimeout(close, KEEP_MILLISECONDS), close });
+    const summary = await trainer.sampler.collectLocally(job.first, job.count, new Yielder(signal));
+    const batch = toBase64(encodeBatch(trainer.roles[0].rollout, summary));
+    idle.set(job.run, { trainer, snapshot: job.snapshot, timer: setTimeout(close, KEEP_MILLISECONDS), close });
     return { batch, milliseconds: performance.now() - started };
   } catch (error) {
     await close();
@@ -49,7 +48,7 @@ export async function playEpisodes(
 
 /** Closes the copies that are kept open. */
 export async function closeResting(): Promise<void> {
-  await Promise.all([...resting.values()].map(({ close }) => close()));
+  await Promise.all([...idle.values()].map(({ close }) => close()));
 }
 
 async function openTrainer(
@@ -60,7 +59,7 @@ async function openTrainer(
   requireSameSpaces(policy.spec, env);
   const opponent =
     job.opponent === undefined || job.opponent === "random" ? job.opponent : await loadPolicy(fromBase64(job.opponent));
-  const machine = { envs: 1, threads: 1, workers: 0, backend: backend === "portable" ? backend : "auto" } as const;
-  const config = configureRun({ ...options, ...machine, env: { ...env, tuned: {} }, opponent });
-  return Trainer.open(config.env, config.options, { ...config, firstIndex: countOwnCopies(options) + workerId - 1 });
+  const local = { envs: 1, threads: 1, workers: 0, backend: backend === "portable" ? backend : "auto" } as const;
+  const config = configureRun({ ...options, ...local, env: { ...env, tuned: {} }, opponent });
+  return Trainer.open({ ...config, firstIndex: countOwnCopies(options) + workerId - 1 });
 }

@@ -2,9 +2,9 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.js";
-import type { LearningArena } from "../../kernels/backends.js";
-import { ZEROS } from "../../kernels/kernels.js";
-import type { Blas } from "../../parallel/platform.js";
+import type { Blas } from "../../kernels/backends.js";
+import type { Kernels } from "../../kernels/kernels.js";
+import type { Matrix } from "../../kernels/matrix.js";
 
 type Koffi = typeof import("koffi");
 type Library = ReturnType<Koffi["load"]>;
@@ -20,7 +20,7 @@ const OLD_CORES = /Prescott|Core2|Penryn|Dunnington|Nehalem|Atom|Opteron|Barcelo
 const [ROW_MAJOR, PLAIN, TRANSPOSED] = [101, 111, 112];
 /** These multiply in place. Other builds first copy both matrices, which does not pay for a thin product. */
 const DIRECT_CORES = /SkylakeX|Cooperlake|SapphireRapids/i;
-/** A product is large if it has this many multiply-adds, and is not thinner than the library likes. */
+/** A product is large if it has this many multiply-adds, and neither its depth nor its width is too small for the library. */
 const LARGE_WORK = 8192;
 const REMEDY =
   "Install OpenBLAS (apt install libopenblas0-pthread, or conda install -c conda-forge libopenblas), " +
@@ -63,7 +63,7 @@ function bind(koffi: Koffi, path: string): Blas {
   );
   const config = extension(library, "const char *openblas_get_config()")?.() as string | undefined;
   if (config?.includes("USE64BITINT")) throw new Error("it takes 64-bit integers, and we pass 32-bit ones");
-  // The threads are ours.
+  // We run our own threads, so the library must not start any.
   extension(library, "void openblas_set_num_threads(int)")?.(1);
   extension(library, "void MKL_Set_Num_Threads(int)")?.(1);
   extension(library, "void bli_thread_set_num_threads(int64_t)")?.(1);
@@ -73,8 +73,8 @@ function bind(koffi: Koffi, path: string): Blas {
     // A single-threaded build of OpenBLAS has no locks.
     threadSafe: extension(library, "int openblas_get_parallel()")?.() !== 0,
     // Shared memory never moves, even when it grows.
-    attach: (arena) =>
-      replaceProducts(arena, sgemm, thinnest, Number(koffi.address(new Uint8Array(arena.memory.buffer)))),
+    accelerate: (kernels, memory) =>
+      withBlas(kernels, sgemm, thinnest, Number(koffi.address(new Uint8Array(memory.buffer)))),
   };
 }
 
@@ -87,59 +87,27 @@ function extension(library: Library, signature: string): Native | undefined {
   }
 }
 
-function replaceProducts(arena: LearningArena, sgemm: Native, thinnest: number, base: number): void {
-  const { multiply } = arena.kernels;
-  arena.usesBlas = true;
-  arena.kernels.multiply = (
-    product,
-    stride,
-    start,
-    startStride,
-    left,
-    leftStride,
-    leftStep,
-    right,
-    rightStride,
-    rows,
-    depth,
-    columns,
-  ) => {
-    const large = rows > 1 && depth >= thinnest && columns >= thinnest && rows * depth * columns >= LARGE_WORK;
-    // With no depth, the kernel only copies the start into the product.
-    if (!large || (start !== product && start !== ZEROS)) {
-      multiply(
-        product,
-        stride,
-        start,
-        startStride,
-        left,
-        leftStride,
-        leftStep,
-        right,
-        rightStride,
-        rows,
-        large ? 0 : depth,
-        columns,
-      );
-    }
-    if (!large) return;
-    const plain = leftStep === 1;
-    const leading = plain ? leftStride : leftStep;
-    sgemm(
-      ROW_MAJOR,
-      plain ? PLAIN : TRANSPOSED,
-      PLAIN,
-      rows,
-      columns,
-      depth,
-      1,
-      base + left,
-      leading,
-      base + right,
-      rightStride,
-      start === ZEROS ? 0 : 1,
-      base + product,
-      stride,
-    );
+/** `base` is the address of the kernels' memory in the process. */
+function withBlas(kernels: Kernels, sgemm: Native, thinnest: number, base: number): Kernels {
+  const isLarge = (rows: number, depth: number, columns: number): boolean =>
+    rows > 1 && depth >= thinnest && columns >= thinnest && rows * depth * columns >= LARGE_WORK;
+  /** product = left · right + beta · product, where `form` says whether `left` is transposed. */
+  const multiply = (product: Matrix, form: number, left: Matrix, right: Matrix, rows: number, beta: number): void => {
+    const [m, k] = form === PLAIN ? [rows, left.columns] : [left.columns, rows];
+    const [a, b, c] = [base + left.address, base + right.address, base + product.address];
+    sgemm(ROW_MAJOR, form, PLAIN, m, product.columns, k, 1, a, left.stride, b, right.stride, beta, c, product.stride);
+  };
+  return {
+    ...kernels,
+    gemm(product, left, right, rows, start) {
+      if (!isLarge(rows, left.columns, product.columns)) return kernels.gemm(product, left, right, rows, start);
+      // With no columns on the left, our kernel only copies `start` into the product.
+      if (start && start !== product) kernels.gemm(product, { address: 0, columns: 0, stride: 0 }, right, rows, start);
+      multiply(product, PLAIN, left, right, rows, start ? 1 : 0);
+    },
+    gemmTransposed(product, left, right, rows) {
+      if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSED, left, right, rows, 1);
+      else kernels.gemmTransposed(product, left, right, rows);
+    },
   };
 }

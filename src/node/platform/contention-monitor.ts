@@ -1,40 +1,40 @@
 // All in milliseconds.
-/** How often the processor's clock is read, and how much shared work is judged at a time. */
+/** How often the process's CPU time is read, and how much time each judgement covers. */
 const SAMPLE = 1;
 const WINDOW = 40;
-/** The shortest and longest rests that helpers are given. */
-const RESTS = [100, 4000];
-/** Beyond the time that passed, the process must have used this share of the time that was shared out. */
-const ENOUGH_HELP = 0.55;
+const MIN_PAUSE = 100;
+const MAX_PAUSE = 4000;
+/** The workers are of use if their CPU time is at least this share of the time that was spent in parallel work. */
+const MIN_WORKER_SHARE = 0.55;
 
 /**
- * Notices when other programs have the cores. Helpers then only take turns from this thread and from those programs,
- * and one that loses its core in mid-task holds everything up. So they are rested, for longer each time.
+ * Detects that other programs are using the cores. Workers then only take CPU time from the main thread, and one that is
+ * descheduled in the middle of a task holds everything up. So the workers are paused, for longer each time.
  */
 export class ContentionMonitor {
-  private rest = RESTS[0];
-  private sample = { at: 0, used: 0, shared: 0 };
-  private window = { passed: 0, used: 0, shared: 0 };
+  private pause = MIN_PAUSE;
+  private sample = { at: 0, cpu: 0, parallel: 0 };
+  private window = { elapsed: 0, cpu: 0, parallel: 0 };
 
-  /** Call after each job that was shared out. Returns for how long to work alone. */
-  afterJob(started: number, ended: number): number {
+  /** Call after each piece of parallel work. Returns for how long to pause the workers. */
+  record(started: number, ended: number): number {
     const { sample, window } = this;
-    sample.shared += ended - started;
-    const passed = ended - sample.at;
-    if (passed < SAMPLE) return 0;
+    sample.parallel += ended - started;
+    const elapsed = ended - sample.at;
+    if (elapsed < SAMPLE) return 0;
     const { user, system } = process.cpuUsage();
-    const used = (user + system) / 1000;
-    this.sample = { at: ended, used, shared: 0 };
-    // Time that went mostly on the environment says nothing, as the helpers were asleep.
-    if (sample.shared < passed / 2) return 0;
-    window.passed += passed;
-    window.shared += sample.shared;
-    window.used += used - sample.used;
-    if (window.passed < WINDOW) return 0;
+    const cpu = (user + system) / 1000;
+    this.sample = { at: ended, cpu, parallel: 0 };
+    // Time that went mostly on the environment shows nothing, since the workers were asleep.
+    if (sample.parallel < elapsed / 2) return 0;
+    window.elapsed += elapsed;
+    window.parallel += sample.parallel;
+    window.cpu += cpu - sample.cpu;
+    if (window.elapsed < WINDOW) return 0;
 
-    this.window = { passed: 0, used: 0, shared: 0 };
-    const rest = window.used < window.passed + ENOUGH_HELP * window.shared ? this.rest : 0;
-    this.rest = rest > 0 ? Math.min(4 * rest, RESTS[1]) : Math.max(this.rest / 4, RESTS[0]);
-    return rest;
+    this.window = { elapsed: 0, cpu: 0, parallel: 0 };
+    const pause = window.cpu < window.elapsed + MIN_WORKER_SHARE * window.parallel ? this.pause : 0;
+    this.pause = pause > 0 ? Math.min(4 * pause, MAX_PAUSE) : Math.max(this.pause / 4, MIN_PAUSE);
+    return pause;
   }
 }

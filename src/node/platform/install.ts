@@ -1,19 +1,21 @@
 import { setFlagsFromString } from "node:v8";
 import { supportsFma } from "../../kernels/backends.js";
-import { installMachine } from "../../parallel/platform.js";
+import { platform } from "../../parallel/platform.js";
 import { builtFile } from "../files/files.js";
 import { usableCores } from "../process/cores.js";
 import { loadBlas } from "./blas.js";
-import { ThreadTeam } from "./thread-pool.js";
+import { WorkerThreadPool } from "./thread-pool.js";
 
 /** Gives the library all that Node has: relaxed SIMD, threads and a BLAS. */
 export function installNode(): void {
   // Node 20 has relaxed SIMD only behind a flag, which it takes at run time.
   if (!supportsFma()) setFlagsFromString("--experimental-wasm-relaxed-simd");
-  installMachine({ cores, loadBlas, assemble: (own, workshop) => new ThreadTeam(own, workshop) });
+  platform.cores = cores;
+  platform.loadBlas = loadBlas;
+  platform.openThreadPool = (arena, settings) => new WorkerThreadPool(arena, settings);
 }
 
-/** In a program that has been bundled into one file, helpers have no script to start from. */
+/** In a program that has been bundled into one file, worker threads have no script to start from. */
 function cores(): number {
   try {
     builtFile("learning-worker.cjs");

@@ -1,26 +1,28 @@
+import { setImmediate } from "node:timers/promises";
 import { train } from "policygrad";
 import { describe, expect, test, vi } from "vitest";
 import { policygrad, scratch } from "../../../test/support/command.js";
 import { counter, drift, wrap } from "../../../test/support/envs.js";
+import { nursery } from "../../../test/support/games.js";
 import { BACKENDS, openTrainer } from "../../../test/support/internals.js";
-import { expectClose } from "../../../test/support/numbers.js";
-import { Job } from "../../learner/model.js";
+import { reduceGradient } from "../../learner/tasks.js";
 import { ContentionMonitor } from "./contention-monitor.js";
 
-/** A trainer whose helpers have started, and will not be rested however busy the machine is. */
-async function withHelpers(env, options) {
+/** A trainer whose workers have started, and will not be paused however busy the machine is. */
+async function withWorkers(env, options) {
   const opened = await openTrainer(env, options);
-  const { team } = opened.trainer.learner;
-  team.crowding = { afterJob: () => 0 };
-  while (team.helped === 0) team.run(Job.gather, 2);
-  return { ...opened, team };
+  const { pool } = opened.trainer.device;
+  const args = { model: opened.learner.model, networks: ["actor", "critic"], shards: 1 };
+  pool.contention = { record: () => 0 };
+  while (pool.workerTasks === 0) await setImmediate(pool.run(reduceGradient, 2, args));
+  return { ...opened, pool };
 }
 
-async function iterate({ trainer, coefficients, yielder }, updates) {
+async function iterate({ collect, estimate, update }, updates) {
   const diagnostics = [];
-  for (let update = 0; update < updates; update++) {
-    await trainer.collect(yielder);
-    diagnostics.push(await trainer.estimate(coefficients, yielder), await trainer.update(coefficients, yielder));
+  while (diagnostics.length < 2 * updates) {
+    await collect();
+    diagnostics.push(await estimate(), await update());
   }
   return diagnostics;
 }
@@ -30,71 +32,54 @@ const masked = wrap(drift(), (_, { random }) => ({ actionMask: () => [true, rand
 describe.each(BACKENDS)("%s", (backend) => {
   test.each([
     ["ppo, in shards", masked, { envs: 200, rolloutSteps: 10, minibatchSize: 1000, hidden: [100, 50] }],
+    ["ppo, with memory", nursery, { memory: 48, envs: 32, minibatchSize: 2048 }],
     ["ppo, continuous", drift({ continuous: true }), { hidden: [40, 40] }],
     [
-      "reinforce, in waves over a table that grows",
+      "reinforce, in chunks over a buffer that grows",
       drift(),
       { algorithm: "reinforce", episodesPerUpdate: 300, hidden: [128, 128] },
     ],
   ])("any number of threads gives the same bits: %s", async (_, env, options) => {
     const outcome = async (threads) => {
-      const opened = await withHelpers(env, { ...options, backend, threads });
-      const before = opened.team.helped;
+      const opened = await withWorkers(env, { ...options, backend, threads });
+      const before = opened.pool.workerTasks;
       const diagnostics = await iterate(opened, 4);
       await opened.trainer.close();
-      if (threads > 1) expect(opened.team.helped).toBeGreaterThan(before);
-      return [diagnostics, opened.trainer.learner.models.networks.map(({ optimizer }) => optimizer.parameters.slice())];
+      if (threads > 1) expect(opened.pool.workerTasks).toBeGreaterThan(before);
+      return [diagnostics, opened.learner.savePolicy()];
     };
     const alone = await outcome(1);
     for (const threads of [2, 5]) expect(await outcome(threads)).toEqual(alone);
   });
-
-  // The reference networks are too small to reach a BLAS or to be cut into shards, so this ties large ones to them.
-  test("a large gradient is that of the portable kernels", async () => {
-    const gradientOn = async (backend) => {
-      const options = {
-        backend,
-        threads: 1,
-        algorithm: "a2c",
-        envs: 64,
-        hidden: [100, 128],
-        optimizer: "sgd",
-        learningRate: 0.1,
-      };
-      const opened = await openTrainer(drift({ continuous: true }), options);
-      await iterate(opened, 3);
-      return opened.trainer.learner.models.networks.map(({ optimizer }) => optimizer.gradient);
-    };
-    expectClose(await gradientOn(backend), await gradientOn("portable"), 1e-5);
-  });
 });
 
-test("helpers rest for longer and longer while the process gets one core, and not while it gets two", () => {
-  const restsWith = (cores) => {
-    const [crowding, rests] = [new ContentionMonitor(), []];
+test("workers pause for longer and longer while the process gets one core, and not while it gets two", () => {
+  const pausesWith = (cores) => {
+    const [monitor, pauses] = [new ContentionMonitor(), []];
     for (let now = 1; now <= 160; now++) {
       vi.spyOn(process, "cpuUsage").mockReturnValue({ user: 1000 * cores * now, system: 0 });
-      rests.push(crowding.afterJob(now - 1, now));
+      pauses.push(monitor.record(now - 1, now));
     }
     vi.restoreAllMocks();
-    return rests.filter(Boolean);
+    return pauses.filter(Boolean);
   };
-  expect([restsWith(1), restsWith(2)]).toEqual([[100, 400, 1600, 4000], []]);
+  expect([pausesWith(1), pausesWith(2)]).toEqual([[100, 400, 1600, 4000], []]);
 });
 
-test("a helper that ends fails the run", async () => {
-  const opened = await withHelpers(drift(), { threads: 2 });
-  await opened.team.helpers[0].terminate();
+test("a worker that ends fails the run", async () => {
+  const opened = await withWorkers(drift(), { threads: 2 });
+  await opened.pool.workers[0].terminate();
   await expect(iterate(opened, 1)).rejects.toThrow("A learning thread failed: it ended.");
   await opened.trainer.close();
 });
 
-test("a helper that throws fails the run, with its message", async () => {
-  const { trainer, team, yielder } = await withHelpers(counter(), { threads: 2, envs: 256 });
-  trainer.learner.actor.parameters.fill(NaN);
-  team.own = { perform() {} };
+test("a worker that throws fails the run, with its message", async () => {
+  const { trainer, learner, collect } = await withWorkers(counter(), { threads: 2, envs: 256 });
+  learner.actor.network.weights.fill(NaN);
+  // The main thread sleeps through its tasks, so the worker gets one and meets the bad weights.
+  learner.actor.sampleActions = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
   await expect(async () => {
-    for (;;) await trainer.collect(yielder);
+    for (;;) await collect();
   }).rejects.toThrow("A learning thread failed: The policy's output is not finite");
   await trainer.close();
 });

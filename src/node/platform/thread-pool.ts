@@ -1,115 +1,131 @@
 import { Worker } from "node:worker_threads";
 import { messageOf, PolicygradError } from "../../base/errors.js";
-import type { Workbench } from "../../learner/tasks.js";
-import type { Team, Workshop } from "../../parallel/platform.js";
+import type { LearningArena } from "../../kernels/learning-arena.js";
+import type { ThreadPoolSettings } from "../../parallel/platform.js";
+import type { Task, Thread, ThreadPool } from "../../parallel/thread-pool.js";
 import { builtFile } from "../files/files.js";
 import { ContentionMonitor } from "./contention-monitor.js";
-import { announce, awaitChange, claimTasks, createBoard, Place, postFailure, readFailure } from "./control-block.js";
-import type { Posting } from "./learning-worker.js";
+import {
+  addAndNotify,
+  Control,
+  claimTasks,
+  createControlBlock,
+  postError,
+  readError,
+  waitForChange,
+} from "./control-block.js";
+import { createTaskChannel, TaskWriter } from "./task-channel.js";
 
-// All in milliseconds.
-/** A run of small networks gets its helpers only once it has lasted this long. */
-const SHORT_RUN = 300;
-/** A task takes milliseconds, so a helper that has had one for this long is dead. */
-const LOST = 60_000;
+/** Unless the pool is eager, its workers start only after this many milliseconds. */
+const START_DELAY = 300;
+/** A task takes milliseconds, so a worker that has had one for this many is dead. */
+const TASK_TIMEOUT = 60_000;
 
-/** This thread and its helpers. Where the cores turn out to be taken, it works alone for a while. */
-export class ThreadTeam implements Team {
-  /** How many tasks the helpers have done. */
-  helped = 0;
-  readonly helpers: Worker[] = [];
-  private readonly board = createBoard();
+export interface WorkerData extends ThreadPoolSettings {
+  readonly kernels: WebAssembly.Module;
+  readonly memory: WebAssembly.Memory;
+  readonly control: Int32Array;
+  readonly channel: Float64Array;
+  readonly index: number;
+}
+
+/** The main thread and some worker threads. While other programs use the cores, the main thread works alone. */
+export class WorkerThreadPool implements ThreadPool {
+  readonly threads: number;
+  readonly workers: Worker[] = [];
+  /** How many tasks the workers have run. */
+  workerTasks = 0;
+  private readonly main: Thread;
+  private readonly control = createControlBlock();
+  private readonly channel = createTaskChannel();
+  private readonly writer = new TaskWriter(this.channel, this.workers);
+  private readonly contention = new ContentionMonitor();
   private readonly exits: Promise<unknown>[] = [];
   private aloneUntil: number;
-  private readonly crowding = new ContentionMonitor();
 
   constructor(
-    private readonly own: Workbench,
-    private readonly workshop: Workshop,
+    arena: LearningArena,
+    private readonly settings: ThreadPoolSettings,
   ) {
-    this.aloneUntil = workshop.urgent ? 0 : performance.now() + SHORT_RUN;
+    this.threads = settings.threads;
+    this.main = { index: 0, arena };
+    this.aloneUntil = settings.eager ? 0 : performance.now() + START_DELAY;
   }
 
-  run(job: number, tasks: number): void {
-    const { board, own } = this;
-    const started = performance.now();
-    this.requireSound();
-    if (tasks === 1 || started < this.aloneUntil) {
-      for (let task = 0; task < tasks; task++) own.perform(job, task);
+  run<Args extends object>(task: Task<Args>, count: number, args: Args): void {
+    const { control, main } = this;
+    const started = count > 1 ? performance.now() : -Infinity;
+    if (started < this.aloneUntil) {
+      for (let index = 0; index < count; index++) task(args, index, main);
       return;
     }
-    if (this.helpers.length === 0) this.startHelpers();
-    Atomics.store(board, Place.done, 0);
-    Atomics.store(board, Place.tasks, tasks);
-    for (let task = 0; task < tasks; task++) Atomics.store(board, Place.slots + task, job);
-    announce(board, Place.round, 1, Place.sleepers);
-    const claimed = claimTasks(board, own, 0, this.helpers.length + 1);
-    for (let done = Atomics.load(board, Place.done); done < tasks - claimed; done = Atomics.load(board, Place.done)) {
-      awaitChange(board, Place.done, done, Place.waiting, 100);
-      if (Atomics.load(board, Place.done) === done && performance.now() - started > LOST)
-        postFailure(board, "it stopped answering.");
-      this.requireSound();
+    this.throwIfFailed();
+    if (this.workers.length === 0) this.startWorkers();
+    this.writer.write(task, args);
+    Atomics.store(control, Control.done, 0);
+    Atomics.store(control, Control.taskCount, count);
+    for (let index = 0; index < count; index++) Atomics.store(control, Control.flags + index, 1);
+    addAndNotify(control, Control.generation, 1, Control.sleepingWorkers);
+
+    const others = count - claimTasks(control, 0, this.threads, (index) => task(args, index, main));
+    for (let done = Atomics.load(control, Control.done); done < others; done = Atomics.load(control, Control.done)) {
+      waitForChange(control, Control.done, done, Control.sleepingMain, 100);
+      if (Atomics.load(control, Control.done) === done && performance.now() - started > TASK_TIMEOUT)
+        postError(control, "it stopped answering.");
+      this.throwIfFailed();
     }
-    this.helped += tasks - claimed;
+    this.workerTasks += others;
     const ended = performance.now();
-    if (this.helped > 0) this.aloneUntil = ended + this.crowding.afterJob(started, ended);
+    if (this.workerTasks > 0) this.aloneUntil = ended + this.contention.record(started, ended);
   }
 
-  /** A run that was over before its helpers had started does not wait for them: they will leave its memory alone. */
+  /** It does not wait for workers that have not started yet, since they will not touch the memory. */
   async close(): Promise<void> {
-    dismiss(this.board);
-    if (Atomics.load(this.board, Place.started) === 0) return;
-    for (const helper of this.helpers) helper.ref();
+    stopWorkers(this.control);
+    if (Atomics.load(this.control, Control.started) === 0) return;
+    for (const worker of this.workers) worker.ref();
     await Promise.all(this.exits);
   }
 
-  private startHelpers(): void {
-    const { board } = this;
-    const { arena, spec, options, modelsAddress, benchAddresses } = this.workshop;
-    const common = {
-      board,
-      threads: benchAddresses.length + 1,
-      module: arena.module,
-      memory: arena.memory,
-      blas: arena.usesBlas === true,
-      spec,
-      options,
-      modelsAddress,
-    };
-    for (const [index, benchAddress] of benchAddresses.entries()) {
-      const workerData: Posting = { ...common, thread: index + 1, benchAddress };
-      const helper = new Worker(builtFile("learning-worker.cjs"), { workerData, execArgv: [] });
-      helper.on("error", (error) => postFailure(board, messageOf(error)));
+  private startWorkers(): void {
+    const { control, channel, settings } = this;
+    const { module: kernels, memory } = this.main.arena;
+    for (let index = 1; index < this.threads; index++) {
+      const workerData: WorkerData = { ...settings, kernels, memory, control, channel, index };
+      const worker = new Worker(builtFile("learning-worker.cjs"), { workerData, execArgv: [] });
+      worker.on("error", (error) => postError(control, messageOf(error)));
       this.exits.push(
-        new Promise((resolve) => helper.once("exit", resolve)).then(() => postFailure(board, "it ended.")),
+        new Promise((resolve) => worker.once("exit", resolve)).then(() => postError(control, "it ended.")),
       );
-      helper.unref();
-      this.helpers.push(helper);
+      worker.unref();
+      this.workers.push(worker);
     }
-    if (staffed.size === 0) process.once("exit", dismissAll);
-    staffed.add(board);
-    Promise.all(this.exits).then(() => staffed.delete(board) && staffed.size === 0 && process.off("exit", dismissAll));
+    if (running.size === 0) process.once("exit", stopAllWorkers);
+    running.add(control);
+    Promise.all(this.exits).then(
+      () => running.delete(control) && running.size === 0 && process.off("exit", stopAllWorkers),
+    );
   }
 
-  private requireSound(): void {
-    if (Atomics.load(this.board, Place.failure) > 0)
-      throw new PolicygradError(`A learning thread failed: ${readFailure(this.board)}`);
+  private throwIfFailed(): void {
+    const message = readError(this.control);
+    if (message) throw new PolicygradError(`A learning thread failed: ${message}`);
   }
 }
 
-/** The boards that still have helpers. */
-const staffed = new Set<Int32Array>();
+/** The control blocks of the pools that have workers. */
+const running = new Set<Int32Array>();
 
-function dismiss(board: Int32Array): void {
-  Atomics.store(board, Place.tasks, -1);
-  announce(board, Place.round, 1, Place.sleepers);
+function stopWorkers(control: Int32Array): void {
+  Atomics.store(control, Control.taskCount, -1);
+  addAndNotify(control, Control.generation, 1, Control.sleepingWorkers);
 }
 
-/** Node aborts if it ends a thread that is loading a native library, so an exit waits for that moment to pass. */
-function dismissAll(): void {
-  for (const board of staffed) {
-    dismiss(board);
-    for (let turn = 0; turn < 2000 && Atomics.load(board, Place.loading) > 0; turn++)
-      Atomics.wait(board, Place.loading, Atomics.load(board, Place.loading), 1);
+/** Node aborts if it ends a thread that is loading a native library, so an exit waits up to 2 s for the loading to finish. */
+function stopAllWorkers(): void {
+  for (const control of running) {
+    stopWorkers(control);
+    for (let waits = 0; waits < 2000 && Atomics.load(control, Control.loading) > 0; waits++)
+      Atomics.wait(control, Control.loading, Atomics.load(control, Control.loading), 1);
   }
 }

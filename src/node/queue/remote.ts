@@ -1,7 +1,7 @@
 // Collecting a run's episodes over a queue.
 import { EnvironmentError, UsageError } from "../../base/errors.js";
 import { thenClose } from "../../base/resources.js";
-import type { RemoteCollector } from "../../training/sample-batch.js";
+import type { RemoteCollector } from "../../training/sampler.js";
 import type { RunConfig } from "../../training/train.js";
 import type { EnvSource } from "../envs/env-source.js";
 import { fromBase64, timeoutOf, toBase64 } from "../jobs/jobs.js";

@@ -5,11 +5,10 @@ import { PolicygradError } from "../../base/errors.js";
 import { settle, thenClose } from "../../base/resources.js";
 import { builtIns } from "../../catalog/names.js";
 import { type Best, BestPolicyTracker } from "../../training/best-policy.js";
-import { Run } from "../../training/run.js";
 import {
   configureNewRun,
-  describeRun,
   type RunConfig,
+  resultOf,
   snapshotOf,
   type TrainRequest,
   type TrainResult,
@@ -71,31 +70,30 @@ export function record(
   config: RunConfig,
   trainer: Trainer,
   code: string | undefined,
-  prepare?: (run: Run, selection: BestPolicyTracker) => Promise<void>,
+  prepare?: (trainer: Trainer, bestPolicy: BestPolicyTracker) => Promise<void>,
 ): Promise<RecordedResult> {
-  const run = new Run(trainer, config.env);
-  const selection = new BestPolicyTracker(run, config.env);
-  return thenClose({ close: () => settle([trainer.close(), selection.close()]) }, async () => {
-    await prepare?.(run, selection);
-    const recorder = new Recorder(folder, run, selection, code);
-    const snapshot = snapshotOf(run);
+  const bestPolicy = new BestPolicyTracker(trainer);
+  return thenClose({ close: () => settle([trainer.close(), bestPolicy.close()]) }, async () => {
+    await prepare?.(trainer, bestPolicy);
+    const recorder = new Recorder(folder, trainer, bestPolicy, code);
+    const snapshot = snapshotOf(trainer);
     // A new run that is interrupted in its first update still leaves a policy.
-    if (run.progress.steps === 0) recorder.capture();
+    if (trainer.progress.steps === 0) recorder.capture();
     const cancelAtExit = atExit(() => recorder.save());
     try {
-      await run.loop(async (report, yielder) => {
+      await trainer.learn(async (report, yielder) => {
         const evalReturn = await recorder.afterUpdate(report, yielder);
         await config.onReport?.(evalReturn === undefined ? report : { ...report, evalReturn }, snapshot);
       }, config.signal);
     } catch (error) {
-      if (run.progress.steps > 0) recorder.save();
+      if (trainer.progress.steps > 0) recorder.save();
       throw error;
     } finally {
       cancelAtExit();
     }
-    if (run.settled) recorder.capture();
+    if (trainer.betweenUpdates) recorder.capture();
     recorder.save();
-    return { ...describeRun(run, recorder.good?.policy), out: folder.path, best: selection.best };
+    return { ...resultOf(trainer, recorder.captured?.policy), out: folder.path, best: bestPolicy.best };
   });
 }
 
@@ -111,10 +109,7 @@ function keepOpponent(
   return folder.file("opponent");
 }
 
-export function openTrainer(
-  { env, options, estimator, startFrom, opponent, remote }: RunConfig,
-  source: EnvSource | undefined,
-): Promise<Trainer> {
-  const label = { name: env.name, builtIn: source && builtIns.has(source.env), options: source?.envOptions };
-  return Trainer.open(env, options, { label, estimator, startFrom, opponent, remote });
+export function openTrainer(config: RunConfig, source: EnvSource | undefined): Promise<Trainer> {
+  const label = { name: config.env.name, builtIn: source && builtIns.has(source.env), options: source?.envOptions };
+  return Trainer.open({ ...config, label });
 }

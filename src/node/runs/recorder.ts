@@ -5,7 +5,8 @@ import type { PolicyData } from "../../policy/spec.js";
 import type { BestPolicyTracker } from "../../training/best-policy.js";
 import { type Checkpoint, writeCheckpoint } from "../../training/checkpoint.js";
 import type { Report } from "../../training/progress.js";
-import type { Run } from "../../training/run.js";
+import type { Trainer } from "../../training/trainer.js";
+import { captureTrainer } from "../../training/trainer-state.js";
 import { attempt, writeAtomically, writeOutput, writeTemporary } from "../files/files.js";
 import { EventLog } from "./event-log.js";
 import type { RunFolder } from "./folder.js";
@@ -20,12 +21,12 @@ const SHARE_OF_TIME = 1 / 200;
 
 /** Each of the first 2,000 updates is logged. After that, each doubling of their number adds 1,000 rows. */
 const ROWS_PER_DOUBLING = 1000;
-const MOST_METRICS = 200;
+const MAX_METRICS = 200;
 
 /** Keeps a run's folder up to date: its logs, policies, snapshots and checkpoint. */
 export class Recorder {
   /** The latest state between two updates. */
-  good: Checkpoint | undefined;
+  captured: Checkpoint | undefined;
   /** What `best.safetensors` holds, if this recorder wrote it. */
   private storedBest: PolicyData | undefined;
   private logs: { progress: ProgressLog; events: EventLog } | undefined;
@@ -37,20 +38,20 @@ export class Recorder {
 
   constructor(
     private readonly folder: RunFolder,
-    private readonly run: Run,
-    private readonly selection: BestPolicyTracker,
+    private readonly trainer: Trainer,
+    private readonly bestPolicy: BestPolicyTracker,
     /** The fingerprint of the environment's code. */
     private readonly code: string | undefined,
   ) {
-    this.steps = this.firstSteps = run.progress.steps;
+    this.steps = this.firstSteps = trainer.progress.steps;
     this.saveAt = performance.now() + this.saveInterval(0);
   }
 
   /** Returns the evaluation's mean return, if there was one. */
   async afterUpdate(report: Report, yielder: Yielder): Promise<number | undefined> {
-    const evalReturn = await this.selection.consider(report, yielder);
+    const evalReturn = await this.bestPolicy.consider(report, yielder);
     const stride = 2 ** (31 - Math.clz32(Math.max(1, report.update / ROWS_PER_DOUBLING)));
-    if (report.update % stride === 0 || evalReturn !== undefined || this.run.finished) this.log(report, evalReturn);
+    if (report.update % stride === 0 || evalReturn !== undefined || this.trainer.finished) this.log(report, evalReturn);
     this.snapshot(report.steps);
     const now = performance.now();
     if (now >= this.captureAt || now >= this.saveAt) {
@@ -65,31 +66,31 @@ export class Recorder {
   }
 
   capture(): void {
-    const { selection } = this;
-    this.good = { ...this.run.capture({ selection }), best: selection.policy, code: this.code };
+    const { bestPolicy } = this;
+    this.captured = { ...captureTrainer(this.trainer, bestPolicy), best: bestPolicy.policy, code: this.code };
   }
 
   /** The checkpoint goes last: whatever a kill leaves ahead of it, the resumed run writes again. */
   save(): void {
-    const { folder, good, logs } = this;
-    if (!good) return;
+    const { folder, captured, logs } = this;
+    if (!captured) return;
     // A save that fails or is interrupted must not be repeated: a checkpoint beyond lost rows would leave a gap in the logs.
-    this.good = undefined;
+    this.captured = undefined;
     attempt(`write the logs in ${folder.path}`, () => {
       logs?.progress.flush();
       logs?.events.flush();
     });
-    const commit = writeTemporary(folder.file("checkpoint"), writeCheckpoint(good));
-    const { policy, best = policy } = good;
+    const commit = writeTemporary(folder.file("checkpoint"), writeCheckpoint(captured));
+    const { policy, best = policy } = captured;
     if (best !== this.storedBest) writeAtomically(folder.file("best"), writePolicy(best));
     writeAtomically(folder.file("policy"), writePolicy(policy));
     commit();
     this.storedBest = best;
-    this.good = good;
+    this.captured = captured;
   }
 
   private saveInterval(cost: number): number {
-    const { checkpointEvery } = this.run.trainer.options;
+    const { checkpointEvery } = this.trainer.options;
     return checkpointEvery === "auto" ? Math.max(SAVE_EVERY, cost / SHARE_OF_TIME) : 1000 * checkpointEvery;
   }
 
@@ -100,7 +101,7 @@ export class Recorder {
     const { folder, firstSteps } = this;
     const row: Row = Object.assign({ steps: 0 }, figures, { evalReturn: evalReturn ?? null });
     for (const name in metrics) {
-      if (this.metrics.size < MOST_METRICS) this.metrics.add(name);
+      if (this.metrics.size < MAX_METRICS) this.metrics.add(name);
       if (this.metrics.has(name)) row[`metrics.${name.replace(/\p{Cc}/gu, " ")}`] = metrics[name];
     }
     this.logs ??= {
@@ -113,7 +114,7 @@ export class Recorder {
 
   /** At even marks along the run, as difficulty levels. */
   private snapshot(steps: number): void {
-    const { options, learner } = this.run.trainer;
+    const { options, learner } = this.trainer;
     const mark = (at: number): number => Math.floor(options.snapshots * Math.min(at / options.steps, 1));
     const due = mark(steps) > mark(this.steps);
     this.steps = steps;

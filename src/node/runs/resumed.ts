@@ -6,9 +6,10 @@ import type { Options } from "../../options/options.js";
 import { parseOptions } from "../../options/schema.js";
 import type { BestPolicyTracker } from "../../training/best-policy.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
-import { type Run, withGrace } from "../../training/run.js";
+import { withGracePeriod } from "../../training/grace-period.js";
 import { configureRun, type RunConfig, type TrainRequest } from "../../training/train.js";
 import type { Trainer } from "../../training/trainer.js";
+import { restoreTrainer } from "../../training/trainer-state.js";
 import { type EnvSource, isGymnasium } from "../envs/env-source.js";
 import { codeFingerprintOf } from "../envs/fingerprint.js";
 import { loadEnv } from "../envs/load-env.js";
@@ -81,19 +82,21 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
     // An object may be any version of the file that the run was started from.
     const code = source && typeof given !== "object" ? await codeFingerprintOf(source, env) : checkpoint?.code;
     const { steps, stopAt, backend, rolloutSteps, episodesPerUpdate } = config.options;
-    const prepare = async (run: Run, selection: BestPolicyTracker): Promise<void> => {
-      const restarted = checkpoint ? await run.restore(checkpoint, { selection }, signal) : 0;
-      selection.policy = checkpoint?.best;
-      await withGrace(signal, async (yielder) => {
+    const prepare = async (trainer: Trainer, bestPolicy: BestPolicyTracker): Promise<void> => {
+      const restarted = checkpoint ? await restoreTrainer(trainer, checkpoint, bestPolicy, signal) : 0;
+      bestPolicy.policy = checkpoint?.best;
+      await withGracePeriod(signal, async (yielder) => {
         const edited = checkpoint?.code !== undefined && checkpoint.code !== code;
-        if (!edited && !(await selection.scoreHasChanged(yielder))) return;
+        if (!edited && !(await bestPolicy.scoreHasChanged(yielder))) return;
         onNotice(describeChange(edited));
-        run.progress.recentEpisodes = 0;
-        await selection.reconsider(yielder);
+        trainer.progress.recentEpisodes = 0;
+        await bestPolicy.reconsider(yielder);
       });
       if (restarted > 0) onNotice(describeRestart(restarted, config.env));
-      if (steps !== stored.options.steps || stopAt !== stored.options.stopAt) onNotice(describeExtension(run, stored));
-      else if (run.finished) onNotice("This run has finished. To train it further, give a larger total with --steps.");
+      if (steps !== stored.options.steps || stopAt !== stored.options.stopAt)
+        onNotice(describeExtension(trainer, stored));
+      else if (trainer.finished)
+        onNotice("This run has finished. To train it further, give a larger total with --steps.");
       writeRunRecord(path, {
         ...stored,
         source,
@@ -121,9 +124,9 @@ async function openOnSameBackend(
       ? await openTrainer({ ...config, options: { ...config.options, backend } }, source).catch(unlessUsage)
       : undefined;
   const trainer = again ?? (await openTrainer(config, source));
-  if (backend && trainer.engine.backend !== backend) {
+  if (backend && trainer.device.backend !== backend) {
     onNotice(
-      `The run was on the ${backend} backend, and goes on with ${trainer.engine.backend}: its last digits will differ.`,
+      `The run was on the ${backend} backend, and goes on with ${trainer.device.backend}: its last digits will differ.`,
     );
   }
   return trainer;
@@ -175,8 +178,7 @@ function describeRestart(count: number, { live }: EnvDefinition): string {
   return `${count} episodes that were under way restart, as ${why}. All else goes on from the checkpoint.`;
 }
 
-function describeExtension({ progress, trainer }: Run, { options }: RunRecord): string {
-  const total = trainer.options.steps;
+function describeExtension({ progress, options: { steps: total } }: Trainer, { options }: RunRecord): string {
   if (total <= progress.steps)
     throw new UsageError(`Option steps is the run's new total, and it has taken ${progress.steps} already.`);
   const target = options.stopAt === "none" ? "" : ` It no longer stops at a return of ${options.stopAt}.`;

@@ -2,7 +2,6 @@
 import { messageOf } from "../../base/errors.js";
 import { thenClose } from "../../base/resources.js";
 import type { Report } from "../../training/progress.js";
-import { Run } from "../../training/run.js";
 import { configureNewRun, snapshotOf, type TrainRequest } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
 import { makeEnv, type Session } from "./session.js";
@@ -30,25 +29,25 @@ function tell(news: News): void {
 async function learn(session: Session, { env: name, envOptions, ...given }: Settings): Promise<void> {
   const made = await makeEnv(session, name, envOptions);
   const { env, options } = await configureNewRun({ ...given, env: made.definition } as TrainRequest);
-  const run = new Run(await Trainer.open(env, options, { label: made.label }), env);
-  const snapshot = snapshotOf(run);
+  const trainer = await Trainer.open({ env, options, label: made.label });
+  const snapshot = snapshotOf(trainer);
   let reports: Report[] = [];
   let [keptAt, toldAt, toldSteps, idle] = [-Infinity, performance.now(), 0, 0];
   const onReport = async (report: Report): Promise<void> => {
     /** How long the steps since the last news should have taken. */
     const allowed = (): number => (1000 * (report.steps - toldSteps)) / speedLimit;
-    const due = run.finished || Math.max(performance.now() - toldAt, allowed()) > NEWS_MILLISECONDS;
+    const due = trainer.finished || Math.max(performance.now() - toldAt, allowed()) > NEWS_MILLISECONDS;
     if (due || report.steps - keptAt >= options.steps / LEAST_POINTS) {
       const seconds = report.seconds - idle / 1000;
       reports.push({ ...report, seconds, stepsPerSecond: report.steps / seconds });
       keptAt = report.steps;
     }
     if (!due) return;
-    tell({ reports, policy: snapshot(), finished: run.finished });
+    tell({ reports, policy: snapshot(), finished: trainer.finished });
     const waitedFrom = performance.now();
     while (performance.now() < toldAt + allowed()) await new Promise((resolve) => setTimeout(resolve, 20));
     [reports, toldAt, toldSteps] = [[], performance.now(), report.steps];
     idle += toldAt - waitedFrom;
   };
-  await thenClose(run.trainer, () => run.loop(onReport, undefined));
+  await thenClose(trainer, () => trainer.learn(onReport));
 }

@@ -1,18 +1,18 @@
 // One time step of a gated recurrent unit (Cho and others, 2014), in the form that PyTorch and ONNX share:
 //
 //   reset     = σ(fromInput₀ + fromState₀)
-//   keep      = σ(fromInput₁ + fromState₁)
+//   update      = σ(fromInput₁ + fromState₁)
 //   candidate = tanh(fromInput₂ + reset · fromState₂)
-//   after     = candidate + keep · (before − candidate)
+//   after     = candidate + update · (before − candidate)
 //
 // A row of `fromInput`, `fromState` or `gates` is three runs of `size` numbers. As σ(x) = ½ + ½ tanh(x / 2), `gates`
-// holds three tanh values. A run may end inside a vector, so runs are written in an order that mends each overrun.
+// holds three tanh values. A run may end inside a vector, so runs are written in an order that overwrites each overrun.
 import { tanh } from "./functions";
 import { bytes, constant, multiplyAdd } from "./simd";
 
 const NUMBERS = memory.data<f32>([0.5, 1]);
 
-export function gate(
+export function gruCell(
   after: usize,
   before: usize,
   stateStride: i32,
@@ -46,10 +46,10 @@ export function gate(
 }
 
 /**
- * The chain rule through `gate`. It turns `gradient`, which is that of `after`, into the part of that of `before`
+ * The chain rule through `gruCell`. It turns `gradient`, which is that of `after`, into the part of that of `before`
  * which passes no weights, and writes those of `fromInput` and `fromState`.
  */
-export function gateBackward(
+export function gruCellBackward(
   gradient: usize,
   before: usize,
   stateStride: i32,
@@ -68,17 +68,17 @@ export function gateBackward(
       const state = bytes(row * stateStride + column);
       const first = bytes(row * gateStride + column);
       const reset = sigmoid(gates + first);
-      const keep = sigmoid(gates + first + run);
+      const update = sigmoid(gates + first + run);
       const candidate = v128.load(gates + first + 2 * run);
       const given = v128.load(gradient + state);
-      const replaced = f32x4.mul(given, f32x4.sub(one, keep));
+      const replaced = f32x4.mul(given, f32x4.sub(one, update));
       const ofCandidate = f32x4.mul(replaced, f32x4.sub(one, f32x4.mul(candidate, candidate)));
-      const ofRecalled = f32x4.mul(ofCandidate, reset);
-      const ofKeep = f32x4.mul(f32x4.mul(replaced, keep), f32x4.sub(v128.load(before + state), candidate));
-      const ofReset = f32x4.mul(f32x4.mul(ofRecalled, f32x4.sub(one, reset)), v128.load(fromState + first + 2 * run));
-      storeRuns(toInput + first, run, ofReset, ofKeep, ofCandidate);
-      storeRuns(toState + first, run, ofReset, ofKeep, ofRecalled);
-      v128.store(gradient + state, f32x4.mul(given, keep));
+      const ofHidden = f32x4.mul(ofCandidate, reset);
+      const ofUpdate = f32x4.mul(f32x4.mul(replaced, update), f32x4.sub(v128.load(before + state), candidate));
+      const ofReset = f32x4.mul(f32x4.mul(ofHidden, f32x4.sub(one, reset)), v128.load(fromState + first + 2 * run));
+      storeRuns(toInput + first, run, ofReset, ofUpdate, ofCandidate);
+      storeRuns(toState + first, run, ofReset, ofUpdate, ofHidden);
+      v128.store(gradient + state, f32x4.mul(given, update));
     }
   }
 }

@@ -91,7 +91,7 @@ function term(index: i32, width: i32, left: usize, leftRow: usize, right: usize,
  * `start` may be the product itself, to accumulate, or one row with a stride of 0, to add a bias. The address 0
  * stands for zeros.
  */
-export function multiply(
+export function gemm(
   product: usize,
   productStride: i32,
   start: usize,

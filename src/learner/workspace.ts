@@ -1,0 +1,64 @@
+import type { LearningArena } from "../kernels/learning-arena.js";
+import { Backward } from "../network/backward.js";
+import type { ResolvedOptions } from "../options/options.js";
+import type { Thread } from "../parallel/thread-pool.js";
+import { Actor } from "../policy/actor.js";
+import { Critic } from "./critic.js";
+import type { Model, NetworkName } from "./model.js";
+
+/** How many rows pass through a network at once: few enough to stay in the cache. */
+export const BATCH_ROWS = 128;
+
+/** With memory, a batch holds whole sequences, and enough of them to make each time step's matrix product efficient. */
+export function batchRows({ memorySteps }: ResolvedOptions): number {
+  return memorySteps ? Math.max(4 * BATCH_ROWS, memorySteps) : BATCH_ROWS;
+}
+
+const workspaces = new WeakMap<Model, Workspace>();
+
+/** One thread's networks and scratch memory, on the weights that all threads share. */
+export class Workspace {
+  readonly actor: Actor;
+  readonly critic: Critic | undefined;
+  readonly backward: Partial<Record<NetworkName, Backward>> = {};
+  /** Scratch arrays with an entry for each sample of a batch. */
+  readonly rows: Int32Array;
+  readonly logProbabilities: Float64Array;
+  readonly ratios: Float32Array;
+  readonly sampleWeights: Float32Array;
+
+  constructor(
+    readonly arena: LearningArena,
+    readonly model: Model,
+  ) {
+    const { spec, options, normalization, actor, critic } = model;
+    const rows = batchRows(options);
+    this.actor = new Actor(arena, spec, rows, { weights: actor.weights, normalization });
+    this.backward.actor = new Backward(arena, this.actor.network, actor.transposes);
+    if (critic) {
+      this.critic = new Critic(arena, { ...spec, bias: critic.bias }, rows, { ...critic, normalization });
+      this.backward.critic = new Backward(arena, this.critic.network, critic.transposes);
+    }
+    this.rows = arena.allocate(Int32Array, rows);
+    this.logProbabilities = arena.allocate(Float64Array, rows);
+    this.ratios = arena.allocate(Float32Array, rows);
+    this.sampleWeights = arena.allocate(Float32Array, rows);
+  }
+
+  /** The workspace of the first thread, which also allocates the model's transposes. Other threads make theirs in `of`. */
+  static open(arena: LearningArena, model: Model): Workspace {
+    const workspace = new Workspace(arena, model);
+    workspaces.set(model, workspace);
+    return workspace;
+  }
+
+  static of(model: Model, { arena, index }: Thread): Workspace {
+    return workspaces.get(model) ?? Workspace.open(arena.at(model.workspaceAddresses[index - 1]), model);
+  }
+
+  /** Call after a network's weights have been written to. */
+  weightsChanged(network: NetworkName): void {
+    if (network === "actor") this.actor.gaussian.clampLogStd();
+    this.backward[network]?.updateTransposes();
+  }
+}

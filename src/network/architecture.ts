@@ -1,0 +1,51 @@
+import type { Activation } from "../options/options.js";
+import type { Layer } from "./layer.js";
+import { Dense, type DenseOptions } from "./layers/dense.js";
+import { Embedding } from "./layers/embedding.js";
+import type { Encoder } from "./layers/encoder.js";
+import { Gru, gateOptions } from "./layers/gru.js";
+import type { Network } from "./network.js";
+
+export interface Architecture {
+  /** The layers that have weights are called NAME.0, NAME.1 and so on. */
+  readonly name: string;
+  readonly hidden: readonly number[];
+  readonly activation: Activation;
+  readonly bias: boolean;
+  /** The size of the GRU, if there is one, and where its state begins in a row of the rollout's hidden states. */
+  readonly memory?: number;
+  readonly stateOffset: number;
+  readonly outputs: number;
+}
+
+/**
+ * The first layer's biases are spread over the range of the normalised inputs, so that its units bend at different
+ * places. Otherwise every unit would bend at the mean, and a rule such as "jump when near" would be slow to learn.
+ */
+const FIRST_BIAS_RANGE = 1.5;
+
+/** Adds encoder → hidden layers → GRU, if any → linear output layer, and returns that last layer. */
+export function addLayers(network: Network, encoder: Encoder, architecture: Architecture): Dense {
+  const { name, hidden, activation, bias, memory, stateOffset, outputs } = architecture;
+  const { categoryCount } = encoder.layout;
+  let last: Layer = network.add(encoder);
+  let count = 0;
+  const addDense = (own: Omit<DenseOptions, "name" | "bias">): Dense => {
+    const [input, first] = [last.output, last === encoder];
+    const options = { ...own, name: `${name}.${count++}`, bias, biasRange: first ? FIRST_BIAS_RANGE : 0 };
+    return network.add(
+      first && categoryCount > 0
+        ? new Embedding(network, input, options, encoder.indices, input.columns + categoryCount)
+        : new Dense(network, input, options),
+    );
+  };
+
+  for (const width of hidden) last = addDense({ outputs: width, activation, gain: 2 });
+  if (memory) {
+    const { output } = addDense(gateOptions(memory));
+    last = network.add(new Gru(network, output, { name: `${name}.${count++}`, bias }, stateOffset));
+  }
+  // The output layer starts at zero, so a new policy is uniform and a new critic constant, whatever their inputs. The
+  // first batch can therefore calibrate the normalisers and still be on-policy.
+  return addDense({ outputs, gain: 0 });
+}

@@ -1,0 +1,116 @@
+import type { RandomStream } from "../../base/random.js";
+import type { Matrix } from "../../kernels/matrix.js";
+import type { Activation } from "../../options/options.js";
+import type { Activations, Batch, Layer } from "../layer.js";
+import type { Network } from "../network.js";
+import type { BackwardContext, BackwardPass, LayerOperations, OnnxContext } from "../operations.js";
+import { forEachElement, matrixOf, type Parameter } from "../parameters.js";
+
+export interface DenseOptions {
+  /** The parameters are called NAME.weight and NAME.bias. */
+  readonly name: string;
+  readonly outputs: number;
+  readonly bias: boolean;
+  readonly activation?: Activation;
+  /** The first weights have the variance gain / inputs. With 0, the layer starts at zero. */
+  readonly gain: number;
+  /** The first biases are uniform within ± this. By default they are 0. */
+  readonly biasRange?: number;
+  /** How far past the output's last column the next layer's kernels may write. */
+  readonly padding?: number;
+}
+
+/** A fully connected layer: output = activation(input · weight + bias). */
+export class Dense implements Layer {
+  readonly output: Activations;
+  /** A row for each input. */
+  readonly weight: Parameter;
+  readonly bias: Parameter | undefined;
+
+  constructor(
+    readonly network: Network,
+    readonly input: Activations,
+    readonly options: DenseOptions,
+    weightRows = input.columns,
+  ) {
+    const { name, outputs, bias, padding } = options;
+    this.output = network.activations(outputs, input.rowsPerSample, padding);
+    this.weight = network.parameter(`${name}.weight`, [weightRows, outputs], this.output.stride);
+    if (bias) this.bias = network.parameter(`${name}.bias`, [outputs]);
+  }
+
+  forward({ size }: Batch): void {
+    const { input, output, options } = this;
+    const rows = size * input.rowsPerSample;
+    this.linear(rows);
+    if (options.activation) this.network.arena.kernels[options.activation](output.address, rows * output.stride);
+  }
+
+  /** output = input · weight + bias. The matrices may be parts of the layer's own. */
+  linear(rows: number, input: Matrix = this.input, output: Matrix = this.output): void {
+    const { weight, bias } = this;
+    const { arena, weights } = this.network;
+    arena.kernels.gemm(output, input, matrixOf(weight, weights), rows, bias && matrixOf(bias, weights));
+  }
+}
+
+export const denseOperations: LayerOperations<Dense> = {
+  cost: denseCost,
+  initialize: initializeDense,
+  backward: denseBackward,
+  toOnnx: (layer, context) => finishOnnx(layer, context, productToOnnx(layer, context)),
+};
+
+/** `fanIn` is how many of the inputs can be other than 0 at a time. */
+export function denseCost({ input, output }: Dense, fanIn = input.columns): number {
+  return input.rowsPerSample * fanIn * output.stride;
+}
+
+export function initializeDense(layer: Dense, stream: RandomStream, fanIn = layer.input.columns): void {
+  const { weights } = layer.network;
+  const { gain, biasRange } = layer.options;
+  if (gain === 0) return;
+  // A uniform distribution within ± limit has the variance limit² / 3.
+  const limit = Math.sqrt((3 * gain) / fanIn);
+  forEachElement([layer.weight], (_, index) => {
+    weights[index] = limit * (2 * stream.next() - 1);
+  });
+  if (!layer.bias || !biasRange) return;
+  forEachElement([layer.bias], (_, index) => {
+    weights[index] = stream.random.uniform(-biasRange, biasRange);
+  });
+}
+
+/**
+ * With delta = ∇output ⊙ activation′, which replaces ∇output:
+ *
+ *   ∇weight += inputᵀ · delta      ∇bias += Σ rows of delta      ∇input = delta · weightᵀ
+ */
+export function denseBackward({ input, output, weight, bias, options }: Dense, context: BackwardContext): BackwardPass {
+  const { kernels } = context.arena;
+  const activationBackward = options.activation && kernels[`${options.activation}Backward`];
+  const delta = context.allocateGradient(output);
+  const inputGradient = context.gradients.get(input);
+  const transposed = inputGradient && context.transposeOf(weight);
+  const ones = { address: context.arena.allocate(Float32Array, 1).fill(1).byteOffset, columns: 1, stride: 0 };
+  return ({ size }, gradient) => {
+    const rows = size * input.rowsPerSample;
+    activationBackward?.(delta.address, output.address, rows * output.stride);
+    kernels.gemmTransposed(matrixOf(weight, gradient), input, delta, rows);
+    if (bias) kernels.gemmTransposed(matrixOf(bias, gradient), ones, delta, rows);
+    if (transposed) kernels.gemm(inputGradient, delta, transposed, rows);
+  };
+}
+
+/** input · weight, with the rows of the weight that belong to `input`. */
+export function productToOnnx({ input, output, weight }: Dense, { graph, names, tensor }: OnnxContext): string {
+  const values = tensor(weight.name).values.subarray(0, input.columns * output.columns);
+  return graph.apply("MatMul", [names.get(input) as string, graph.floats(values, [input.columns, output.columns])]);
+}
+
+/** Adds the bias to `product`, applies the activation, and records the result as the layer's output. */
+export function finishOnnx({ output, bias, options }: Dense, context: OnnxContext, product: string): void {
+  const { graph, names, tensor } = context;
+  const sum = bias ? graph.apply("Add", [product, graph.floats(tensor(bias.name).values)]) : product;
+  names.set(output, options.activation ? graph.apply({ tanh: "Tanh", relu: "Relu" }[options.activation], [sum]) : sum);
+}

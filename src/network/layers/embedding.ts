@@ -1,0 +1,71 @@
+import type { Matrix } from "../../kernels/matrix.js";
+import type { Activations } from "../layer.js";
+import type { Network } from "../network.js";
+import type { LayerOperations } from "../operations.js";
+import { matrixOf } from "../parameters.js";
+import {
+  Dense,
+  type DenseOptions,
+  denseBackward,
+  denseCost,
+  finishOnnx,
+  initializeDense,
+  productToOnnx,
+} from "./dense.js";
+
+/**
+ * A dense layer whose inputs are real numbers followed by one-hot vectors. The one-hot vectors are never built: the
+ * layer adds the rows of the weight that their 1s would select.
+ *
+ *   output = activation(input · weight[rows of the numbers] + bias + Σ weight[index])
+ */
+export class Embedding extends Dense {
+  /** Each row of `indices` lists the positions of the 1s among all `inputs` inputs, as 32-bit integers. */
+  constructor(
+    network: Network,
+    input: Activations,
+    options: DenseOptions,
+    readonly indices: Matrix,
+    inputs: number,
+  ) {
+    super(network, input, options, inputs);
+  }
+
+  override linear(rows: number): void {
+    const { arena, weights } = this.network;
+    super.linear(rows);
+    arena.kernels.embeddingBag(this.output, matrixOf(this.weight, weights), this.indices, rows);
+  }
+}
+
+export const embeddingOperations: LayerOperations<Embedding> = {
+  cost: (layer) => denseCost(layer, layer.input.columns + layer.indices.columns),
+  initialize: (layer, stream) => initializeDense(layer, stream, layer.input.columns + layer.indices.columns),
+
+  /** ∇weight[index] += delta, besides what a dense layer does. */
+  backward(layer, context) {
+    const { output, weight, indices } = layer;
+    const dense = denseBackward(layer, context);
+    const delta = context.gradients.get(output) as Activations;
+    return (batch, gradient) => {
+      dense(batch, gradient);
+      const rows = batch.size * output.rowsPerSample;
+      context.arena.kernels.embeddingBagBackward(delta, matrixOf(weight, gradient), indices, rows);
+    };
+  },
+
+  toOnnx(layer, context) {
+    const { graph, names, tensor } = context;
+    const { values, shape } = tensor(layer.weight.name);
+    const rows = graph.apply("Gather", [graph.floats(values, shape), names.get(layer.indices) as string]);
+    // With several rows for each sample, the summed axis stays, so that the sum is broadcast over those rows.
+    const sum = graph.apply("ReduceSum", [rows, graph.wholes([1])], {
+      keepdims: Number(layer.input.rowsPerSample > 1),
+    });
+    finishOnnx(
+      layer,
+      context,
+      layer.input.columns > 0 ? graph.apply("Add", [productToOnnx(layer, context), sum]) : sum,
+    );
+  },
+};

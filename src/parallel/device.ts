@@ -1,0 +1,56 @@
+import { UsageError } from "../base/errors.js";
+import { type Blas, type LearningArena, openLearningArena, releaseArena, supportsFma } from "../kernels/backends.js";
+import { costOf } from "../network/layers/index.js";
+import type { Network } from "../network/network.js";
+import type { Backend, ResolvedOptions } from "../options/options.js";
+import { platform } from "./platform.js";
+import { singleThread, type ThreadPool } from "./thread-pool.js";
+
+/** An update has work for at most this many threads: four shards, for each of two networks. */
+export const MAX_THREADS = 8;
+/** Below this width, calling a BLAS costs more than it saves. */
+const BLAS_WIDTH = 32;
+/** A network with fewer multiply-adds for each sample may finish a short run before another thread has started. */
+const EAGER_COST = 1000;
+
+/** Where a run computes: its memory, kernels and threads. All of the run's learners share it. */
+export interface Device {
+  readonly arena: LearningArena;
+  readonly backend: Backend;
+  readonly pool: ThreadPool;
+  /** Ends the threads, and lets another run use the memory. */
+  close(): Promise<void>;
+}
+
+/** The choice depends only on the options and on what is installed, never on a timing, so a seed repeats its run. */
+export async function openDevice(
+  options: Pick<ResolvedOptions, "backend" | "threads">,
+  network: Network,
+): Promise<Device> {
+  const { backend: wanted, threads: asked } = options;
+  if (wanted === "fma" && !supportsFma()) {
+    throw new UsageError(
+      'The "fma" backend needs relaxed SIMD, which this engine lacks: Node 20 and Chrome 114 have it. Use "auto".',
+    );
+  }
+  if (asked !== "auto" && asked > 1 && !platform.openThreadPool)
+    throw new UsageError("Option threads needs Node: a browser learns on one.");
+  const wide = network.parameters.some(({ shape }) => shape.length === 2 && Math.min(...shape) >= BLAS_WIDTH);
+  const blas = wanted === "blas" ? platform.loadBlas() : wanted === "auto" && wide ? optimizedBlas() : undefined;
+  const kernels = wanted !== "portable" && supportsFma() ? "fma" : "portable";
+  const arena = await openLearningArena(kernels, blas);
+
+  const threads = blas?.threadSafe === false ? 1 : Math.min(asked === "auto" ? platform.cores() : asked, MAX_THREADS);
+  const settings = { threads, blas: blas !== undefined, eager: asked !== "auto" || costOf(network) > EAGER_COST };
+  const pool = (threads > 1 && platform.openThreadPool?.(arena, settings)) || singleThread(arena);
+  return { arena, backend: blas ? "blas" : kernels, pool, close: () => pool.close().then(() => releaseArena(arena)) };
+}
+
+function optimizedBlas(): Blas | undefined {
+  try {
+    const blas = platform.loadBlas();
+    return blas.optimized ? blas : undefined;
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+  }
+}
