@@ -64,8 +64,8 @@ await build({
   entryPoints: {
     cli: "src/cli/main.ts",
     "watchdog-worker": "src/cli/watchdog-worker.ts",
-    "env-worker": "src/node/envs/env-worker.ts",
-    "job-worker": "src/node/jobs/job-worker.ts",
+    "env-worker": "src/node/workers/env-worker.ts",
+    "job-worker": "src/node/workers/job-worker.ts",
     "learning-worker": "src/node/platform/learning-worker.ts",
   },
   format: "cjs",

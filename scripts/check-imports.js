@@ -7,7 +7,7 @@ import { posix } from "node:path";
 const ORDER = `base spaces options formats kernels network policy environment rollout estimators parallel learner
   algorithms evaluation selfplay training checker agent tabular comparison sweeps catalog export reports . web
   node/files node/process node/platform node/modules node/gymnasium node/envs node/jobs node/queue node/runs
-  node/pages node/sweeps node cli`.split(/\s+/);
+  node/pages node/sweeps node node/workers cli`.split(/\s+/);
 
 function rank(file) {
   const folder = posix.dirname(file);

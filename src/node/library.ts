@@ -1,5 +1,4 @@
 // The library's functions, taught to find an environment by its module or its name.
-
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";

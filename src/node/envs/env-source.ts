@@ -3,17 +3,12 @@ import { fileURLToPath } from "node:url";
 import { isRecord, mustBe, UsageError } from "../../base/errors.js";
 import { didYouMean } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
+import type { GymnasiumSettings } from "../gymnasium/gymnasium.js";
 
 /** Where an environment comes from: a built-in's name, a file's path or `gym:` and an id, and the options to make it with. */
-export interface EnvSource {
+export interface EnvSource extends GymnasiumSettings {
   readonly env: string;
   readonly envOptions: Readonly<Record<string, unknown>>;
-  /** For Gymnasium, the interpreter. */
-  readonly python?: string;
-  /** For Gymnasium, what wraps each copy, innermost first: each is `module:Class`. */
-  readonly wrappers?: readonly string[];
-  /** For Gymnasium, where a user's module is looked for first: by default, the working directory. */
-  readonly folder?: string;
 }
 
 export function isGymnasium(env: string): boolean {
@@ -37,6 +32,7 @@ export function requireEnvFile(path: string): void {
     `${path} is not an environment: it must be code (.ts, .js, .mjs), an MDP (.yaml, .json) or a maze (.txt).`,
   );
 }
+
 /** An environment as the command takes it. */
 export interface EnvLocation {
   /** A module's URL or path, a built-in's name, an MDP's file, or `gym:` and an id. */

@@ -10,18 +10,16 @@ import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-sou
 
 /** A definition whose copies can also run on workers. A worker passes the code that the main thread compiled. */
 export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Promise<EnvDefinition> {
-  if (isGymnasium(source.env)) return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source);
+  if (isGymnasium(source.env))
+    return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source.env, source.envOptions, source);
   if (source.python !== undefined)
     throw new UsageError("Option python would have no effect: it is for gym: environments.");
   const located = builtIns.has(source.env) ? source : { ...source, env: resolve(source.env) };
   const module = compiled ?? (await compileEnv(source.env));
   return withHost(await loadDefinition(source, module), async (definition, settings) => {
     if (settings.workers === 0) return LocalVectorEnv.open(definition, settings);
-    return (await import("./worker-vector-env.js")).WorkerVectorEnv.open(
-      { source: located, module },
-      definition,
-      settings,
-    );
+    const { WorkerVectorEnv } = await import("./worker-vector-env.js");
+    return WorkerVectorEnv.open({ source: located, module }, definition, settings);
   });
 }
 
@@ -75,14 +73,10 @@ async function blame<Result>(source: string, run: () => Result): Promise<Awaited
   } catch (error) {
     if (builtIns.has(source)) throw error;
     if (error instanceof UsageError) throw new UsageError(`Could not load ${source}: ${error.message}`);
-    const own = error instanceof PolicygradError;
-    const drawing = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(
-      messageOf(error),
-    );
-    const hint = drawing ? ". Training has no browser: import only the game's rules, and not its drawing." : "";
-    throw new EnvironmentError(
-      `Could not load ${source}: ${messageOf(error).trim()}${hint}`,
-      own ? {} : { cause: error },
-    );
+    const message = messageOf(error);
+    const needsBrowser = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(message);
+    const hint = needsBrowser ? ". Training has no browser: import only the game's rules, and not its drawing." : "";
+    const options = error instanceof PolicygradError ? {} : { cause: error };
+    throw new EnvironmentError(`Could not load ${source}: ${message.trim()}${hint}`, options);
   }
 }

@@ -3,7 +3,7 @@ import { isRecord, UsageError } from "../../base/errors.js";
 import { maze } from "../../catalog/maze.js";
 import { defineMdp, type Mdp } from "../../tabular/mdp.js";
 import type { MdpDefinition } from "../../tabular/model.js";
-import { readUserText } from "../files/files.js";
+import { readUserText } from "../files/read.js";
 import { parseTyped } from "../files/typed-file.js";
 
 const SIZE_LIMIT = 2 ** 26;

@@ -10,9 +10,28 @@ import {
   type VectorEnv,
   type VectorEnvSettings,
 } from "../../environment/vector-env.js";
-import { builtFile } from "../files/files.js";
-import { watchHeartbeat } from "../process/watchdog.js";
-import type { Assignment, Reply, Request } from "./env-worker.js";
+import { builtFile } from "../files/built-file.js";
+import type { CompiledModule } from "../modules/compile.js";
+import { RequestTracker } from "../process/request-tracker.js";
+import { waitAtMost } from "../process/wait.js";
+import type { EnvSource } from "./env-source.js";
+
+/** The `workerData` of `workers/env-worker.ts`. */
+export interface EnvWorkerData {
+  readonly source: EnvSource;
+  /** The code that the main thread compiled, so that a later edit to the files cannot reach the worker. */
+  readonly module: CompiledModule | undefined;
+  /** These fields replace those of the definition that the worker loads, since a caller may have changed them. */
+  readonly overrides: Pick<EnvDefinition, "name" | "observationSpace" | "actionSpace">;
+  readonly settings: VectorEnvSettings;
+  readonly buffers: StepBuffers;
+  readonly indices: number[];
+  /** A `Heartbeat`, in shared memory. */
+  readonly heartbeat: Int32Array;
+}
+
+export type EnvRequest = "open" | "advance" | "takeMetrics" | "close";
+type EnvReply = { value: unknown } | { message: string; cause: Error | undefined };
 
 /** Copies that run on worker threads, a run of them to each. */
 export class WorkerVectorEnv implements VectorEnv {
@@ -25,29 +44,23 @@ export class WorkerVectorEnv implements VectorEnv {
   ) {}
 
   static async open(
-    origin: Pick<Assignment, "source" | "module">,
+    origin: Pick<EnvWorkerData, "source" | "module">,
     definition: EnvDefinition,
     settings: VectorEnvSettings,
   ): Promise<WorkerVectorEnv> {
     const { name, observationSpace, actionSpace } = definition;
+    const overrides = { name, observationSpace, actionSpace };
     const { count, workers } = settings;
     const buffers = allocateStepBuffers(definition, count, SharedArrayBuffer);
     const all = Array.from({ length: count }, (_, index) => index);
     const started = Array.from({ length: workers }, (_, worker) => {
       const indices = all.filter((index) => Math.floor((index * workers) / count) === worker);
-      const turn = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
-      return new EnvWorker({
-        ...origin,
-        identity: { name, observationSpace, actionSpace },
-        settings,
-        buffers,
-        indices,
-        turn,
-      });
+      const heartbeat = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
+      return new EnvWorker({ ...origin, overrides, settings, buffers, indices, heartbeat });
     });
-    const copies = new WorkerVectorEnv(count, buffers, started);
-    [copies.masked] = await copies.askAll<boolean>("open").catch((error) => closeAfterFailure(copies, error));
-    return copies;
+    const vectorEnv = new WorkerVectorEnv(count, buffers, started);
+    [vectorEnv.masked] = await vectorEnv.askAll<boolean>("open").catch((error) => closeAfterFailure(vectorEnv, error));
+    return vectorEnv;
   }
 
   advance(): Promise<unknown> {
@@ -62,7 +75,7 @@ export class WorkerVectorEnv implements VectorEnv {
     return settle(this.workers.map((worker) => worker.close()));
   }
 
-  private askAll<Value>(request: Request): Promise<Value[]> {
+  private askAll<Value>(request: EnvRequest): Promise<Value[]> {
     return Promise.all(this.workers.map((worker) => worker.ask<Value>(request)));
   }
 }
@@ -70,57 +83,44 @@ export class WorkerVectorEnv implements VectorEnv {
 /** One thread, which answers one request at a time. */
 class EnvWorker {
   private readonly thread: Worker;
-  private readonly stopWatching: () => void;
-  private asked: { resolve(value: unknown): void; reject(error: Error): void } | undefined;
-  private answered: Promise<unknown> = Promise.resolve();
-  private failure: EnvironmentError | undefined;
+  private readonly tracker: RequestTracker<EnvReply>;
+  private lastReply: Promise<EnvReply> | undefined;
 
-  constructor(private readonly assignment: Assignment) {
-    const { settings, turn } = assignment;
-    this.thread = new Worker(builtFile("env-worker.cjs"), { workerData: assignment, execArgv: [] });
-    this.thread.on("message", (reply: Reply) => {
-      const { asked } = this;
-      this.asked = undefined;
-      if ("value" in reply) asked?.resolve(reply.value);
-      else asked?.reject(new EnvironmentError(reply.message, { cause: reply.cause }));
-    });
-    this.thread.on("error", (error) => this.fail(`its worker failed: ${messageOf(error)}`, error));
-    this.thread.on("exit", (code) => this.fail(`its worker exited with code ${code}.`));
-    this.stopWatching = watchHeartbeat(
+  constructor(private readonly data: EnvWorkerData) {
+    const { settings, heartbeat } = data;
+    this.thread = new Worker(builtFile("env-worker.cjs"), { workerData: data, execArgv: [] })
+      .on("message", (reply: EnvReply) => this.tracker.resolve(reply))
+      .on("error", (error) => this.fail(`its worker failed: ${messageOf(error)}`, error))
+      .on("exit", (code) => this.fail(`its worker exited with code ${code}.`));
+    this.tracker = new RequestTracker(
       settings.stepTimeout === "none" ? "none" : settings.stepTimeout * settings.actionRepeat,
-      () => [turn[0], turn[1]],
+      () => [heartbeat[0], heartbeat[1]],
       (seconds) => this.fail(`its worker is stuck: ${describeTimeout(seconds)}`),
     );
   }
 
-  ask<Value>(request: Request): Promise<Value> {
-    const answer = new Promise<Value>((resolve, reject) => {
-      if (this.failure) return reject(this.failure);
-      this.asked = { resolve: resolve as (value: unknown) => void, reject };
-      this.thread.postMessage(request);
-    });
-    this.answered = answer;
-    return answer;
+  async ask<Value>(request: EnvRequest): Promise<Value> {
+    this.lastReply = this.tracker.request(() => this.thread.postMessage(request));
+    const reply = await this.lastReply;
+    if ("value" in reply) return reply.value as Value;
+    throw new EnvironmentError(reply.message, { cause: reply.cause });
   }
 
-  /** A worker that is in mid-step gets a moment to finish, and is then ended without closing its copies. */
+  /** A worker that is in the middle of a step has 200 ms to finish. Otherwise it ends without closing its copies. */
   async close(): Promise<void> {
     try {
-      if (this.asked)
-        await Promise.race([this.answered.catch(() => {}), new Promise((resolve) => setTimeout(resolve, 200))]);
-      if (!this.asked && !this.failure) await this.ask("close");
+      if (this.lastReply) await waitAtMost(200, this.lastReply);
+      if (this.tracker.idle) await this.ask("close");
     } finally {
-      this.stopWatching();
+      this.tracker.stopWatchdog();
       await this.thread.terminate();
     }
   }
 
-  private fail(what: string, cause?: Error): void {
-    const { identity, indices, turn } = this.assignment;
-    const known = turn[0] >= 0 || indices.length === 1;
-    const who = known ? `copy ${Math.max(turn[0], indices[0])}` : `copies ${indices[0]} to ${indices.at(-1)}`;
-    this.failure ??= new EnvironmentError(`Environment "${identity.name}", ${who}: ${what}`, { cause });
-    this.asked?.reject(this.failure);
-    this.asked = undefined;
+  private fail(reason: string, cause?: Error): void {
+    const { overrides, indices, heartbeat } = this.data;
+    const known = heartbeat[0] >= 0 || indices.length === 1;
+    const where = known ? `copy ${Math.max(heartbeat[0], indices[0])}` : `copies ${indices[0]} to ${indices.at(-1)}`;
+    this.tracker.fail(new EnvironmentError(`Environment "${overrides.name}", ${where}: ${reason}`, { cause }));
   }
 }

@@ -1,38 +1,12 @@
+// Writing files and making folders.
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import stubbornFs from "stubborn-fs";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 
-/** Reads a file that the user named, unless it is past `limit` bytes. */
-export function readUserFile(path: string, what: string, limit: number): Uint8Array {
-  let size: number;
-  try {
-    size = statSync(path).size;
-    if (size <= limit) return readFileSync(path);
-  } catch (error) {
-    const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
-    throw new UsageError(
-      missing ? `There is no ${what} ${path}.` : `Could not read the ${what} ${path}: ${messageOf(error)}`,
-    );
-  }
-  throw new UsageError(`The ${what} ${path} has ${size} bytes, and the limit is ${Math.round(limit / 2 ** 20)} MiB.`);
-}
-
-export function readUserText(path: string, what: string, limit: number): string {
-  return new TextDecoder().decode(readUserFile(path, what, limit));
-}
-
-/** The path of one of this package's built files. */
-export function builtFile(name: string): string {
-  return join(createRequire(import.meta.url).resolve("policygrad/package.json"), "../dist", name);
-}
+export { builtFile } from "./built-file.js";
 
 export const TEMPORARY_SUFFIX = ".partial";
-
-export function isTemporary(name: string): boolean {
-  return name.endsWith(TEMPORARY_SUFFIX);
-}
 
 /** Windows refuses to rename a file while another program, such as an antivirus, has it or its target open. */
 const RENAME_RETRY_MILLISECONDS = 5000;

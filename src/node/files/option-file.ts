@@ -1,7 +1,7 @@
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
 import type { Options } from "../../options/options.js";
 import { parseOptions } from "../../options/schema.js";
-import { readUserText } from "./files.js";
+import { readUserText } from "./read.js";
 import { parseTyped } from "./typed-file.js";
 
 const SIZE_LIMIT = 2 ** 20;
@@ -25,11 +25,6 @@ export function readOptionFile(path: string): Options {
 function lineOfKey(text: string, name: string): number {
   const keysOf = (line: string): string[] =>
     [...line.replace(/(#|\/\/).*/, "").matchAll(/(?:^|[{,])[\s"']*([^{,:"']*?)[\s"']*:/g)].map(([, key]) => key);
-  return (
-    1 +
-    Math.max(
-      0,
-      text.split(/\r\n?|\n/).findIndex((line) => line.includes(name) && keysOf(line).includes(name)),
-    )
-  );
+  const index = text.split(/\r\n?|\n/).findIndex((line) => line.includes(name) && keysOf(line).includes(name));
+  return Math.max(0, index) + 1;
 }

@@ -8,12 +8,21 @@ import type { VectorEnv, VectorEnvSettings } from "../../environment/vector-env.
 import { type Layout, type Layouts, layOut, type Spaces } from "../../spaces/layout.js";
 import type { Mask } from "../../spaces/spaces.js";
 import { flatten, unflatten, unflattenCategories } from "../../spaces/values.js";
-import type { EnvSource } from "../envs/env-source.js";
 import { PythonProcess } from "./python-process.js";
 
 const Call = { create: 0, reset: 1, step: 2, close: 3 } as const;
 /** How long Python may take to import its libraries and make one copy. */
 const START_SECONDS = 120;
+
+/** The settings that only a Gymnasium environment has. */
+export interface GymnasiumSettings {
+  /** The Python interpreter. */
+  readonly python?: string;
+  /** The wrappers of each copy, innermost first. Each is `module:Class`. */
+  readonly wrappers?: readonly string[];
+  /** The folder that is searched first for a user's Python module. The default is the working directory. */
+  readonly folder?: string;
+}
 
 interface Failure {
   readonly row: number;
@@ -46,13 +55,11 @@ export function pythonSourceFiles(definition: EnvDefinition): readonly string[] 
   return sourceFilesOf.get(definition.create) ?? [];
 }
 
-export async function loadGymnasium({
-  env,
-  envOptions,
-  wrappers = [],
-  folder = process.cwd(),
-  python = process.env.POLICYGRAD_PYTHON || "python3",
-}: EnvSource): Promise<EnvDefinition> {
+export async function loadGymnasium(
+  env: string,
+  envOptions: object,
+  { wrappers = [], folder = process.cwd(), python = process.env.POLICYGRAD_PYTHON || "python3" }: GymnasiumSettings,
+): Promise<EnvDefinition> {
   const made = { id: env.slice("gym:".length), options: envOptions, wrappers, folder };
   const describer = new PythonProcess(python, made, START_SECONDS);
   const { head } = await thenClose(describer, () => describer.ask<Description>(new Float64Array())).catch((error) => {
@@ -85,11 +92,9 @@ export async function loadGymnasium({
     observationOrder: order(layouts.observation),
     actionOrder: order(layouts.action),
   };
-  const hosted = withHost(definition, (given, settings) =>
-    openBridges(given, settings, () => {
-      return new Bridge(new PythonProcess(python, assignment, settings.stepTimeout), layouts, maskSource !== null);
-    }),
-  );
+  const startClient = ({ stepTimeout }: VectorEnvSettings): Bridge =>
+    new Bridge(new PythonProcess(python, assignment, stepTimeout), layouts, maskSource !== null);
+  const hosted = withHost(definition, (given, settings) => openBridges(given, settings, () => startClient(settings)));
   sourceFilesOf.set(hosted.create, sourceFiles);
   return hosted;
 }

@@ -7,8 +7,9 @@ import type { Duplex } from "node:stream";
 import { EnvironmentError, messageOf, UsageError } from "../../base/errors.js";
 import { toJson } from "../../base/json.js";
 import { describeTimeout } from "../../environment/vector-env.js";
-import { builtFile } from "../files/files.js";
-import { type Heartbeat, watchHeartbeat } from "../process/watchdog.js";
+import { builtFile } from "../files/built-file.js";
+import { RequestTracker } from "../process/request-tracker.js";
+import type { Heartbeat } from "../process/watchdog.js";
 import { type Message, MessageReader } from "./messages.js";
 
 /** Once it is told to end, Python has this long to leave a call, which native code may never do. */
@@ -24,10 +25,8 @@ export class PythonProcess {
   private readonly turnFile: number;
   private readonly endSeconds: number;
   private readonly exited: Promise<unknown>;
-  private readonly stopWatching: () => void;
+  private readonly tracker: RequestTracker<Message<object>>;
   private readonly reader = new MessageReader();
-  private asked: { resolve(message: Message<never>): void; reject(error: Error): void } | undefined;
-  private failure: Error | undefined;
   private ended: Promise<void> | undefined;
   /** Once it has failed: the row of the last request that it was working on, or −1. */
   failedRow = -1;
@@ -49,7 +48,7 @@ export class PythonProcess {
     this.channel?.on("data", (chunk) => this.receive(chunk));
     // A broken pipe means that it has ended, which its exit says better.
     for (const pipe of [this.channel, this.lifeline]) pipe?.on("error", () => {});
-    this.stopWatching = watchHeartbeat(
+    this.tracker = new RequestTracker(
       stepTimeout,
       () => this.readTurn(),
       (seconds) => this.fail(new EnvironmentError(describeTimeout(seconds))),
@@ -62,23 +61,18 @@ export class PythonProcess {
       });
     });
     // Its last answer may still be in the pipe.
-    this.child.on("exit", () => this.failure ?? setTimeout(() => this.fail(this.exitError()), 50));
+    this.child.on("exit", () => this.tracker.failure ?? setTimeout(() => this.fail(this.exitError()), 50));
   }
 
   /** Sends rows of numbers, and waits for the answer. */
   ask<Head>(numbers: Float64Array): Promise<Message<Head>> {
-    return new Promise((resolve, reject) => {
-      if (this.failure) return reject(this.failure);
-      this.asked = { resolve, reject };
-      this.channel?.write(
-        Buffer.concat([new Uint8Array(Uint32Array.of(numbers.length).buffer), new Uint8Array(numbers.buffer)]),
-      );
-    });
+    const parts = [Uint32Array.of(numbers.length), numbers].map(({ buffer }) => new Uint8Array(buffer));
+    return this.tracker.request(() => this.channel?.write(Buffer.concat(parts))) as Promise<Message<Head>>;
   }
 
   /** Waits until Python has closed the copies that are still open, run its exit handlers and flushed its files. */
   async close(): Promise<void> {
-    const idle = !this.failure && !this.asked;
+    const { idle } = this.tracker;
     this.fail(new EnvironmentError("Python has been closed."));
     await this.ended;
     if (idle && this.child.exitCode !== 0) throw this.exitError();
@@ -95,9 +89,7 @@ export class PythonProcess {
   private receive(piece: Buffer): void {
     try {
       const message = this.reader.add(piece);
-      if (!message) return;
-      this.asked?.resolve(message as Message<never>);
-      this.asked = undefined;
+      if (message) this.tracker.resolve(message);
     } catch (error) {
       this.fail(error as Error);
     }
@@ -110,12 +102,10 @@ export class PythonProcess {
   }
 
   private fail(error: Error): void {
-    if (this.failure) return;
-    this.failure = error;
+    if (this.tracker.failure) return;
+    this.tracker.fail(error);
     [this.failedRow] = this.readTurn();
-    this.stopWatching();
     this.ended = this.end();
-    this.asked?.reject(error);
   }
 
   private async end(): Promise<void> {

@@ -1,10 +1,23 @@
-import { setTimeout } from "node:timers/promises";
 import { EnvironmentError, messageOf } from "../../base/errors.js";
 import { describeTimeout } from "../../environment/vector-env.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
+import { waitAtMost } from "../process/wait.js";
 import { watchHeartbeat } from "../process/watchdog.js";
-import type { Task, ThreadData } from "./job-worker.js";
 import type { Job, JobContext, OutcomeOf } from "./jobs.js";
+
+export interface Task extends JobContext {
+  /** Without one, the thread only loads the environment. */
+  readonly job?: Job;
+  /** In shared memory: a count that rises while the job leaves the thread free now and then; and 1 if it is to stop. */
+  readonly heartbeat?: Int32Array;
+}
+
+export interface ThreadData {
+  /** In shared memory: 1 once all work is to stop. */
+  readonly stop: Int32Array;
+  /** The name of a `BroadcastChannel`, for what the user should know but that fails no job. */
+  readonly notices: string;
+}
 
 /** Threads that do jobs. */
 export interface JobPool {
@@ -73,7 +86,7 @@ export async function openJobPool(
       Atomics.store(stop, 0, 1);
       pool.cancelPendingTasks();
       const ending = [...running, ...pool.threads.map(() => pool.run("close"))];
-      await Promise.race([Promise.allSettled(ending), setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
+      await waitAtMost(GRACE_MILLISECONDS, Promise.allSettled(ending));
       await pool.destroy();
       notices.close();
     },

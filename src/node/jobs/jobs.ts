@@ -2,13 +2,13 @@
 import type { Options, ResolvedOptions } from "../../options/options.js";
 import type { EnvSource } from "../envs/env-source.js";
 
-interface Watched {
+interface JobBase {
   /** The job fails if its environment blocks the thread for this many seconds. */
   readonly timeout: number | "none";
 }
 
 /** Train one candidate on one seed, and score it. */
-export interface TrialJob extends Watched {
+export interface TrialJob extends JobBase {
   readonly kind: "trial";
   readonly options: Options;
   readonly episodes: number;
@@ -24,7 +24,7 @@ export interface TrialOutcome {
 }
 
 /** Play some of a run's episodes with one version of its policy. */
-export interface EpisodesJob extends Watched {
+export interface EpisodesJob extends JobBase {
   readonly kind: "episodes";
   /** The same for all the jobs of one learner. */
   readonly run: string;
@@ -60,6 +60,6 @@ export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toStri
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");
 
 /** A thread is free only between rounds, and in a round each copy may hold its action for several steps. */
-export function timeoutOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): Watched["timeout"] {
+export function timeoutOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): JobBase["timeout"] {
   return stepTimeout === "none" ? "none" : Math.max(1, stepTimeout * actionRepeat * copies);
 }

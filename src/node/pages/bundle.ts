@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { isModule } from "../envs/env-source.js";
 import { isMazeFile, readMdpDescription } from "../envs/mdp-file.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
 
 /** A user's environment as one module for a browser. If it cannot be bundled, the module throws the reason. */
 export async function bundleEnv(path: string): Promise<string> {

@@ -7,7 +7,7 @@ import type { Comparison } from "../../comparison/compare.js";
 import { describeComparison } from "../../reports/comparison.js";
 import type { ReportDocument } from "../../reports/document.js";
 import { describeRuns, type LoggedRun } from "../../reports/runs.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
 import { Files } from "../runs/folder.js";
 import { readProgress } from "../runs/progress-log.js";
 import { requireRunRecord } from "../runs/record.js";

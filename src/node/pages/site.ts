@@ -1,5 +1,4 @@
 // The playground's files: its own, and those of what it was pointed at. A server serves them, or a folder holds them.
-
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
@@ -9,7 +8,8 @@ import { condense } from "../../reports/curves.js";
 import { LIVE_FIELDS } from "../../reports/plot.js";
 import type { FollowedRun, Session } from "../../web/playground/session.js";
 import { type EnvSource, isGymnasium, requireEnvFile } from "../envs/env-source.js";
-import { builtFile, writeOutput } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
+import { writeOutput } from "../files/files.js";
 import { Files } from "../runs/folder.js";
 import { readProgress } from "../runs/progress-log.js";
 import { requireRunRecord } from "../runs/record.js";

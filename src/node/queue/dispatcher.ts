@@ -17,7 +17,7 @@ import {
 } from "./protocol.js";
 import { isRefusal, Server } from "./server.js";
 
-interface Client {
+export interface Client {
   /** Tells this run's or sweep's jobs from others. */
   readonly owner: string;
   readonly source: EnvSource;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { messageOf } from "../../base/errors.js";
 import type { EnvSource } from "../envs/env-source.js";
 import { digest, fingerprintOf } from "../envs/fingerprint.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
 import type { Job } from "../jobs/jobs.js";
 
 type EnvOptions = EnvSource["envOptions"];

@@ -4,6 +4,7 @@ import { unescape as percentDecode } from "node:querystring";
 import type { QueueBase } from "bullmq";
 import type { Redis, RedisOptions } from "ioredis";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
+import { waitAtMost } from "../process/wait.js";
 import { PREFIX } from "./protocol.js";
 
 /** Strict, or a stray character in a password would turn the rest of it into the host. */
@@ -88,17 +89,9 @@ export class Server {
 
   /** Leaves within a moment, also if the server is gone and so never answers. */
   async leave(parts: readonly { close(): Promise<void> }[], tidy?: () => Promise<unknown>): Promise<void> {
-    const briefly = (work: Promise<unknown>): Promise<unknown> =>
-      new Promise((resolve) => {
-        const timer = setTimeout(resolve, LEAVE_MILLISECONDS);
-        work
-          .catch(this.warn)
-          .then(resolve)
-          .finally(() => clearTimeout(timer));
-      });
-    if (tidy && this.connection.status === "ready") await briefly(tidy());
+    if (tidy && this.connection.status === "ready") await waitAtMost(LEAVE_MILLISECONDS, tidy().catch(this.warn));
     this.ended = true;
-    await briefly(Promise.all(parts.map((part) => part.close())));
+    await waitAtMost(LEAVE_MILLISECONDS, Promise.all(parts.map((part) => part.close())).catch(this.warn));
     this.connection.disconnect();
   }
 

@@ -25,30 +25,23 @@ interface Settings {
 }
 
 export async function startWorker(request: WorkerRequest): Promise<{ close(): Promise<void> }> {
-  const { envs, queue, envOptions, python, wrappers, concurrency, onNotice } = parseSettings<Settings>(
-    "option",
-    request,
-    {
-      envs: [undefined, []],
-      queue: [undefined, ""],
-      envOptions: [undefined, {}],
-      python: [undefined, undefined],
-      wrappers: [undefined, undefined],
-      concurrency: [whole(1, 256), 1],
-      onNotice: [undefined, console.warn],
-    },
-  );
+  const settings = parseSettings<Settings>("option", request, {
+    envs: [undefined, []],
+    queue: [undefined, ""],
+    envOptions: [undefined, {}],
+    python: [undefined, undefined],
+    wrappers: [undefined, undefined],
+    concurrency: [whole(1, 256), 1],
+    onNotice: [undefined, console.warn],
+  });
+  const { envs, queue, envOptions, python, wrappers, concurrency, onNotice } = settings;
   if (!Array.isArray(envs) || envs.length === 0 || envs.some((env) => typeof env !== "string"))
     throw new UsageError(mustBe("envs", envs, "a list of environments' files or names"));
   const offers = await Promise.all(
     envs.map(async (env: string) => {
       const forGymnasium = envs.some(isGymnasium) && !isGymnasium(env) ? {} : { python, wrappers };
       const source = sourceOf({ env, envOptions, ...forGymnasium });
-      return {
-        source,
-        name: (await loadEnv(source)).name,
-        ...(await identify(source)),
-      };
+      return { source, name: (await loadEnv(source)).name, ...(await identify(source)) };
     }),
   );
   const server = await Server.connect(queue, onNotice);

@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { readPolicy } from "../../policy/file.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { isTemporary, makeFolder, readUserFile, TEMPORARY_SUFFIX } from "../files/files.js";
-import { isLock, lockFolder } from "./lock.js";
+import { makeFolder, TEMPORARY_SUFFIX } from "../files/files.js";
+import { readUserFile } from "../files/read.js";
+import { isEmptyFolder, lockFolder } from "./lock.js";
 import { RUN_FILE, requireRunRecord } from "./record.js";
 
 export const Files = {
@@ -30,13 +31,12 @@ export class RunFolder {
 
   /** Takes `wanted`, or else the first free `runs/NAME-N`. It never takes a folder that holds anything. */
   static async claim(wanted: string | undefined, name: string): Promise<RunFolder> {
-    const isEmpty = (path: string): boolean => readdirSync(path).every((file) => isLock(file) || isTemporary(file));
     for (let number = 1; ; number++) {
       const path = wanted ?? join("runs", `${name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 60)}-${number}`);
       const made = makeFolder(path);
-      if (made || (wanted && existsSync(`${path}/.`) && isEmpty(path))) {
+      if (made || (wanted && isEmptyFolder(path))) {
         const release = await lockFolder(path);
-        if (isEmpty(path)) return new RunFolder(path, release, made);
+        if (isEmptyFolder(path)) return new RunFolder(path, release, made);
         release();
       }
       if (!wanted) continue;

@@ -2,6 +2,7 @@
 // race, at least one sees the other. A lock that a killed process left is known for what it is at once.
 import {
   closeSync,
+  existsSync,
   fstatSync,
   openSync,
   readdirSync,
@@ -16,7 +17,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { threadId } from "node:worker_threads";
 import { PolicygradError } from "../../base/errors.js";
-import { attempt } from "../files/files.js";
+import { attempt, TEMPORARY_SUFFIX } from "../files/files.js";
 import { atExit } from "../process/at-exit.js";
 
 /** On another machine, a process counts as alive while it keeps touching its lock. */
@@ -25,8 +26,11 @@ const [TOUCH_MILLISECONDS, STALE_MILLISECONDS] = [5000, 20_000];
 const LOCK = /^\.lock-(\d+)-(\d+)-([^@]*)/;
 const MOST_TRIES = 4;
 
-export function isLock(name: string): boolean {
-  return LOCK.test(name);
+/** Whether `path` is a folder that holds nothing but locks and temporary files. */
+export function isEmptyFolder(path: string): boolean {
+  return (
+    existsSync(`${path}/.`) && readdirSync(path).every((name) => LOCK.test(name) || name.endsWith(TEMPORARY_SUFFIX))
+  );
 }
 
 /** Returns how to release it. */
@@ -44,7 +48,7 @@ export async function lockFolder(folder: string): Promise<() => void> {
   for (let tries = 1; ; tries++) {
     const own = `.lock-${identity}-${process.pid}-${host}@${threadId}-${process.hrtime.bigint()}`;
     const release = attempt(`write to ${folder}`, () => createLock(join(folder, own)));
-    const locks = readdirSync(folder).filter(isLock);
+    const locks = readdirSync(folder).filter((name) => LOCK.test(name));
     const others = locks.filter((name) => name !== own);
     const rival = others.find(isLive);
     // Another thread removes this lock if it looks before the descriptor has been written.

@@ -1,7 +1,8 @@
 // `progress.csv`: a row for each logged update.
 import { appendFileSync, existsSync } from "node:fs";
 import { PolicygradError } from "../../base/errors.js";
-import { readUserText, writeAtomically } from "../files/files.js";
+import { writeAtomically } from "../files/files.js";
+import { readUserText } from "../files/read.js";
 
 /** One update's figures, by name. The first is `steps`, and one that is null is left empty. */
 export type Row = Record<string, number | null>;

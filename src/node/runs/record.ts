@@ -6,7 +6,8 @@ import { toJson } from "../../base/json.js";
 import { builtIns } from "../../catalog/names.js";
 import type { ResolvedOptions } from "../../options/options.js";
 import { type EnvSource, isGymnasium, sourceOf } from "../envs/env-source.js";
-import { readUserText, writeAtomically } from "../files/files.js";
+import { writeAtomically } from "../files/files.js";
+import { readUserText } from "../files/read.js";
 
 export const RUN_FILE = "run.json";
 const VERSION = 1;
@@ -68,30 +69,23 @@ export function readRunRecord(folder: string): RunRecord | undefined {
   } catch (error) {
     throw new PolicygradError(`${path} is damaged: ${messageOf(error)}`);
   }
-  const { version, env, envOptions, python, wrappers, module, estimator, started, opponent, options } = isRecord(record)
-    ? record
-    : ({} as Record<string, unknown>);
+  const fields = isRecord(record) ? record : {};
+  const { version, env, envOptions, opponent, options } = fields;
   if (Number(version) > VERSION)
     throw new PolicygradError(`${path} has format version ${version}, newer than ${VERSION}. Upgrade policygrad.`);
   if ((typeof env !== "string" && env !== null) || !isRecord(envOptions) || !isRecord(options)) {
     throw new PolicygradError(`${path} is not the record of a policygrad run: it needs env, envOptions and options.`);
   }
   const locate = (name: string): string => (name.startsWith("./") ? resolve(realpathSync(folder), name) : name);
-  const [pythonPath, moduleFolder] = [python, module].map((name) =>
+  const [python, moduleFolder] = [fields.python, fields.module].map((name) =>
     typeof name === "string" ? locate(name) : undefined,
   );
-  const source =
-    env === null
-      ? undefined
-      : {
-          ...sourceOf({ env: locate(env), envOptions, python: pythonPath, wrappers: wrappers as string[] }),
-          folder: moduleFolder,
-        };
+  const location = { envOptions, python, wrappers: fields.wrappers as string[] };
   return {
-    source,
+    source: env === null ? undefined : { ...sourceOf({ ...location, env: locate(env) }), folder: moduleFolder },
     options: options as unknown as ResolvedOptions,
-    estimator: estimator === true,
-    started: started === true,
+    estimator: fields.estimator === true,
+    started: fields.started === true,
     opponent: typeof opponent === "string" ? locate(opponent) : opponent === true || undefined,
   };
 }

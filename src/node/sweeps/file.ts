@@ -4,7 +4,7 @@ import { refuseUnknownKeys } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
 import { optionEntries } from "../../options/schema.js";
 import { isGymnasium } from "../envs/env-source.js";
-import { readUserText } from "../files/files.js";
+import { readUserText } from "../files/read.js";
 import { parseTyped } from "../files/typed-file.js";
 import type { SweepRequest } from "./sweep.js";
 

@@ -1,18 +1,19 @@
 // A sweep's folder, which `docs/sweeps.md` specifies.
-
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import type { TrialResult } from "../../sweeps/ranking.js";
-import { isTemporary, makeFolder, writeAtomically, writeOutput } from "../files/files.js";
+import { makeFolder, writeAtomically, writeOutput } from "../files/files.js";
 import { fromBase64, type TrialOutcome } from "../jobs/jobs.js";
-import { isLock, lockFolder } from "../runs/lock.js";
+import { isEmptyFolder, lockFolder } from "../runs/lock.js";
 import { type RunRecord, writeRunRecord } from "../runs/record.js";
 
 const MARK = "sweep.id";
 const RUN_FILES =
   /^((policy|best|checkpoint|snapshots\/\d+)\.safetensors|progress\.csv|events\.out\.tfevents\.[\w.]+)$/;
+
+export type ScoreOrError = Pick<TrialResult, "score" | "error">;
 
 export class SweepFolder {
   private constructor(
@@ -25,11 +26,7 @@ export class SweepFolder {
   /** Takes a folder that is new, empty, or an earlier sweep's. */
   static async open(path: string): Promise<SweepFolder> {
     const mark = join(path, MARK);
-    if (
-      existsSync(path) &&
-      !existsSync(mark) &&
-      !(existsSync(`${path}/.`) && readdirSync(path).every((name) => isLock(name) || isTemporary(name)))
-    )
+    if (existsSync(path) && !existsSync(mark) && !isEmptyFolder(path))
       throw new UsageError(`${path} already exists, and is not a sweep's folder. Choose another --out.`);
     makeFolder(path);
     const release = await lockFolder(path);
@@ -49,7 +46,7 @@ export class SweepFolder {
       : undefined;
   }
 
-  writeResult(trial: string, result: Pick<TrialResult, "score" | "error">): void {
+  writeResult(trial: string, result: ScoreOrError): void {
     writeOutput(`${this.runFolder(trial)}.json`, `${JSON.stringify(result)}\n`);
   }
 

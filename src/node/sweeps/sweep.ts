@@ -1,5 +1,4 @@
 // Many trials, here or over a queue, and what they come to.
-
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
@@ -21,9 +20,9 @@ import { type JobPool, openJobPool } from "../jobs/job-pool.js";
 import { type TrialJob, timeoutOf } from "../jobs/jobs.js";
 import { readRun, writePage } from "../pages/report.js";
 import { usableCores } from "../process/cores.js";
-import { Dispatcher, JobError } from "../queue/dispatcher.js";
+import { type Client, Dispatcher, JobError } from "../queue/dispatcher.js";
 import type { QueueRequest } from "../queue/remote.js";
-import { SweepFolder } from "./folder.js";
+import { type ScoreOrError, SweepFolder } from "./folder.js";
 import { type FindTrial, openVersion1Trials } from "./version-1.js";
 
 export interface SweepRequest extends EnvLocation, Partial<Search>, QueueRequest {
@@ -55,7 +54,7 @@ interface Trial {
 
 /** Where trials are done. `run` leaves a run folder, and gives its score or the cause of its failure. */
 interface Runner {
-  run(trial: Trial): Promise<Pick<TrialResult, "score" | "error">>;
+  run(trial: Trial): Promise<ScoreOrError>;
   close(): Promise<void>;
 }
 
@@ -63,24 +62,13 @@ interface Runner {
 export async function sweep(request: SweepRequest): Promise<SweepResult> {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of sweep", request, "{ env, grid, out }"));
-  const {
-    env: _env,
-    envOptions: _envOptions,
-    python: _python,
-    wrappers: _wrappers,
-    out,
-    queue,
-    concurrency,
-    onTrial,
-    onNotice = console.warn,
-    signal,
-    ...search
-  } = request;
+  const { env: location, envOptions, python, wrappers, ...rest } = request;
+  const { out, queue, concurrency, onTrial, onNotice = console.warn, signal, ...search } = rest;
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   if (queue !== undefined && concurrency !== undefined)
     throw new UsageError("Option concurrency would have no effect: over a queue, each worker has its own.");
   const threads = parseValue<number>("concurrency", whole(1, 256), concurrency ?? Math.min(usableCores(), 256));
-  const source = sourceOf(request);
+  const source = sourceOf({ env: location, envOptions, python, wrappers });
   const env = await loadEnv(source);
   const plan = planSearch(search, env, await measureCrowd(env));
   const fingerprint = await fingerprintOf(source);
@@ -91,7 +79,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   try {
     const findStored = await openVersion1Trials(folder, source, plan);
     const trials = plan.candidates.map((candidate) => trialsOf(candidate, plan, identity, opponent, findStored));
-    const results = new Map<Trial, Pick<TrialResult, "score" | "error">>();
+    const results = new Map<Trial, ScoreOrError>();
     for (const trial of trials.flat()) {
       const score = folder.readScore(trial.name);
       if (score !== undefined) results.set(trial, { score });
@@ -108,12 +96,8 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
     if (missing.length > 0) {
       const runner =
         queue === undefined
-          ? runHere(folder, source, fingerprint, await openJobPool(Math.min(threads, missing.length), onNotice))
-          : runOnWorkers(
-              folder,
-              source,
-              await Dispatcher.open(queue, { owner: folder.id, source, envName: env.name, onNotice }),
-            );
+          ? localRunner(folder, source, fingerprint, await openJobPool(Math.min(threads, missing.length), onNotice))
+          : await openQueueRunner(folder, queue, { source, envName: env.name, onNotice });
       let closing = false;
       const finish = async (trial: Trial): Promise<void> => {
         const result = await runner.run(trial);
@@ -156,7 +140,7 @@ function trialsOf(
   }));
 }
 
-function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, jobPool: JobPool): Runner {
+function localRunner(folder: SweepFolder, source: EnvSource, fingerprint: string, jobPool: JobPool): Runner {
   return {
     run: ({ name, job }) =>
       jobPool
@@ -166,16 +150,14 @@ function runHere(folder: SweepFolder, source: EnvSource, fingerprint: string, jo
   };
 }
 
-function runOnWorkers(folder: SweepFolder, source: EnvSource, dispatcher: Dispatcher): Runner {
+async function openQueueRunner(folder: SweepFolder, url: string, client: Omit<Client, "owner">): Promise<Runner> {
+  const dispatcher = await Dispatcher.open(url, { ...client, owner: folder.id });
   return {
     async run({ name, job, candidate }) {
       try {
         const { score, files } = await dispatcher.run(name, job);
-        folder.storeRun(
-          name,
-          { source, options: { ...candidate.resolved, ...job.options }, estimator: false, started: false },
-          files,
-        );
+        const options = { ...candidate.resolved, ...job.options };
+        folder.storeRun(name, { source: client.source, options, estimator: false, started: false }, files);
         return { score };
       } catch (error) {
         if (!(error instanceof JobError)) throw error;

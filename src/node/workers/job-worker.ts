@@ -4,25 +4,12 @@ import { messageOf, PolicygradError } from "../../base/errors.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { fingerprintOf } from "../envs/fingerprint.js";
 import { loadEnv } from "../envs/load-env.js";
+import { closeResting, playEpisodes } from "../jobs/episodes.js";
+import type { Task, ThreadData } from "../jobs/job-pool.js";
+import { type Job, type JobContext, OTHER_VERSION, type OutcomeOf } from "../jobs/jobs.js";
 import { provideOwnPackage } from "../modules/own-package.js";
 import { installNode } from "../platform/install.js";
-import { closeResting, playEpisodes } from "./episodes.js";
-import { type Job, type JobContext, OTHER_VERSION, type OutcomeOf } from "./jobs.js";
-import { runTrial } from "./trial.js";
-
-export interface Task extends JobContext {
-  /** Without one, the thread only loads the environment. */
-  readonly job?: Job;
-  /** In shared memory: a count that rises while the job leaves the thread free now and then; and 1 if it is to stop. */
-  readonly heartbeat?: Int32Array;
-}
-
-export interface ThreadData {
-  /** In shared memory: 1 once all work is to stop. */
-  readonly stop: Int32Array;
-  /** The name of a `BroadcastChannel`, for what the user should know but that fails no job. */
-  readonly notices: string;
-}
+import { runTrial } from "../sweeps/trial.js";
 
 const STOP_POLL_MILLISECONDS = 50;
 
