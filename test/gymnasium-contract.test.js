@@ -102,7 +102,7 @@ def paths(space):
     return [[name, *rest] for name, key in children(space).items() for rest in paths(space[key])]
 for space, mask in [${cases.map(([space, mask]) => `(${space}, ${mask})`)}]:
     try: print(*flatten_mask(space, mask, lay_out(space, paths(space), 0)).astype(int), sep="")
-    except Advice as advice: print(repr(advice))`;
+    except UsageError as error: print(repr(error))`;
     const { stdout } = await run(python, ["-B", "-c", program], { cwd: join(ROOT, "src/node") });
     expect(stdout.trim().split("\n")).toEqual(cases.map(([, , expected]) => expect.stringContaining(expected)));
   });

@@ -1,4 +1,4 @@
-// The library's functions, taught to find an environment by its module or its name.
+// The library's functions, extended so that `env` may also be a module's path or a built-in's name.
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
@@ -21,8 +21,9 @@ import type { ResumeRequest } from "./runs/resumed.js";
 import type { SweepRequest, SweepResult } from "./sweeps/sweep.js";
 
 type Located<Request> = Request | (Omit<Request, "env"> & EnvLocation);
+type NodeTrainOptions = QueueRequest & { /** A new or empty folder, to keep the run in. */ out?: string };
 
-/** A definition that can run on `workers`. */
+/** Loads an environment from a file, a built-in's name or Gymnasium. The result supports the option `workers`. */
 export function loadEnv(env: URL | string, settings: Omit<EnvLocation, "env"> = {}): Promise<EnvDefinition> {
   refuseUnknownKeys(settings, ["envOptions", "python", "wrappers"], "option");
   return loadSource(sourceOf({ ...settings, env }));
@@ -34,12 +35,9 @@ export function loadEnv(env: URL | string, settings: Omit<EnvLocation, "env"> = 
  * @example await train({ env: new URL("./my-env.js", import.meta.url), workers: 4 });
  */
 export async function train<O extends Space = Unchecked, A extends Space = Unchecked>(
-  request: Located<TrainRequest<O, A>> &
-    QueueRequest & { /** A new or empty folder, to keep the run in. */ out?: string },
+  request: Located<TrainRequest<O, A>> & NodeTrainOptions,
 ): Promise<TrainResult<O, A> & Partial<Pick<RecordedResult, "out" | "best">>> {
-  const { out, queue, onNotice, ...rest } = await withDefinition<TrainRequest & QueueRequest & { out?: string }>(
-    request,
-  );
+  const { out, queue, onNotice, ...rest } = await withDefinition<TrainRequest & NodeTrainOptions>(request);
   const source = isLocation(request.env) ? sourceOf(request as EnvLocation) : undefined;
   if (out === undefined && queue === undefined) return trainDefinition(rest);
   if (out === undefined) {
@@ -52,7 +50,7 @@ export async function train<O extends Space = Unchecked, A extends Space = Unche
 }
 
 /**
- * Goes on from a run folder's last checkpoint, bit for bit.
+ * Continues a run from its folder's last checkpoint. The result is bit-identical to an uninterrupted run.
  * @example await resume("runs/reach-1", { steps: 1_000_000 });
  */
 export async function resume(
@@ -90,7 +88,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   return (await import("./sweeps/sweep.js")).sweep(request);
 }
 
-/** Does the jobs of a queue, until it is closed. */
+/** Starts a worker, which runs jobs from a queue until it is closed. */
 export async function startWorker(request: WorkerRequest): Promise<{ close(): Promise<void> }> {
   return (await import("./queue/worker.js")).startWorker(request);
 }

@@ -5,8 +5,8 @@ import { didYouMean } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
 import type { GymnasiumSettings } from "../gymnasium/gymnasium.js";
 
-/** Where an environment comes from: a built-in's name, a file's path or `gym:` and an id, and the options to make it with. */
-export interface EnvSource extends GymnasiumSettings {
+/** Where an environment comes from (a built-in's name, a file's path, or `gym:` and an id), and its options. */
+export interface EnvSource extends Readonly<GymnasiumSettings> {
   readonly env: string;
   readonly envOptions: Readonly<Record<string, unknown>>;
 }
@@ -33,16 +33,12 @@ export function requireEnvFile(path: string): void {
   );
 }
 
-/** An environment as the command takes it. */
-export interface EnvLocation {
+/** An environment named in the same way as on the command line. */
+export interface EnvLocation extends Omit<GymnasiumSettings, "folder"> {
   /** A module's URL or path, a built-in's name, an MDP's file, or `gym:` and an id. */
   env: URL | string;
-  /** For a module that exports a function, or Gymnasium's keyword arguments. */
+  /** The argument for a module that exports a function, or Gymnasium's keyword arguments. */
   envOptions?: Record<string, unknown>;
-  /** For Gymnasium, the interpreter. */
-  python?: string;
-  /** For Gymnasium, what wraps each copy, innermost first: each is `module:Class`. */
-  wrappers?: readonly string[];
 }
 
 export function isLocation(env: unknown): env is URL | string {

@@ -1,4 +1,4 @@
-// The one notion of "the same environment", for sweeps, the queue's workers and resumed runs.
+// Fingerprints decide whether two environments are the same, for sweeps, queue workers and resumed runs.
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { PolicygradError } from "../../base/errors.js";
@@ -8,7 +8,7 @@ import { traceRandomPlay } from "../../evaluation/probes.js";
 import { type EnvSource, isGymnasium, isModule } from "./env-source.js";
 import { loadEnv } from "./load-env.js";
 
-/** On a worker, so that an environment that hangs or exits takes nothing with it. */
+/** The trace runs on a worker thread, so that an environment that hangs or exits cannot stop this thread. */
 const TRACE_SETTINGS = { workers: 1, stepTimeout: 10 };
 
 export function digest(value: unknown): string {
@@ -16,23 +16,23 @@ export function digest(value: unknown): string {
 }
 
 /**
- * Tells one version of an environment from another, by its code and by what it does in some seeded random play. The
- * play shows most edits to what the code does not hold: installed packages, and data that is read as it runs.
+ * A hash of the environment's code and of a trace of seeded random play. The trace detects most changes outside the
+ * code: in installed packages, and in data that the environment reads as it runs.
  */
 export async function fingerprintOf(source: EnvSource): Promise<string> {
-  // A failure is part of what an environment does. The run that needs the environment reports it.
-  const unlessFailed = (error: unknown): undefined => {
+  // A failure only changes the fingerprint. The run that needs the environment reports the error.
+  const ignoreEnvError = (error: unknown): undefined => {
     if (!(error instanceof PolicygradError)) throw error;
   };
-  const env = await loadEnv(source).catch(unlessFailed);
+  const env = await loadEnv(source).catch(ignoreEnvError);
   const mayReadData = isGymnasium(source.env) || isModule(source.env);
-  const trace = env && mayReadData && (await traceRandomPlay(env, TRACE_SETTINGS).catch(unlessFailed));
+  const trace = env && mayReadData && (await traceRandomPlay(env, TRACE_SETTINGS).catch(ignoreEnvError));
   return digest([await codeFingerprintOf(source, env), trace]);
 }
 
 /**
- * Of the user's own code, wherever it lies: a module with all that it imports from outside `node_modules`, whatever
- * its comments and spacing; an MDP's description; or the Python files that made a Gymnasium environment.
+ * A hash of the user's own code, independent of its location: a module and its imports from outside `node_modules`,
+ * ignoring comments and spacing; an MDP's description; or the Python files of a Gymnasium environment.
  */
 export async function codeFingerprintOf(source: EnvSource, env: EnvDefinition | undefined): Promise<string> {
   const { env: name, wrappers = [] } = source;

@@ -8,7 +8,7 @@ import { withHost } from "../../environment/open-vector-env.js";
 import type { CompiledModule } from "../modules/compile.js";
 import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-source.js";
 
-/** A definition whose copies can also run on workers. A worker passes the code that the main thread compiled. */
+/** Loads a definition that supports the option `workers`. A worker passes the code that the main thread compiled. */
 export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Promise<EnvDefinition> {
   if (isGymnasium(source.env))
     return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source.env, source.envOptions, source);
@@ -23,7 +23,7 @@ export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Pro
   });
 }
 
-/** Gives nothing for a built-in or a file of data. */
+/** Returns undefined for a built-in or a data file. */
 async function compileEnv(path: string): Promise<CompiledModule | undefined> {
   if (builtIns.has(path)) return undefined;
   requireEnvFile(path);
@@ -41,7 +41,7 @@ async function loadDefinition({ env, envOptions }: EnvSource, module?: CompiledM
     ? await importEnv(env, module)
     : (builtIns.get(env) ?? (await import("./mdp-file.js")).readMdpFile(env));
   if (typeof exported !== "function") return instantiate(exported, envOptions, env);
-  return instantiate((options: object) => blame(env, () => exported(options)), envOptions, env);
+  return instantiate((options: object) => withLoadContext(env, () => exported(options)), envOptions, env);
 }
 
 async function importEnv(path: string, compiled: CompiledModule): Promise<unknown> {
@@ -58,16 +58,16 @@ async function importEnv(path: string, compiled: CompiledModule): Promise<unknow
 export async function importModule(path: string, compiled?: CompiledModule): Promise<Record<string, unknown>> {
   const { runModule } = await import("../modules/run.js");
   const module = compiled ?? (await compile(path));
-  return blame(path, () => runModule(module));
+  return withLoadContext(path, () => runModule(module));
 }
 
 async function compile(path: string): Promise<CompiledModule> {
   const { compileModule } = await import("../modules/compile.js");
-  return blame(path, () => compileModule(path));
+  return withLoadContext(path, () => compileModule(path));
 }
 
 /** Runs the user's code, and names its file if it fails. */
-async function blame<Result>(source: string, run: () => Result): Promise<Awaited<Result>> {
+async function withLoadContext<Result>(source: string, run: () => Result): Promise<Awaited<Result>> {
   try {
     return await run();
   } catch (error) {

@@ -19,7 +19,7 @@ export function isMazeFile(path: string): boolean {
   return /\.txt$/i.test(path);
 }
 
-/** What `maze` or `defineMdp` takes. */
+/** Reads the file as the argument for `maze` or `defineMdp`. */
 export function readMdpDescription(path: string): object {
   const text = readUserText(path, "MDP file", SIZE_LIMIT);
   if (isMazeFile(path)) return { layout: text };

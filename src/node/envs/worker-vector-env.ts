@@ -33,7 +33,7 @@ export interface EnvWorkerData {
 export type EnvRequest = "open" | "advance" | "takeMetrics" | "close";
 type EnvReply = { value: unknown } | { message: string; cause: Error | undefined };
 
-/** Copies that run on worker threads, a run of them to each. */
+/** A vector environment whose copies run on worker threads. Each thread has a contiguous range of the copies. */
 export class WorkerVectorEnv implements VectorEnv {
   masked = false;
 

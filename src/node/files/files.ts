@@ -38,28 +38,31 @@ export function makeFolder(path: string): boolean {
   return attempt(`make the folder ${path}`, () => make(path));
 }
 
-/** Writes beside `path`, and returns how to put that in its place. A kill or a full disk leaves the earlier file whole. */
+/**
+ * Writes to a temporary file, and returns a function that renames it to `path`. If the process is killed or the disk is
+ * full, the earlier file stays intact.
+ */
 export function writeTemporary(path: string, content: Uint8Array | string): () => void {
-  const draft = path + TEMPORARY_SUFFIX;
+  const temporary = path + TEMPORARY_SUFFIX;
   const orDiscard = (work: () => void): void =>
     attempt(`write ${path}`, () => {
       try {
         work();
       } catch (error) {
-        // The first failure is the one to report. A draft that cannot be removed is replaced by the next write.
-        stubbornFs.attempt.unlinkSync(draft);
+        // The first error is the one to report. If the temporary file cannot be removed, the next write replaces it.
+        stubbornFs.attempt.unlinkSync(temporary);
         throw error;
       }
     });
-  orDiscard(() => writeFileSync(draft, content, { flush: true }));
-  return () => orDiscard(() => stubbornFs.retry.renameSync({ timeout: RENAME_RETRY_MILLISECONDS })(draft, path));
+  orDiscard(() => writeFileSync(temporary, content, { flush: true }));
+  return () => orDiscard(() => stubbornFs.retry.renameSync({ timeout: RENAME_RETRY_MILLISECONDS })(temporary, path));
 }
 
 export function writeAtomically(path: string, content: Uint8Array | string): void {
   writeTemporary(path, content)();
 }
 
-/** An earlier output of the same kind may be replaced, but not a file that only happens to have the name. */
+/** Throws if `path` exists and is not an earlier output of the same kind, which `isOurs` judges by its start. */
 export function requireReplaceable(path: string, what: string, isOurs: (start: string) => boolean): void {
   if (!existsSync(path)) return;
   const start = attempt(`read ${path}`, () => statSync(path).isFile() && readFileSync(path, "latin1").slice(0, 200));

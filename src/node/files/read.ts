@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { messageOf, UsageError } from "../../base/errors.js";
 
-/** Reads a file that the user named, unless it is past `limit` bytes. */
+/** Reads a file that the user named. It throws a `UsageError` if the file is missing or larger than `limit` bytes. */
 export function readUserFile(path: string, what: string, limit: number): Uint8Array {
   let size: number;
   try {

@@ -4,7 +4,7 @@ import { UsageError } from "../../base/errors.js";
 import { markPythonTypes } from "../../options/env-options.js";
 import { readNumber } from "../../options/option-types.js";
 
-/** Reads a scalar that stands without quotes as a number, a switch or null, if it is one. */
+/** Reads an unquoted scalar as a number, a boolean or null, if it is one. */
 function readValue(text: string): unknown {
   return /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : readNumber(text);
 }
@@ -20,17 +20,17 @@ function schemaOf(resolve: (text: string) => unknown): Schema {
 
 const SCHEMAS = { text: FAILSAFE_SCHEMA, values: schemaOf(readValue), python: schemaOf(readPythonValue) };
 
-/** JSON by its name or by its start. In YAML, `//` and `/*` are ordinary text, as in a URL or a pattern of paths. */
+/** JSON is recognised by its file name or its start. In YAML, `//` and `/*` are ordinary text, as in a URL or a glob. */
 const [JSON_NAME, JSON_START] = [/\.jsonc?$/i, /^\s*(\{\s*"|(\{\s*)?\/[/*])/];
 
 /**
- * Parses YAML or JSON, and by default leaves every scalar as the text that was typed. Whoever expects a number reads
- * one, so `1_000` is a number where that is wanted, and a state called `01` or `no` keeps its name. Where nothing is
- * known of what is expected, `scalars: "values"` goes by the quotes, and "python" also keeps floats, tuples and None.
+ * Parses YAML or JSON. By default every scalar stays a string, and the caller converts those that should be numbers. So
+ * `1_000` can be a number, while a state called `01` or `no` keeps its name. If the expected types are unknown,
+ * `scalars: "values"` converts the unquoted scalars, and "python" also preserves floats, tuples and None.
  */
 export function parseTyped(text: string, path: string, scalars: keyof typeof SCHEMAS = "text"): unknown {
   try {
-    // Text pasted from a page may bring its code fence and its non-breaking spaces.
+    // Text pasted from a web page may include a code fence and non-breaking spaces.
     const plain = text.replaceAll("\u00a0", " ").replace(/^```.*/gm, "");
     // YAML reads all JSON, but not the comments that people put in it.
     const yaml = JSON_NAME.test(path) || JSON_START.test(plain) ? stripComments(plain, " ") : plain;

@@ -1,4 +1,4 @@
-// A Gymnasium environment as an ordinary asynchronous one, whose calls of one round travel together.
+// Presents a Gymnasium environment as an asynchronous one. The calls of one vector step are sent in one message.
 import { EnvironmentError, PolicygradError, UsageError } from "../../base/errors.js";
 import { closeAfterFailure, settle, thenClose } from "../../base/resources.js";
 import { defineEnv, type Env, type EnvDefinition } from "../../environment/contract.js";
@@ -16,22 +16,22 @@ const START_SECONDS = 120;
 
 /** The settings that only a Gymnasium environment has. */
 export interface GymnasiumSettings {
-  /** The Python interpreter. */
-  readonly python?: string;
-  /** The wrappers of each copy, innermost first. Each is `module:Class`. */
-  readonly wrappers?: readonly string[];
+  /** For Gymnasium, the Python interpreter. */
+  python?: string;
+  /** For Gymnasium, the wrappers of each copy, innermost first. Each is `module:Class`. */
+  wrappers?: readonly string[];
   /** The folder that is searched first for a user's Python module. The default is the working directory. */
-  readonly folder?: string;
+  folder?: string;
 }
 
 interface Failure {
   readonly row: number;
   readonly message: string;
-  /** Absent where the message is the host's own advice. */
+  /** Absent for a usage error, whose message already says what to do. */
   readonly traceback?: string;
 }
 
-interface Description extends Spaces {
+interface EnvDescription extends Spaces {
   readonly maxSteps?: number;
   /** Where the action masks are, if there are any. */
   readonly maskSource?: "method" | "info" | "observation" | null;
@@ -41,10 +41,10 @@ interface Description extends Spaces {
   readonly failure?: Failure;
 }
 
-/** The reward, the two flags, the observation and the mask; and the numbers in a step's `info`. */
-type Answer = [row: Float64Array, info: Record<string, number> | undefined];
+/** `row` is the reward, terminated, truncated, the observation and the mask. `info` is the numbers in a step's info. */
+type CallResult = [row: Float64Array, info: Record<string, number> | undefined];
 
-/** Keyed by `create`, which a copy of a definition keeps. */
+/** The key is `create`, so that a shallow copy of a definition finds the same files. */
 const sourceFilesOf = new WeakMap<EnvDefinition["create"], readonly string[]>();
 
 /**
@@ -60,9 +60,9 @@ export async function loadGymnasium(
   envOptions: object,
   { wrappers = [], folder = process.cwd(), python = process.env.POLICYGRAD_PYTHON || "python3" }: GymnasiumSettings,
 ): Promise<EnvDefinition> {
-  const made = { id: env.slice("gym:".length), options: envOptions, wrappers, folder };
-  const describer = new PythonProcess(python, made, START_SECONDS);
-  const { head } = await thenClose(describer, () => describer.ask<Description>(new Float64Array())).catch((error) => {
+  const makeArguments = { id: env.slice("gym:".length), options: envOptions, wrappers, folder };
+  const probe = new PythonProcess(python, makeArguments, START_SECONDS);
+  const { head } = await thenClose(probe, () => probe.ask<EnvDescription>(new Float64Array())).catch((error) => {
     throw error instanceof EnvironmentError
       ? new EnvironmentError(`Could not load ${env} with ${python}: ${error.message}`)
       : error;
@@ -82,47 +82,47 @@ export async function loadGymnasium(
       "A Gymnasium environment runs only as it was loaded. To change it, use the option wrappers.",
     );
   };
-  const definition = defineEnv({ name: made.id, ...fields, create });
+  const definition = defineEnv({ name: makeArguments.id, ...fields, create });
   const layouts = layOut(definition);
   const order = ({ parts }: Layout): unknown => parts.map((part) => part.path);
-  const assignment = {
-    ...made,
+  const config = {
+    ...makeArguments,
     maskSource,
     requestWidth: 2 + layouts.action.size,
     observationOrder: order(layouts.observation),
     actionOrder: order(layouts.action),
   };
-  const startClient = ({ stepTimeout }: VectorEnvSettings): Bridge =>
-    new Bridge(new PythonProcess(python, assignment, stepTimeout), layouts, maskSource !== null);
-  const hosted = withHost(definition, (given, settings) => openBridges(given, settings, () => startClient(settings)));
+  const start = ({ stepTimeout }: VectorEnvSettings): BatchingClient =>
+    new BatchingClient(new PythonProcess(python, config, stepTimeout), layouts, maskSource !== null);
+  const hosted = withHost(definition, (given, settings) => openPythonVectorEnv(given, settings, () => start(settings)));
   sourceFilesOf.set(hosted.create, sourceFiles);
   return hosted;
 }
 
-/** Shares the copies among Python processes. Closing them also waits for the processes to end. */
-async function openBridges(
+/** Distributes the copies over Python processes. Closing the result also waits for the processes to exit. */
+async function openPythonVectorEnv(
   definition: EnvDefinition,
   settings: VectorEnvSettings,
-  start: () => Bridge,
+  start: () => BatchingClient,
 ): Promise<VectorEnv> {
-  const bridges = Array.from({ length: Math.max(1, settings.workers) }, start);
-  const processes = { close: () => settle(bridges.map(({ python }) => python.close())) };
+  const clients = Array.from({ length: Math.max(1, settings.workers) }, start);
+  const processes = { close: () => settle(clients.map(({ python }) => python.close())) };
   const create: EnvDefinition["create"] = ({ random, index }) =>
-    bridges[index % bridges.length].createCopy(index, () => random.int(2 ** 31));
-  // Each process has its own watchdog, which knows the very copy that is stuck.
-  const copies = await LocalVectorEnv.open({ ...definition, create }, { ...settings, stepTimeout: "none" }).catch(
+    clients[index % clients.length].createCopy(index, () => random.int(2 ** 31));
+  // The step timeout is off here because each process has its own watchdog, which can name the stuck copy.
+  const vectorEnv = await LocalVectorEnv.open({ ...definition, create }, { ...settings, stepTimeout: "none" }).catch(
     (error) => closeAfterFailure(processes, error),
   );
-  const closeCopies = copies.close.bind(copies);
-  // A process that is in mid-step cannot be asked. All are then told to end, and close their copies as they do.
+  const closeCopies = vectorEnv.close.bind(vectorEnv);
+  // A process that is in the middle of a step cannot take a request. All then exit, and close their own copies.
   const close = (): Promise<void> =>
-    bridges.some(({ busy }) => busy) ? processes.close() : thenClose(processes, closeCopies);
-  return Object.assign(copies, { close });
+    clients.some(({ busy }) => busy) ? processes.close() : thenClose(processes, closeCopies);
+  return Object.assign(vectorEnv, { close });
 }
 
-/** The copies of one Python process. */
-class Bridge {
-  private queue: { row: Float64Array; resolve(answer: Answer): void; reject(error: Error): void }[] = [];
+/** The client of one Python process. It batches the calls of that process's copies into one message. */
+class BatchingClient {
+  private queue: { row: Float64Array; resolve(result: CallResult): void; reject(error: Error): void }[] = [];
   /** Whether a message is waiting for its answer. */
   busy = false;
 
@@ -137,11 +137,11 @@ class Bridge {
     const request = new Float64Array(2 + action.size);
     request.set([index, drawSeed()], 1);
     let latest: Float64Array;
-    const call = async (kind: number): Promise<Answer> => {
+    const call = async (kind: number): Promise<CallResult> => {
       request[0] = kind;
-      const answer = await this.send(request.slice());
-      [latest] = answer;
-      return answer;
+      const result = await this.send(request.slice());
+      [latest] = result;
+      return result;
     };
     await call(Call.create);
     return {
@@ -166,9 +166,9 @@ class Bridge {
     };
   }
 
-  private send(row: Float64Array): Promise<Answer> {
+  private send(row: Float64Array): Promise<CallResult> {
     return new Promise((resolve, reject) => {
-      // By the next tick, every copy has made its call of this round.
+      // By the next tick, every copy has queued its call for this vector step.
       if (this.queue.push({ row, resolve, reject }) === 1 && !this.busy)
         queueMicrotask(() => process.nextTick(() => this.flush()));
     });
@@ -181,12 +181,14 @@ class Bridge {
     this.busy = true;
     const rows = new Float64Array(calls.length * calls[0].row.length);
     for (const [index, { row }] of calls.entries()) rows.set(row, index * row.length);
-    const fail = (culprit: number, error: Error): void => {
-      // The first rejection is the one that is reported.
-      for (const { reject } of [calls[Math.max(culprit, 0)], ...calls]) reject(error);
+    const fail = (failedRow: number, error: Error): void => {
+      // The call that failed is rejected first, because the first rejection is the one that is reported.
+      for (const { reject } of [calls[Math.max(failedRow, 0)], ...calls]) reject(error);
     };
     try {
-      const { head, numbers } = await this.python.ask<{ failure?: Failure; infos: Record<number, Answer[1]> }>(rows);
+      const { head, numbers } = await this.python.ask<{ failure?: Failure; infos: Record<number, CallResult[1]> }>(
+        rows,
+      );
       const width = numbers.length / calls.length;
       if (head.failure) fail(head.failure.row, errorOf(head.failure));
       else
@@ -200,7 +202,7 @@ class Bridge {
   }
 }
 
-/** A number's mean over the steps that gave it is `name.mean`. Its value at an episode's last step is `name`. */
+/** Each number in `info` gives two metrics: `name.mean` at every step, and `name` at an episode's last step. */
 function metricsOf(info: Record<string, number>, ended: boolean): Record<string, number> {
   const metrics = ended ? { ...info } : {};
   for (const name in info) metrics[`${name}.mean`] = info[name];

@@ -13,7 +13,7 @@ from pathlib import Path
 import gymnasium
 import numpy
 from gymnasium import spaces
-from gymnasium_spaces import Advice, count_categories, describe_space
+from gymnasium_spaces import UsageError, count_categories, describe_space
 
 RESET_FIELDS = "observation", "info"
 STEP_FIELDS = "observation", "reward", "terminated", "truncated", "info"
@@ -22,7 +22,7 @@ OWN_MODULES = frozenset(sys.modules)
 
 
 class Copy:
-    """It has its own state of the global random streams, so the copies of one process do not disturb each other."""
+    """Each copy keeps its own state of the global random generators, so that copies in one process are independent."""
 
     def __init__(self):
         self.env = None
@@ -30,22 +30,22 @@ class Copy:
         self.bit_generator = numpy.random.MT19937(0)
         self.random_state = None
 
-    def make(self, assignment, index, seed):
-        """If this fails, `close` still closes what was made."""
+    def make(self, config, index, seed):
+        """Makes and wraps the environment. If a wrapper fails, `close` still closes the inner environment."""
         os.environ["POLICYGRAD_INDEX"] = str(index)
         numpy.random.set_bit_generator(self.bit_generator)
-        # A module is imported once in each process, so what it draws then must not depend on the copy.
+        # A module is imported once in each process, so random draws during the import must not depend on the copy.
         seed_global_streams(0)
-        module, _, _ = assignment["id"].rpartition(":")
+        module, _, _ = config["id"].rpartition(":")
         if module:
             importlib.import_module(module)
-        wrappers = [find_wrapper(name) for name in assignment["wrappers"]]
+        wrappers = [find_wrapper(name) for name in config["wrappers"]]
         seed_global_streams(seed)
-        self.env = make_registered(assignment["id"], from_json(assignment["options"]))
-        for name, wrapper in zip(assignment["wrappers"], wrappers):
+        self.env = make_registered(config["id"], from_json(config["options"]))
+        for name, wrapper in zip(config["wrappers"], wrappers):
             wrapped = wrapper(self.env)
             if not isinstance(wrapped, gymnasium.Env):
-                raise Advice(f"the wrapper {name} gave {wrapped!r:.100}, but it must return an environment.")
+                raise UsageError(f"the wrapper {name} gave {wrapped!r:.100}, but it must return an environment.")
             self.env = wrapped
         self.mask_method = find_mask_method(self.env)
         self.seeds_once = seeds_once(self.env.unwrapped)
@@ -77,9 +77,9 @@ class Copy:
             return unpack(self.env.step(action), STEP_FIELDS)
         except ValueError as error:
             # Gymnasium's own wrappers unpack the result before we see it.
-            culprit = traceback.extract_tb(error.__traceback__)[-1].filename
-            if "values to unpack" in str(error) and culprit.startswith(os.path.dirname(gymnasium.__file__)):
-                raise Advice(f"it must return ({', '.join(STEP_FIELDS)}): {error}.")
+            filename = traceback.extract_tb(error.__traceback__)[-1].filename
+            if "values to unpack" in str(error) and filename.startswith(os.path.dirname(gymnasium.__file__)):
+                raise UsageError(f"it must return ({', '.join(STEP_FIELDS)}): {error}.")
             raise
 
     def mask(self, source, observation, info):
@@ -87,11 +87,11 @@ class Copy:
             return self.call(self.mask_method)
         if source == "observation":
             mask, space = observation["action_mask"], self.env.observation_space["action_mask"]
-            # In a space of zeros and ones, a 1 allows a switch. It cannot be the 1 that forces it, as there is no 2.
+            # In a mask space of zeros and ones, 1 means allowed. Gymnasium's 1 for "forced on" needs a 2 for "free".
             binary = isinstance(space, spaces.MultiBinary) or (isinstance(space, spaces.Box) and space.high.max() == 1)
             return numpy.asarray(mask, bool) if binary else mask
         if "action_mask" not in info:
-            raise Advice('info has no "action_mask", though the first reset gave one. Give it at every step.')
+            raise UsageError('info has no "action_mask", though the first reset gave one. Give it at every step.')
         return info["action_mask"]
 
     def describe(self):
@@ -120,7 +120,7 @@ class Copy:
 
 
 def from_json(value):
-    """Restores the two types that JSON lacks."""
+    """Restores floats and tuples, which JSON cannot tell from integers and lists."""
     if isinstance(value, list):
         return [from_json(item) for item in value]
     if not isinstance(value, dict):
@@ -137,16 +137,16 @@ def make_registered(name, options):
         # Every result is checked in TypeScript.
         return gymnasium.make(name, **{"disable_env_checker": True, **options})
     except gymnasium.error.DependencyNotInstalled as error:
-        raise Advice(str(error))
+        raise UsageError(str(error))
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv) as error:
-        raise Advice(f"{error} For an environment from another package or of your own, write gym:module:Id, where importing the module registers it.")
+        raise UsageError(f"{error} For an environment from another package or of your own, write gym:module:Id, where importing the module registers it.")
 
 
 def find_wrapper(name):
     module, attribute = name.split(":")
     wrapper = getattr(importlib.import_module(module), attribute, None)
     if not callable(wrapper):
-        raise Advice(f"the wrapper {name} is not there: the module {module} has no class or function {attribute}.")
+        raise UsageError(f"the wrapper {name} is not there: the module {module} has no class or function {attribute}.")
     return wrapper
 
 
@@ -158,11 +158,11 @@ def find_mask_method(env):
 
 
 def refuse_running_statistics(env):
-    """Gymnasium, Stable-Baselines3 and the wrappers that are modelled on theirs keep these in a RunningMeanStd."""
+    """Rejects normalising wrappers. Those of Gymnasium and Stable-Baselines3, and their imitations, hold a RunningMeanStd."""
     while isinstance(env, gymnasium.Wrapper):
         normalizes = any(type(value).__name__ == "RunningMeanStd" for value in vars(env).values())
         if normalizes and getattr(env, "update_running_mean", True):
-            raise Advice(
+            raise UsageError(
                 f"its wrapper {type(env).__name__} keeps running statistics that are not saved with the policy, so "
                 "eval and exports would not match training. Remove it: policygrad normalises observations and returns itself."
             )
@@ -170,7 +170,7 @@ def refuse_running_statistics(env):
 
 
 def seeds_once(env):
-    """ALE loads the game's ROM again at each seeded reset, which costs as much as hundreds of steps."""
+    """Whether to seed only the first reset. ALE reloads its ROM at each seeded reset, which costs hundreds of steps."""
     is_ale = any(base.__module__.startswith("ale_py.") for base in type(env).__mro__)
     return bool(env.metadata.get("seed_once", is_ale))
 
@@ -206,21 +206,21 @@ def source_files():
 
 @functools.cache
 def uses_random_module():
-    """Swapping the state of `random` costs as much as a simple step, so it is done only where a module has imported it."""
+    """Whether any module imports `random`. Swapping its state costs as much as a simple step, so it is skipped otherwise."""
     own = {id(random), *(id(getattr(random, name)) for name in random.__all__ if name.islower())}
     return any(id(value) in own for members, _ in imported_modules() for value in list(members.values()))
 
 
 def unpack(result, fields):
     if not isinstance(result, (tuple, list)) or len(result) != len(fields) or not isinstance(result[-1], dict):
-        raise Advice(f"the call gave {result!r:.100}, but it must return ({', '.join(fields)}), where info is a dict.")
+        raise UsageError(f"the call gave {result!r:.100}, but it must return ({', '.join(fields)}), where info is a dict.")
     return result
 
 
 def read_reward(reward):
     value = numpy.asarray(reward)
     if value.size != 1 or value.dtype.kind not in "biuf":
-        raise Advice(f"the reward is {reward!r}, but it must be a number.")
+        raise UsageError(f"the reward is {reward!r}, but it must be a number.")
     return value.item()
 
 

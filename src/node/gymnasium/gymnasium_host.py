@@ -1,16 +1,16 @@
 """Runs copies of a Gymnasium environment for policygrad. Its one argument is JSON: see gymnasium.ts.
 
-Messages go over descriptor 3, so an environment may print what it likes. All is little-endian.
+Messages go over descriptor 3, so an environment may print what it likes. Numbers are little-endian.
 
     request: u32 count, then that many float64, in rows of [call, copy's index, the seed or the action...]
     answer:  u32 length, u32 count, that much JSON, then that many float64, in rows of
              [reward, terminated, truncated, the observation..., the mask...]
 
-An empty request asks for the environment's description. Descriptor 4 is a file of two int32: the row in hand (-1
-for none) and a count of the calls. It tells the parent which copy is to blame for a hang or a crash.
+An empty request asks for the environment's description. Descriptor 4 is the heartbeat, a file of two int32: the row
+being processed (-1 for none) and a count of the calls. The parent reads it to find which copy hung or crashed.
 
 Descriptor 5 is a pipe that closes when the parent is done or has died. The host then closes its copies and exits.
-It is not standard input, since on Windows a thread that blocks on that makes importing NumPy hang.
+Standard input is not used for this, since on Windows a thread that blocks on it makes importing NumPy hang.
 """
 
 import json
@@ -25,14 +25,14 @@ import time
 import traceback
 
 CREATE, RESET, STEP, CLOSE = range(4)
-# How long a call that is under way at the end may go on before it is interrupted.
+# How long a running call may continue after the parent closes descriptor 5, before it is interrupted.
 GRACE_SECONDS = 1
 
 
 class Host:
-    def __init__(self, assignment):
-        self.assignment = assignment
-        self.turn = memoryview(mmap.mmap(4, 8)).cast("i")
+    def __init__(self, config):
+        self.config = config
+        self.heartbeat = memoryview(mmap.mmap(4, 8)).cast("i")
         self.copies = {}
         self.width = 0
         self.ending = False
@@ -41,18 +41,18 @@ class Host:
         try:
             return self.serve(numbers) if numbers else (self.describe(), b"")
         except Exception as error:
-            failure = {"row": self.turn[0], "message": str(error)}
-            if not isinstance(error, Advice):
+            failure = {"row": self.heartbeat[0], "message": str(error)}
+            if not isinstance(error, UsageError):
                 failure.update(message=f"{type(error).__name__}: {error}", traceback=traceback.format_exc().rstrip())
             return {"failure": failure}, b""
 
     def make(self, index, seed):
         copy = self.copies[index] = Copy()
-        copy.make(self.assignment, index, seed)
+        copy.make(self.config, index, seed)
         return copy
 
     def describe(self):
-        self.turn[0] = 0
+        self.heartbeat[0] = 0
         description = self.make(0, 0).describe()
         self.copies.pop(0).close()
         return description
@@ -60,24 +60,24 @@ class Host:
     def create(self, index, seed):
         env = self.make(index, seed).env
         self.action_space = env.action_space
-        self.observations = lay_out(env.observation_space, self.assignment["observationOrder"], 3)
-        self.actions = lay_out(env.action_space, self.assignment["actionOrder"], 2)
-        self.mask_start = self.observations[-1].place.stop
-        self.width = self.mask_start + (count_categories(env.action_space) if self.assignment["maskSource"] else 0)
+        self.observations = lay_out(env.observation_space, self.config["observationOrder"], 3)
+        self.actions = lay_out(env.action_space, self.config["actionOrder"], 2)
+        self.mask_start = self.observations[-1].columns.stop
+        self.width = self.mask_start + (count_categories(env.action_space) if self.config["maskSource"] else 0)
 
     def action(self, row):
         if not self.actions[0].keys:
             return self.actions[0].read(row)
-        return assemble(self.action_space, {leaf.keys: leaf.read(row) for leaf in self.actions})
+        return nest_values(self.action_space, {leaf.keys: leaf.read(row) for leaf in self.actions})
 
     def serve(self, numbers):
-        requests = numpy.frombuffer(numbers).reshape(-1, self.assignment["requestWidth"])
+        requests = numpy.frombuffer(numbers).reshape(-1, self.config["requestWidth"])
         answers = numpy.zeros((len(requests), self.width))
-        mask_source = self.assignment["maskSource"]
+        mask_source = self.config["maskSource"]
         infos = {}
         for row, (call, index, seed) in enumerate(requests[:, :3].tolist()):
-            self.turn[0] = row
-            self.turn[1] = (self.turn[1] + 1) % 2**31
+            self.heartbeat[0] = row
+            self.heartbeat[1] = (self.heartbeat[1] + 1) % 2**31
             if call == CREATE:
                 self.create(int(index), int(seed))
                 continue
@@ -103,7 +103,7 @@ class Host:
         return {"infos": infos}, answers.tobytes()
 
     def stop(self, *_):
-        """Unwinds the call that is under way, on SIGTERM."""
+        """Handles SIGTERM by raising SystemExit in the running call."""
         if not self.ending:
             raise SystemExit(128 + signal.SIGTERM)
 
@@ -115,15 +115,15 @@ class Host:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)  # also wakes a blocked system call
         elif not self.ending:
             signal.raise_signal(signal.SIGTERM)
-        # A parent that is alive has killed this process by then.
-        time.sleep(self.assignment["endSeconds"])
+        # A living parent kills this process before the sleep ends, so the exit below is for when the parent has died.
+        time.sleep(self.config["exitSeconds"])
         os._exit(1)
 
     def end(self):
-        """Closes the copies that a failure or an interruption has left open. No answer can carry an error any more."""
+        """Closes the copies that a failure or an interruption has left open. Errors can only be printed by then."""
         self.ending = True
-        self.turn[0] = -1
-        # What this object still held at exit would never be finalised, as the watching thread keeps it alive.
+        self.heartbeat[0] = -1
+        # Each copy is removed so that it is finalised: the watch_parent thread keeps this object alive at exit.
         for index in list(self.copies):
             try:
                 self.copies.pop(index).close()
@@ -140,24 +140,24 @@ def send(outgoing, head, numbers):
         message = message[outgoing.write(message) :]
 
 
-def main(incoming, outgoing, assignment):
-    sys.path[:1] = [assignment["folder"], os.getcwd()]  # for gym:module:Id and wrappers
-    host = Host(assignment)
+def main(incoming, outgoing, config):
+    sys.path[:1] = [config["folder"], os.getcwd()]  # for gym:module:Id and wrappers
+    host = Host(config)
     signal.signal(signal.SIGTERM, host.stop)
     threading.Thread(target=host.watch_parent, daemon=True).start()
     try:
         while size := incoming.read(4):
             answer = host.answer(incoming.read(8 * struct.unpack("<I", size)[0]))
-            host.turn[0] = -1
+            host.heartbeat[0] = -1
             send(outgoing, *answer)
     except ConnectionError:
-        pass  # The parent has died, which is one of the ways to end.
+        pass  # The parent has died, so the host exits normally.
     finally:
         host.end()
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl+C
     for descriptor in (3, 4, 5):
         os.set_inheritable(descriptor, False)
     incoming, outgoing = os.fdopen(3, "rb"), os.fdopen(os.dup(3), "wb", buffering=0)
@@ -170,10 +170,10 @@ if __name__ == "__main__":
         send(outgoing, {"failure": {"row": 0, "message": f"{sys.executable} has no Gymnasium ({error}). {remedy}"}}, b"")
         sys.exit()
 
-    # These two files are in the installed package, which is not ours to write to.
+    # These two files are in the installed package, where no __pycache__ should be written.
     sys.dont_write_bytecode, earlier = True, sys.dont_write_bytecode
     from gymnasium_copy import Copy, numbers_in, read_reward
-    from gymnasium_spaces import Advice, assemble, count_categories, flatten_mask, lay_out
+    from gymnasium_spaces import UsageError, nest_values, count_categories, flatten_mask, lay_out
 
     sys.dont_write_bytecode = earlier
     main(incoming, outgoing, json.loads(sys.argv[1]))

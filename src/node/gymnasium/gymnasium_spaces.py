@@ -1,4 +1,4 @@
-"""Gymnasium's spaces, values and masks, to and from the flat rows of gymnasium_host.py."""
+"""Converts Gymnasium's spaces, values and masks to and from the flat rows of gymnasium_host.py."""
 
 import math
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ import numpy
 from gymnasium import spaces
 
 
-class Advice(Exception):
+class UsageError(Exception):
     """A failure whose message says what to do, and which needs no traceback."""
 
 
@@ -16,7 +16,7 @@ def is_composite(space):
 
 
 def children(space):
-    """The keys of a Dict's or a Tuple's parts, in its own order, by the names that they have in TypeScript."""
+    """Maps the TypeScript name of each part of a Dict or a Tuple to its Python key, in the space's own order."""
     keys = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
     return {str(key): key for key in keys}
 
@@ -36,19 +36,19 @@ def describe_space(space, is_action):
     if is_composite(space):
         parts = {name: describe_space(space[key], is_action) for name, key in children(space).items()}
         return {"type": "dict", "spaces": parts}
-    raise Advice(
+    raise UsageError(
         f"its space {space} is not supported. Wrap the environment, as with --wrapper module:Class, so that it "
         "uses only Discrete, Box, MultiDiscrete, MultiBinary, Dict and Tuple."
     )
 
 
-def long_axes(shape):
+def squeeze_shape(shape):
     """A shape without its axes of length 1, which do not change the order of the entries."""
     return [length for length in shape if length != 1]
 
 
 class Leaf:
-    """A space that holds no other, and its place in a row. Choices are counted from 0 there."""
+    """A space that is not a Dict or a Tuple, and its columns in a row. In a row, discrete values start at 0."""
 
     def __init__(self, whole, names, offset):
         self.space, self.keys = whole, ()
@@ -56,7 +56,7 @@ class Leaf:
             self.keys += (children(self.space)[name],)
             self.space = self.space[self.keys[-1]]
         self.shape = self.space.shape
-        self.place = slice(offset, offset + math.prod(self.shape))
+        self.columns = slice(offset, offset + math.prod(self.shape))
         self.start = numpy.ravel(getattr(self.space, "start", 0))
         self.shifted = bool(self.start.any())
         self.discrete = isinstance(self.space, spaces.Discrete)
@@ -66,16 +66,16 @@ class Leaf:
             for key in self.keys:
                 observation = observation[key]
         except (LookupError, TypeError):
-            raise Advice(f"there is no observation{list(self.keys)}, but the space has {self.space} there.")
+            raise UsageError(f"there is no observation{list(self.keys)}, but the space has {self.space} there.")
         value = numpy.asarray(observation)
-        if value.shape != self.shape and long_axes(value.shape) != long_axes(self.shape):
-            raise Advice(f"the observation{list(self.keys) or ''} has shape {value.shape}, but its space is {self.space}.")
-        row[self.place] = value.ravel() - self.start if self.shifted else value.ravel()
+        if value.shape != self.shape and squeeze_shape(value.shape) != squeeze_shape(self.shape):
+            raise UsageError(f"the observation{list(self.keys) or ''} has shape {value.shape}, but its space is {self.space}.")
+        row[self.columns] = value.ravel() - self.start if self.shifted else value.ravel()
 
     def read(self, row):
         if self.discrete:
-            return int(row[self.place.start]) + int(self.space.start)
-        value = row[self.place] + self.start if self.shifted else row[self.place]
+            return int(row[self.columns.start]) + int(self.space.start)
+        value = row[self.columns] + self.start if self.shifted else row[self.columns]
         if self.space.dtype.kind != "f":
             value = numpy.rint(value)
         return value.astype(self.space.dtype).reshape(self.shape)
@@ -85,16 +85,16 @@ def lay_out(space, order, offset):
     leaves = []
     for names in order:
         leaves.append(Leaf(space, names, offset))
-        offset = leaves[-1].place.stop
+        offset = leaves[-1].columns.stop
     return leaves
 
 
-def assemble(space, values, keys=()):
+def nest_values(space, values, keys=()):
     """Nests the values of a space's leaves, which are given by their keys."""
     if isinstance(space, spaces.Dict):
-        return {key: assemble(part, values, (*keys, key)) for key, part in space.items()}
+        return {key: nest_values(part, values, (*keys, key)) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):
-        return tuple(assemble(part, values, (*keys, key)) for key, part in enumerate(space))
+        return tuple(nest_values(part, values, (*keys, key)) for key, part in enumerate(space))
     return values[keys]
 
 
@@ -110,7 +110,7 @@ def count_categories(space):
 
 
 def flatten_mask(space, mask, leaves):
-    """Takes what `space.sample` takes, or sb3-contrib's flat form. Gives an entry for each choice of each leaf."""
+    """Takes a mask as for `space.sample`, or sb3-contrib's flat form. Returns an entry for each choice of each leaf."""
     by_leaf = dict(split_mask(space, mask, ()))
     choices = [choice for leaf in leaves for choice in by_leaf[leaf.keys]]
     flat = numpy.concatenate(choices)
@@ -134,7 +134,7 @@ def split_mask(space, mask, keys):
     else:
         mask = numpy.ones(count_categories(space)) if mask is None else mask
         if isinstance(space, spaces.MultiBinary):
-            yield keys, switch_masks(space, numpy.asarray(mask))
+            yield keys, multi_binary_masks(space, numpy.asarray(mask))
         else:
             yield keys, choice_masks(space, space.n if isinstance(space, spaces.Discrete) else space.nvec, mask)
 
@@ -145,9 +145,9 @@ def is_flat(mask):
     return isinstance(mask, (list, tuple)) and all(numpy.isscalar(entry) for entry in mask)
 
 
-def cut(space, mask, lengths):
+def split_flat_mask(space, mask, lengths):
     if len(mask) != sum(lengths):
-        raise Advice(f"the mask has {len(mask)} entries, but {space} has {sum(lengths)} choices.")
+        raise UsageError(f"the mask has {len(mask)} entries, but {space} has {sum(lengths)} choices.")
     flat, pieces = numpy.asarray(mask), []
     for length in lengths:
         pieces.append(flat[:length])
@@ -155,8 +155,8 @@ def cut(space, mask, lengths):
     return pieces
 
 
-def misfit(space, mask):
-    return Advice(f"the mask {mask!r:.100} does not fit {space}. Give what space.sample(mask=...) takes, or one flat array.")
+def mask_mismatch(space, mask):
+    return UsageError(f"the mask {mask!r:.100} does not fit {space}. Give what space.sample(mask=...) takes, or one flat array.")
 
 
 def masks_of_parts(space, mask):
@@ -165,39 +165,39 @@ def masks_of_parts(space, mask):
         return dict.fromkeys(keys)
     if isinstance(mask, Mapping):
         if not set(mask) <= set(keys):
-            raise misfit(space, mask)
+            raise mask_mismatch(space, mask)
         return {key: mask.get(key) for key in keys}
     if is_flat(mask):
-        return dict(zip(keys, cut(space, mask, [count_categories(space[key]) for key in keys])))
+        return dict(zip(keys, split_flat_mask(space, mask, [count_categories(space[key]) for key in keys])))
     if isinstance(space, spaces.Dict) or numpy.isscalar(mask) or len(mask) != len(keys):
-        raise misfit(space, mask)
+        raise mask_mismatch(space, mask)
     return dict(zip(keys, mask))
 
 
 def choice_masks(space, counts, mask):
     """Follows the nesting of `counts`, so that the choices come in row-major order."""
     if is_flat(mask):
-        return cut(space, mask, counts.ravel().tolist())
+        return split_flat_mask(space, mask, counts.ravel().tolist())
     if counts.ndim == 0:
-        return cut(space, numpy.ravel(mask), [counts.item()])  # such as a board, with an action for each cell
+        return split_flat_mask(space, numpy.ravel(mask), [counts.item()])  # such as a board, with an action for each cell
     if not isinstance(mask, (list, tuple, numpy.ndarray)) or len(mask) != len(counts):
-        raise misfit(space, mask)
+        raise mask_mismatch(space, mask)
     return [choice for count, part in zip(counts, mask) for choice in choice_masks(space, count, part)]
 
 
-def switch_masks(space, mask):
-    """Whether each switch may be off, and whether it may be on."""
+def multi_binary_masks(space, mask):
+    """Returns a pair for each entry of a MultiBinary: whether it may be 0, and whether it may be 1."""
     size = math.prod(space.shape)
     if mask.shape in ((2 * size,), (*space.shape, 2)):
         return mask.reshape(size, 2)
-    if long_axes(mask.shape) not in (long_axes(space.shape), [size]):
-        raise misfit(space, mask)
+    if squeeze_shape(mask.shape) not in (squeeze_shape(space.shape), [size]):
+        raise mask_mismatch(space, mask)
     mask = mask.ravel()
     if mask.dtype == bool:
         return numpy.stack([numpy.ones_like(mask), mask], axis=1)
     if mask.dtype.kind in "iu" and 0 <= mask.min() and mask.max() <= 2:
         return numpy.stack([mask != 1, mask != 0], axis=1)
-    raise Advice(
+    raise UsageError(
         f"the mask {mask!r:.100} is ambiguous for {space}. Give booleans, where True allows a switch to be on, "
         "or integers, where 0 forces it off, 1 forces it on and 2 leaves it free."
     )

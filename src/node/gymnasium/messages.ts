@@ -1,4 +1,4 @@
-// The answers of gymnasium_host.py: two u32 lengths, a head of JSON, then float64 numbers.
+// Parses the answers of gymnasium_host.py: two u32 lengths, a JSON head, then float64 numbers.
 import { EnvironmentError, isRecord } from "../../base/errors.js";
 
 export interface Message<Head> {
@@ -8,25 +8,25 @@ export interface Message<Head> {
 
 const BYTE_LIMIT = 2 ** 30;
 
-/** Puts a message together from the pieces that it arrives in. */
+/** Reassembles a message from the chunks of a stream. */
 export class MessageReader {
-  private pieces: Buffer[] = [];
+  private chunks: Buffer[] = [];
   private size = 0;
 
-  /** Gives the message once it is whole. There is one answer to each request, so nothing may follow it. */
-  add(piece: Buffer): Message<object> | undefined {
-    this.pieces.push(piece);
-    this.size += piece.length;
+  /** Returns the message once it is complete. Each request has one answer, so extra bytes are an error. */
+  add(chunk: Buffer): Message<object> | undefined {
+    this.chunks.push(chunk);
+    this.size += chunk.length;
     if (this.size < 8) return undefined;
-    if (this.pieces[0].length < 8) this.pieces = [Buffer.concat(this.pieces)];
-    const headEnd = 8 + this.pieces[0].readUInt32LE(0);
-    const end = headEnd + 8 * this.pieces[0].readUInt32LE(4);
+    if (this.chunks[0].length < 8) this.chunks = [Buffer.concat(this.chunks)];
+    const headEnd = 8 + this.chunks[0].readUInt32LE(0);
+    const end = headEnd + 8 * this.chunks[0].readUInt32LE(4);
     if (end > BYTE_LIMIT) throw garbled(`it claims ${end} bytes, and the limit is 1 GiB`);
     if (this.size > end) throw garbled("it is longer than it claims");
     if (this.size < end) return undefined;
-    const bytes = this.pieces.length > 1 ? Buffer.concat(this.pieces) : this.pieces[0];
-    [this.pieces, this.size] = [[], 0];
-    // A copy, since a view might not be aligned.
+    const bytes = this.chunks.length > 1 ? Buffer.concat(this.chunks) : this.chunks[0];
+    [this.chunks, this.size] = [[], 0];
+    // The bytes are copied, since a view might not be aligned to 8 bytes.
     return {
       head: readHead(bytes.toString("utf8", 8, headEnd)),
       numbers: new Float64Array(new Uint8Array(bytes.subarray(headEnd)).buffer),

@@ -12,45 +12,45 @@ import { RequestTracker } from "../process/request-tracker.js";
 import type { Heartbeat } from "../process/watchdog.js";
 import { type Message, MessageReader } from "./messages.js";
 
-/** Once it is told to end, Python has this long to leave a call, which native code may never do. */
+/** After shutdown begins, Python is killed if it is still inside a call this much later, as native code may be. */
 const INTERRUPT_SECONDS = 5;
-/** It has this long to close its copies and exit, or `stepTimeout` if that is longer. */
-const END_SECONDS = 30;
+/** Python has this long to close its copies and exit, or `stepTimeout` if that is longer. */
+const EXIT_SECONDS = 30;
 
 export class PythonProcess {
   private readonly child: ChildProcess;
   private readonly channel: Duplex;
   /** Closing this pipe tells Python to end. */
-  private readonly lifeline: Duplex;
-  private readonly turnFile: number;
-  private readonly endSeconds: number;
+  private readonly shutdownPipe: Duplex;
+  private readonly heartbeatFile: number;
+  private readonly exitSeconds: number;
   private readonly exited: Promise<unknown>;
   private readonly tracker: RequestTracker<Message<object>>;
   private readonly reader = new MessageReader();
   private ended: Promise<void> | undefined;
-  /** Once it has failed: the row of the last request that it was working on, or −1. */
+  /** After a failure, the row of the last request that Python was working on, or −1. */
   failedRow = -1;
 
-  constructor(python: string, assignment: object, stepTimeout: number | "none") {
+  constructor(python: string, config: object, stepTimeout: number | "none") {
     const folder = mkdtempSync(join(tmpdir(), "policygrad-"));
-    this.turnFile = openSync(join(folder, "turn"), "w+");
+    this.heartbeatFile = openSync(join(folder, "heartbeat"), "w+");
     rmSync(folder, { recursive: true });
-    writeSync(this.turnFile, Int32Array.of(-1, 0));
-    this.endSeconds = Math.min(Math.max(END_SECONDS, stepTimeout === "none" ? 0 : stepTimeout), 2 ** 20);
-    const argument = toJson({ ...assignment, endSeconds: this.endSeconds });
-    // What it prints goes to our standard error. Each process has a core of its own, so its libraries get one thread.
+    writeSync(this.heartbeatFile, Int32Array.of(-1, 0));
+    this.exitSeconds = Math.min(Math.max(EXIT_SECONDS, stepTimeout === "none" ? 0 : stepTimeout), 2 ** 20);
+    const argument = toJson({ ...config, exitSeconds: this.exitSeconds });
+    // Python's output goes to our standard error. Each process is meant for one core, so its libraries get one thread.
     // A fixed hash seed makes the order of a set of strings the same in every run.
     this.child = spawn(python, ["-u", builtFile("gymnasium_host.py"), argument], {
-      stdio: ["ignore", 2, 2, "pipe", this.turnFile, "pipe"],
+      stdio: ["ignore", 2, 2, "pipe", this.heartbeatFile, "pipe"],
       env: { PYGAME_HIDE_SUPPORT_PROMPT: "1", OMP_NUM_THREADS: "1", PYTHONHASHSEED: "0", ...process.env },
     });
-    [, , , this.channel, , this.lifeline] = this.child.stdio as unknown as Duplex[];
+    [, , , this.channel, , this.shutdownPipe] = this.child.stdio as unknown as Duplex[];
     this.channel?.on("data", (chunk) => this.receive(chunk));
-    // A broken pipe means that it has ended, which its exit says better.
-    for (const pipe of [this.channel, this.lifeline]) pipe?.on("error", () => {});
+    // A broken pipe means that Python has exited, and the exit handler reports that more clearly.
+    for (const pipe of [this.channel, this.shutdownPipe]) pipe?.on("error", () => {});
     this.tracker = new RequestTracker(
       stepTimeout,
-      () => this.readTurn(),
+      () => this.readHeartbeat(),
       (seconds) => this.fail(new EnvironmentError(describeTimeout(seconds))),
     );
     this.exited = new Promise((resolve) => {
@@ -60,7 +60,7 @@ export class PythonProcess {
         resolve(undefined);
       });
     });
-    // Its last answer may still be in the pipe.
+    // The failure is delayed, because Python's last answer may still be in the pipe.
     this.child.on("exit", () => this.tracker.failure ?? setTimeout(() => this.fail(this.exitError()), 50));
   }
 
@@ -80,44 +80,44 @@ export class PythonProcess {
 
   private exitError(): EnvironmentError {
     const { killed, signalCode, exitCode } = this.child;
-    if (killed) return new EnvironmentError(`Python did not exit within ${this.endSeconds} s, and was killed.`);
+    if (killed) return new EnvironmentError(`Python did not exit within ${this.exitSeconds} s, and was killed.`);
     return new EnvironmentError(
       `Python ${signalCode ? `was killed by ${signalCode}` : `exited with code ${exitCode}`}.`,
     );
   }
 
-  private receive(piece: Buffer): void {
+  private receive(chunk: Buffer): void {
     try {
-      const message = this.reader.add(piece);
+      const message = this.reader.add(chunk);
       if (message) this.tracker.resolve(message);
     } catch (error) {
       this.fail(error as Error);
     }
   }
 
-  private readTurn(): Heartbeat {
-    const turn = new Int32Array(2);
-    readSync(this.turnFile, turn, 0, 8, 0);
-    return [turn[0], turn[1]];
+  private readHeartbeat(): Heartbeat {
+    const heartbeat = new Int32Array(2);
+    readSync(this.heartbeatFile, heartbeat, 0, 8, 0);
+    return [heartbeat[0], heartbeat[1]];
   }
 
   private fail(error: Error): void {
     if (this.tracker.failure) return;
     this.tracker.fail(error);
-    [this.failedRow] = this.readTurn();
+    [this.failedRow] = this.readHeartbeat();
     this.ended = this.end();
   }
 
   private async end(): Promise<void> {
     const kill = (): unknown => this.child.kill("SIGKILL");
     const timers = [
-      setTimeout(() => this.readTurn()[0] >= 0 && kill(), 1000 * INTERRUPT_SECONDS),
-      setTimeout(kill, 1000 * this.endSeconds),
+      setTimeout(() => this.readHeartbeat()[0] >= 0 && kill(), 1000 * INTERRUPT_SECONDS),
+      setTimeout(kill, 1000 * this.exitSeconds),
     ];
     this.channel?.destroy();
-    this.lifeline?.destroy();
+    this.shutdownPipe?.destroy();
     await this.exited;
     for (const timer of timers) clearTimeout(timer);
-    closeSync(this.turnFile);
+    closeSync(this.heartbeatFile);
   }
 }

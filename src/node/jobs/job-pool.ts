@@ -6,25 +6,25 @@ import { watchHeartbeat } from "../process/watchdog.js";
 import type { Job, JobContext, OutcomeOf } from "./jobs.js";
 
 export interface Task extends JobContext {
-  /** Without one, the thread only loads the environment. */
+  /** Without a job, the thread only loads the environment. */
   readonly job?: Job;
-  /** In shared memory: a count that rises while the job leaves the thread free now and then; and 1 if it is to stop. */
+  /** Two shared integers: a counter that rises while the thread's event loop runs, and 1 if the job must stop. */
   readonly heartbeat?: Int32Array;
 }
 
 export interface ThreadData {
   /** In shared memory: 1 once all work is to stop. */
   readonly stop: Int32Array;
-  /** The name of a `BroadcastChannel`, for what the user should know but that fails no job. */
+  /** The name of a `BroadcastChannel` for warnings to the user. */
   readonly notices: string;
 }
 
-/** Threads that do jobs. */
+/** A pool of threads that run jobs. */
 export interface JobPool {
   run<Given extends Job>(job: Given, jobContext: JobContext, signal?: AbortSignal): Promise<OutcomeOf<Given>>;
-  /** Loads an environment on every thread, so that no job waits for that. */
+  /** Loads an environment on every thread in advance, so that no job has to wait for the loading. */
   prepare(jobContext: JobContext): Promise<unknown>;
-  /** Jobs under way get a moment to save their runs, and then reject. Environments get the same moment to close. */
+  /** Running jobs have `GRACE_MILLISECONDS` to save their runs and close their environments. They then reject. */
   close(): Promise<void>;
 }
 
@@ -37,14 +37,14 @@ export async function openJobPool(
   const { Tinypool } = await import("tinypool");
   const stop = new Int32Array(new SharedArrayBuffer(4));
   const notices = new BroadcastChannel(crypto.randomUUID());
-  // Every thread runs the same code, and so is likely to say the same.
-  const told = new Set<string>();
-  const tellOnce = (message: string): void => {
-    if (!told.has(message)) onNotice(message);
-    told.add(message);
+  // Every thread runs the same code, so each distinct notice is shown only once.
+  const reported = new Set<string>();
+  const notifyOnce = (message: string): void => {
+    if (!reported.has(message)) onNotice(message);
+    reported.add(message);
   };
-  notices.onmessage = ({ data }) => tellOnce(data);
-  // A thread that waits by Atomics would run no timers between jobs.
+  notices.onmessage = ({ data }) => notifyOnce(data);
+  // A thread that waits with Atomics would run no timers between jobs.
   const pool = new Tinypool({
     filename: builtFile("job-worker.cjs"),
     minThreads: maxThreads,
@@ -53,7 +53,7 @@ export async function openJobPool(
     workerData: { stop, notices: notices.name } satisfies ThreadData,
     execArgv: [],
   });
-  pool.on("error", (error) => tellOnce(`A thread failed between jobs: ${messageOf(error)}`));
+  pool.on("error", (error) => notifyOnce(`A thread failed between jobs: ${messageOf(error)}`));
   const running = new Set<Promise<unknown>>();
   return {
     async run(job, jobContext, signal) {
@@ -63,7 +63,7 @@ export async function openJobPool(
       const stuck = new AbortController();
       // Aborting a task ends its thread, and the pool starts another.
       const outcome = pool.run({ ...jobContext, job, heartbeat } satisfies Task, { signal: stuck.signal });
-      const stopWatching = watchHeartbeat(
+      const stopWatchdog = watchHeartbeat(
         job.timeout,
         () => [heartbeat[0] > 0 ? 0 : -1, heartbeat[0]],
         (seconds) => stuck.abort(new EnvironmentError(`The environment is stuck: ${describeTimeout(seconds)}`)),
@@ -74,7 +74,7 @@ export async function openJobPool(
       } catch (error) {
         throw stuck.signal.reason ?? error;
       } finally {
-        stopWatching();
+        stopWatchdog();
         running.delete(outcome);
       }
     },

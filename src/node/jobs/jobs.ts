@@ -1,4 +1,4 @@
-// The work that is done on a thread of its own, for a sweep or for a queue. Bytes are in base64, as a queue holds JSON.
+// The jobs that a sweep or a queue worker runs on a thread. Bytes are in base64, because a queue holds JSON.
 import type { Options, ResolvedOptions } from "../../options/options.js";
 import type { EnvSource } from "../envs/env-source.js";
 
@@ -13,20 +13,20 @@ export interface TrialJob extends JobBase {
   readonly options: Options;
   readonly episodes: number;
   readonly greedy: boolean;
-  /** Whom it is scored against. Against itself, every competitive policy scores the same. */
+  /** The opponent for scoring. A competitive policy needs one, since every policy scores the same against itself. */
   readonly opponent?: "random";
 }
 
 export interface TrialOutcome {
   readonly score: number;
-  /** The run folder's files, if it was not trained in place. */
+  /** The run folder's files, if the trial was trained in a temporary folder. */
   readonly files?: Readonly<Record<string, string>>;
 }
 
 /** Play some of a run's episodes with one version of its policy. */
 export interface EpisodesJob extends JobBase {
   readonly kind: "episodes";
-  /** The same for all the jobs of one learner. */
+  /** The id of the training run, which all its jobs share. */
   readonly run: string;
   readonly snapshot: string;
   /** "random", or a policy's file. */
@@ -43,12 +43,12 @@ export interface EpisodesOutcome {
 export type Job = TrialJob | EpisodesJob;
 export type OutcomeOf<Given extends Job> = Given extends TrialJob ? TrialOutcome : EpisodesOutcome;
 
-/** What a thread is told besides the job. Only the fingerprint and the environment's options may come from a queue. */
+/** What a thread needs besides the job. Only the fingerprint and the environment's options may come from a queue. */
 export interface JobContext {
   readonly source: EnvSource;
-  /** What the source's must be. The job fails with `OTHER_VERSION` if it is not. */
+  /** The expected fingerprint of `source`. The job fails with `OTHER_VERSION` if the actual one differs. */
   readonly fingerprint: string;
-  /** A trial's run folder, to start or to go on with. */
+  /** The run folder in which a trial starts or resumes. */
   readonly folder?: string;
 }
 
@@ -59,7 +59,7 @@ export const OTHER_VERSION =
 export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");
 
-/** A thread is free only between rounds, and in a round each copy may hold its action for several steps. */
+/** A job's timeout. The heartbeat runs only between vector steps, in which each copy takes `actionRepeat` steps. */
 export function timeoutOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): JobBase["timeout"] {
   return stepTimeout === "none" ? "none" : Math.max(1, stepTimeout * actionRepeat * copies);
 }

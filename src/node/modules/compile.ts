@@ -1,4 +1,4 @@
-// The one compiler of users' files: for Node, for the playground and for fingerprints.
+// Compiles users' files: for Node, for the playground and for fingerprints.
 import { realpathSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -7,7 +7,7 @@ import { EnvironmentError } from "../../base/errors.js";
 import { awaitPackages, keepPackageImports, loadPackages } from "./packages.js";
 import { projectReferences } from "./tsconfig.js";
 
-/** A file and all that it imports, but for installed packages. It is plain data, which a worker can be sent. */
+/** A bundle of a file and its imports, except installed packages. It is plain data, so it can be sent to a worker. */
 export interface CompiledModule {
   /** The real path of the file. */
   readonly path: string;
@@ -17,10 +17,10 @@ export interface CompiledModule {
   readonly inputs: string[];
 }
 
-/** Stands for the `import.meta` of whichever file it is in, until `locateSources` replaces it. */
+/** A placeholder for each file's `import.meta`, which `locateSources` replaces. */
 const META = "__policygradMeta";
 
-/** Images and the like are an error only if the code that imports them runs, which drawing code may never do. */
+/** Importing an image or another asset throws only when the import runs, so unused drawing code does no harm. */
 const assets: Plugin = {
   name: "assets",
   setup(bundler) {
@@ -65,7 +65,7 @@ export async function bundle(
   } catch (error) {
     const [first] = (error as Partial<BuildFailure>).errors ?? [];
     if (!first) throw error;
-    // The failure of a file that was compiled apart is inside that of the plugin.
+    // When a plugin compiled the file separately, the real error is nested in the plugin's error.
     const { text, location } = (first.detail as Partial<BuildFailure> | undefined)?.errors?.[0] ?? first;
     const known = location && location.file !== "<stdin>";
     throw new EnvironmentError(known ? `${location.file}, line ${location.line}: ${text}` : text);
@@ -83,11 +83,11 @@ export async function compileModule(path: string): Promise<CompiledModule> {
       sourcemap: "inline",
       sourcesContent: false,
       sourceRoot: `${pathToFileURL(dirname(file))}/`,
-      // The function's first line, which the source map must count.
+      // This reserves a line in the source map for the start of the wrapper function, which is added below.
       banner: { js: "//" },
     });
   let result = await compile(false);
-  // Bundling renames some classes. To keep names slows every closure, so it is done only for code that reads them.
+  // Bundling renames some classes. `keepNames` slows every closure, so it is used only for code that reads names.
   if (result.outputFiles[0].text.includes("constructor.name")) result = await compile(true);
 
   const sources = Object.entries(result.metafile.inputs).filter(([name]) => !/^(\w{2,}:|<stdin>)/.test(name));

@@ -1,5 +1,5 @@
-// A user's file that imports `policygrad` gets this very package, also where it is not installed beside the file.
-// The package imports the loader, so each entry point hands it over, and imports still run one way.
+// A user's file that imports `policygrad` gets the running package, even if none is installed beside the file. The
+// loader cannot import the package without an import circle, so each entry point registers the package here.
 let load: () => Promise<object>;
 
 export function provideOwnPackage(importPackage: () => Promise<object>): void {

@@ -1,4 +1,4 @@
-// What a bundle leaves for Node to load: installed packages, native addons, Node's own modules and policygrad.
+// Plugins for the imports that are not bundled: installed packages, native addons, Node's modules and policygrad.
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
@@ -8,12 +8,12 @@ const LIBRARY = /^policygrad(\/envs|\/runtime)?$/;
 /** A linked package's real path is outside node_modules, so it is bundled like the user's other files. */
 const INSTALLED = /[\\/]node_modules[\\/].*\.[cm]?js$|\.node$/;
 
-/** Leaves these imports as they were written, so that the bundle has no path in it. */
+/** Leaves package imports as they were written, so that the bundle contains no absolute path. */
 export const keepPackageImports = packagePlugin(({ path }) => ({ path, external: true }));
 
 /**
- * Replaces each of these imports with a small module that loads it. Unlike an import statement, that can be inside a
- * function, and it runs in its turn: after a file that sets up globals for the package, for example.
+ * Replaces each package import with a small module that loads the package. Unlike an import statement, that module can
+ * be inside a function, and it runs in source order: after a file that sets up globals for the package, for example.
  */
 export const loadPackages: Plugin = {
   name: "load packages",
@@ -29,7 +29,7 @@ export const loadPackages: Plugin = {
     };
     generate("library", (name) => `module.exports = __host.library[${name}];`);
     generate("require", (path) => `module.exports = __host.require(${path});`);
-    // An ES module takes three: to load it, to list its names at run time as only CommonJS can, and to export them.
+    // Three stubs load an ES module, list its exports at run time (as only CommonJS can), and re-export them.
     generate("load", (path) => `__host.loaded[${path}] = __host.require(${path});`);
     generate("names", (path) => `module.exports = __host.loaded[${path}];`);
     generate(
@@ -55,17 +55,17 @@ export function awaitPackages(code: string): string {
 }
 
 function packagePlugin(
-  leave: (request: OnResolveArgs, file?: string) => OnResolveResult | Promise<OnResolveResult>,
+  resolvePackage: (request: OnResolveArgs, file?: string) => OnResolveResult | Promise<OnResolveResult>,
 ): Plugin {
   return {
     name: "packages",
     setup(bundler) {
       bundler.onResolve({ filter: /^[^.]|\.node$/ }, async (request) => {
         if (isNested(request)) return undefined;
-        if (LIBRARY.test(request.path) || isBuiltin(request.path)) return leave(request);
+        if (LIBRARY.test(request.path) || isBuiltin(request.path)) return resolvePackage(request);
         const { path, external } = await resolveImport(bundler, request);
         if (external) return { errors: [{ text: `Could not import ${path}, which is not a file or a package` }] };
-        if (INSTALLED.test(path)) return leave(request, path);
+        if (INSTALLED.test(path)) return resolvePackage(request, path);
         // A missing package is an error only if the line that loads it is reached.
         return !path && request.kind !== "import-statement" ? { path: request.path, external: true } : undefined;
       });

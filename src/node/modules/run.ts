@@ -8,7 +8,7 @@ import { importOwnPackage } from "./own-package.js";
 
 type Exports = Record<string, unknown>;
 
-/** What the compiled code knows as `__host`. */
+/** The object that the compiled code receives as `__host`. */
 interface Host {
   readonly library: Record<string, object>;
   readonly meta: readonly object[];
@@ -32,7 +32,7 @@ export async function runModule({ path, code, inputs }: CompiledModule): Promise
     exported: {},
   };
   process.setSourceMapsEnabled(true);
-  // Node finds a source map by the script's name, so each run has another. No such file exists.
+  // Node finds a source map by the script's name, so each run gets a unique name. No such file exists.
   const name = `${path}.${++runs}.cjs`;
   // Unlike node:vm, this gives the script source maps and import() with no flag.
   const script = new Module(name) as Module & { _compile(code: string, name: string): void };

@@ -26,12 +26,12 @@ export const projectReferences: Plugin = {
     bundler.onResolve({ filter: /^[^./]/, namespace: "file" }, async (request) => {
       if (isNested(request) || !(await referencedProject(request.importer))) return undefined;
       const { path, external } = await resolveImport(bundler, request);
-      // esbuild forgets the tsconfig.json of a path that a plugin gives it, so that file is compiled apart too.
-      return path && !external ? { path, pluginData: { apart: true } } : undefined;
+      // esbuild ignores the tsconfig.json of a path that a plugin resolves, so that file is also compiled separately.
+      return path && !external ? { path, pluginData: { compileSeparately: true } } : undefined;
     });
     bundler.onLoad({ filter: /\.([cm]?ts|[jt]sx)$/, namespace: "file" }, async ({ path, pluginData }) => {
       const tsconfig = await referencedProject(path);
-      if (!tsconfig && !pluginData?.apart) return undefined;
+      if (!tsconfig && !pluginData?.compileSeparately) return undefined;
       const { absWorkingDir, target } = bundler.initialOptions;
       const { outputFiles } = await build({
         entryPoints: [path],
@@ -49,7 +49,7 @@ export const projectReferences: Plugin = {
   },
 };
 
-/** Whether a request comes from `resolveImport`. Plugins leave those to esbuild. */
+/** Whether a request comes from `resolveImport`. Plugins must leave such requests to esbuild. */
 export function isNested({ pluginData }: OnResolveArgs): boolean {
   return pluginData === NESTED;
 }
@@ -60,7 +60,7 @@ export async function resolveImport(bundler: PluginBuild, request: OnResolveArgs
   const options = { kind, resolveDir, pluginData: NESTED };
   const tsconfig = await referencedProject(importer);
   if (!tsconfig) return bundler.resolve(path, options);
-  // A build has one `tsconfig`, so this takes another build, which has nothing to compile.
+  // A build has only one `tsconfig`, so an empty second build resolves the import.
   let result!: ResolveResult;
   const setup = (inner: PluginBuild): void =>
     inner.onStart(async () => {

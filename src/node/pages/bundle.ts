@@ -9,7 +9,7 @@ export async function bundleEnv(path: string): Promise<string> {
   try {
     const { bundle } = await import("../modules/compile.js");
     const { outputFiles } = await bundle(path, (specifier) => entryOf(path, specifier), {
-      // This also drops the paths of the user's folders.
+      // Minifying also removes the paths of the user's folders.
       minify: true,
       keepNames: true,
       alias: {

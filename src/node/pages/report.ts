@@ -23,7 +23,7 @@ export function reportRuns(folders: readonly string[]): string {
   return writePage(describeRuns([...new Set(folders)].map(readRun)));
 }
 
-/** The HTML of a report on what `compare` found. `name` is that of the environment. */
+/** The HTML of a report on the result of `compare`. `name` is the environment's name. */
 export function reportComparison(comparison: Comparison, name: string): string {
   return writePage(describeComparison(comparison, name));
 }
@@ -46,7 +46,7 @@ export function readRun(folder: string): LoggedRun {
 
 export function writePage(report: ReportDocument): string {
   const built = (name: string): string => readFileSync(builtFile(`report/${name}`), "utf8");
-  // With no "<" in the data, no name can end its element.
+  // Every "<" in the data is escaped, so that no string can close the script element.
   return `${REPORT_START}
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1">

@@ -5,10 +5,10 @@ import { extname } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { whole } from "../../options/option-types.js";
 import { parseSettings } from "../../options/schema.js";
-import { type Subject, siteOf } from "./site.js";
+import { type SiteSource, siteOf } from "./site.js";
 
-export interface PlayRequest extends Subject {
-  /** If it is taken, any free one is used. */
+export interface PlayRequest extends SiteSource {
+  /** If this port is in use, any free port is chosen. */
   port: number;
 }
 
@@ -21,16 +21,16 @@ const TYPES: Record<string, string> = {
 };
 
 export async function serve(request: Partial<PlayRequest>): Promise<{ url: string; close(): Promise<void> }> {
-  const { port, ...subject } = parseSettings<PlayRequest>("option", request, {
+  const { port, ...source } = parseSettings<PlayRequest>("option", request, {
     target: [undefined, undefined],
     env: [undefined, undefined],
     envOptions: [undefined, {}],
     port: [whole(0, 65_535), DEFAULT_PORT],
   });
-  const site = siteOf(subject);
+  const site = siteOf(source);
   const server = createServer(async ({ url = "", method, headers: { host = "" } }, response) => {
     const name = url.split("?")[0].slice(1) || "index.html";
-    const answer = (status: number, body: string | Uint8Array): unknown =>
+    const respond = (status: number, body: string | Uint8Array): unknown =>
       response
         .writeHead(status, {
           "content-type": status === 200 ? (TYPES[extname(name)] ?? "application/octet-stream") : "text/plain",
@@ -40,15 +40,15 @@ export async function serve(request: Partial<PlayRequest>): Promise<{ url: strin
           "cross-origin-resource-policy": "same-origin",
         })
         .end(body);
-    // A name that a stranger has pointed at loopback would make these files theirs to read.
+    // Checking the Host header prevents DNS rebinding, by which another site could read these files.
     if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(host))
-      return answer(403, "This server answers only to its own name.");
+      return respond(403, "This server answers only to its own name.");
     const make = site.get(name);
-    if (!make || (method !== "GET" && method !== "HEAD")) return answer(404, "Not found.");
+    if (!make || (method !== "GET" && method !== "HEAD")) return respond(404, "Not found.");
     try {
-      answer(200, await make());
+      respond(200, await make());
     } catch (error) {
-      answer(500, messageOf(error));
+      respond(500, messageOf(error));
     }
   });
   const listen = (wanted: number): Promise<unknown> => once(server.listen(wanted, "127.0.0.1"), "listening");

@@ -1,4 +1,4 @@
-// The playground's files: its own, and those of what it was pointed at. A server serves them, or a folder holds them.
+// The playground's files, with those of the environment or run that it shows. They are served, or written to a folder.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
@@ -16,10 +16,10 @@ import { requireRunRecord } from "../runs/record.js";
 import { openSavedPolicy } from "../runs/saved-policy.js";
 import { bundleEnv } from "./bundle.js";
 
-/** Each file is made when it is asked for, so that a reload shows an edit. */
+/** Maps each file name to a function that generates the file on request, so that a reload shows an edit. */
 type Site = ReadonlyMap<string, () => Promise<string | Uint8Array> | string | Uint8Array>;
 
-const MOST_POINTS = 500;
+const MAX_POINTS = 500;
 const MAIN_OPTIONS = [
   "algorithm",
   "steps",
@@ -31,7 +31,7 @@ const MAIN_OPTIONS = [
   "seed",
 ] as const;
 
-export interface Subject {
+export interface SiteSource {
   /** A built-in's name, an environment's file, a run folder or a policy file. */
   readonly target?: string;
   /** For a run or a policy file, the environment to show it in. */
@@ -39,7 +39,7 @@ export interface Subject {
   readonly envOptions?: EnvSource["envOptions"];
 }
 
-export function siteOf({ target, env, envOptions }: Subject): Site {
+export function siteOf({ target, env, envOptions }: SiteSource): Site {
   const site = new Map<string, () => Promise<string> | string | Uint8Array>();
   for (const name of readdirSync(builtFile("playground")))
     site.set(name, () => readFileSync(builtFile(`playground/${name}`)));
@@ -52,18 +52,14 @@ export function siteOf({ target, env, envOptions }: Subject): Site {
   const trainedOn = (record ?? saved)?.source;
   const name = env ?? (run ? trainedOn?.env : target);
   if (saved && !name) throw new UsageError("Say where the policy's environment is, as in --env ./my-env.ts.");
-  const source =
-    name === undefined
-      ? undefined
-      : { env: name, envOptions: trainedOn?.envOptions ?? saved?.policy.spec.environment.options };
   if (!run && target && isGymnasium(target))
     throw new UsageError(
       "A Gymnasium environment cannot run in a browser. Train it, and give play its run folder to follow the curves.",
     );
-  const own = source !== undefined && !builtIns.has(source.env) && !isGymnasium(source.env);
+  const own = name !== undefined && !builtIns.has(name) && !isGymnasium(name);
   if (own) {
-    if (!run || env) requireEnvFile(source.env);
-    site.set("env.js", () => bundleEnv(source.env));
+    if (!run || env) requireEnvFile(name);
+    site.set("env.js", () => bundleEnv(name));
   }
   if (run) {
     const policy = isFolder ? join(run, Files.policy) : run;
@@ -73,14 +69,14 @@ export function siteOf({ target, env, envOptions }: Subject): Site {
       const charted = LIVE_FIELDS.map((name) => [name, logged[name]]).filter(([, column]) => column);
       return JSON.stringify({
         version,
-        columns: condense(Object.fromEntries(charted), MOST_POINTS),
+        columns: condense(Object.fromEntries(charted), MAX_POINTS),
       } satisfies FollowedRun);
     });
     site.set(Files.policy, () => readFileSync(policy));
   }
   const session: Session = {
-    env: source ? basename(source.env) : run && "This run's environment",
-    envOptions: { ...source?.envOptions, ...envOptions },
+    env: name !== undefined ? basename(name) : run && "This run's environment",
+    envOptions: { ...(trainedOn?.envOptions ?? saved?.policy.spec.environment.options), ...envOptions },
     options: record && Object.fromEntries(MAIN_OPTIONS.map((name) => [name, formatOption(record.options[name] ?? "")])),
     own,
     run: run && basename(resolve(run)),

@@ -7,7 +7,7 @@ const tasks = new Set<() => void>();
  * Returns a function that cancels it, and says whether it was still registered.
  */
 export function atExit(task: () => void): () => boolean {
-  // One listener serves all, since Node warns of a leak from the eleventh on.
+  // All tasks share one listener, since Node warns of a leak when there are more than ten.
   if (tasks.size === 0) process.on("exit", runTasks);
   tasks.add(task);
   return () => {

@@ -5,27 +5,26 @@ import type { JobPool } from "../jobs/job-pool.js";
 import { OTHER_VERSION } from "../jobs/jobs.js";
 import {
   ABANDONED,
-  OWNER_SECONDS,
-  ownerKey,
-  type Posted,
+  encodeFailure,
+  type JobData,
+  OWNER_TTL_SECONDS,
+  ownerKeys,
   PREFIX,
-  partOptions,
-  RESULT_SECONDS,
-  refusersKey,
+  RESULT_TTL_SECONDS,
+  splitOptions,
   workerName,
-  writeFailure,
 } from "./protocol.js";
-import { isReply, type Server } from "./server.js";
+import { isReplyError, type Server } from "./server.js";
 
 /** An environment that a worker was started with. */
-interface Offer {
+interface ServedEnv {
   readonly source: EnvSource;
   readonly name: string;
   readonly queue: string;
 }
 
-/** A dead worker's lock runs out within four seconds, and two checks later its job is another's. */
-const LOCKS = {
+/** A dead worker's lock expires within four seconds. Two stall checks later, another worker can take its job. */
+const LOCK_OPTIONS = {
   lockDuration: 4000,
   lockRenewTime: 1000,
   stalledInterval: 1000,
@@ -33,37 +32,36 @@ const LOCKS = {
   runRetryDelay: 500,
 };
 
-/** This often, it looks whether the job in hand is still wanted. */
-const LOOK_MILLISECONDS = 2000;
-/** It takes no job for this long after one that it cannot do, or an error from the server. */
+/** How often a running job checks that its owner is still alive. */
+const OWNER_CHECK_MILLISECONDS = 2000;
+/** How long the consumer pauses after a job for another version of the environment, or an error from the server. */
 const PAUSE_MILLISECONDS = 2000;
 
-/** Takes the jobs of one environment from its queue, and has threads do them. */
+/** Takes one environment's jobs from its queue, and runs them on the job pool. */
 export class Consumer {
   readonly ready: Promise<void>;
   private readonly id = crypto.randomUUID();
-  private readonly worker: Worker<Posted>;
-  /** The owners whose jobs it has left to others, and has said so. */
-  private readonly refused = new Set<string>();
+  private readonly worker: Worker<JobData>;
+  /** The owners for which a version mismatch has already been reported. */
+  private readonly reportedOwners = new Set<string>();
   private pauseTimer: NodeJS.Timeout | undefined;
   private closing = false;
 
   constructor(
     private readonly server: Server,
     private readonly jobPool: JobPool,
-    private readonly offer: Offer,
+    private readonly served: ServedEnv,
     concurrency: number,
-    private readonly onNotice: (message: string) => void,
   ) {
-    const name = `${workerName(offer.name)}-${this.id}`;
-    const options = { ...LOCKS, connection: server.connection, prefix: PREFIX, name, concurrency };
-    this.worker = new server.bullmq.Worker<Posted>(offer.queue, (job) => this.perform(job), options)
-      .on("completed", (job) => this.tidy(job).catch(server.warn))
-      .on("failed", (job) => job && this.tidy(job).catch(server.warn));
+    const name = `${workerName(served.name)}-${this.id}`;
+    const options = { ...LOCK_OPTIONS, connection: server.connection, prefix: PREFIX, name, concurrency };
+    this.worker = new server.bullmq.Worker<JobData>(served.queue, (job) => this.runJob(job), options)
+      .on("completed", (job) => this.cleanUp(job).catch(server.warn))
+      .on("failed", (job) => job && this.cleanUp(job).catch(server.warn));
     this.ready = server.watch(this.worker, (error) => {
       server.warn(error);
-      // BullMQ would send the same command again at once, without end.
-      if (isReply(error)) this.pause();
+      // Without a pause, BullMQ would retry the failed command in a tight loop.
+      if (isReplyError(error)) this.pause();
     });
   }
 
@@ -73,42 +71,43 @@ export class Consumer {
     return this.worker.close(true);
   }
 
-  private async perform(taken: Job<Posted>): Promise<unknown> {
-    const { job, owner, envOptions, fingerprint } = taken.data;
-    const { source } = this.offer;
+  private async runJob(queued: Job<JobData>): Promise<unknown> {
+    const { job, owner, envOptions, fingerprint } = queued.data;
+    const { source } = this.served;
     const abandoned = new AbortController();
-    const look = (): Promise<unknown> => this.isGone(owner).then((gone) => gone && abandoned.abort(), this.server.warn);
-    const looking = setInterval(look, LOOK_MILLISECONDS);
-    const agreed = { ...partOptions(envOptions).plain, ...partOptions(source.envOptions).text };
+    const checkOwner = (): Promise<unknown> =>
+      this.isOwnerGone(owner).then((gone) => gone && abandoned.abort(), this.server.warn);
+    const ownerTimer = setInterval(checkOwner, OWNER_CHECK_MILLISECONDS);
+    const merged = { ...splitOptions(envOptions).plain, ...splitOptions(source.envOptions).text };
     try {
-      // Episodes are soon over, and not worth the round trip.
-      if (job.kind === "trial") await look();
-      return await this.jobPool.run(job, { source: { ...source, envOptions: agreed }, fingerprint }, abandoned.signal);
+      // An episode job is too short to be worth an extra round trip before it starts.
+      if (job.kind === "trial") await checkOwner();
+      return await this.jobPool.run(job, { source: { ...source, envOptions: merged }, fingerprint }, abandoned.signal);
     } catch (error) {
       const otherVersion = messageOf(error) === OTHER_VERSION;
-      if (otherVersion && !this.closing) await look();
-      // A job that is cut short has not failed. Its lock runs out, and another worker takes it.
+      if (otherVersion && !this.closing) await checkOwner();
+      // A job that is interrupted by closing has not failed. Its lock expires, and another worker takes it.
       if (this.closing) return new Promise(() => {});
       if (abandoned.signal.aborted) throw new Error(ABANDONED);
-      if (otherVersion) return await this.leaveToOthers(taken);
-      this.onNotice(`A job failed: ${messageOf(error)}`);
-      throw new Error(writeFailure(error));
+      if (otherVersion) return await this.requeue(queued);
+      this.server.onNotice(`A job failed: ${messageOf(error)}`);
+      throw new Error(encodeFailure(error));
     } finally {
-      clearInterval(looking);
+      clearInterval(ownerTimer);
     }
   }
 
-  /** The owner is told, so that it does not wait for ever if every worker does this. */
-  private async leaveToOthers(job: Job<Posted>): Promise<never> {
-    const { connection, bullmq } = this.server;
+  /** Puts the job back and records the mismatch, so that the owner does not wait for ever if no worker matches. */
+  private async requeue(job: Job<JobData>): Promise<never> {
+    const { connection, bullmq, onNotice } = this.server;
     const { owner } = job.data;
-    if (!this.refused.has(owner)) this.onNotice(`Leaving a command's jobs to other workers. ${OTHER_VERSION}`);
-    this.refused.add(owner);
+    if (!this.reportedOwners.has(owner)) onNotice(`Leaving a command's jobs to other workers. ${OTHER_VERSION}`);
+    this.reportedOwners.add(owner);
     this.pause();
-    const key = refusersKey(owner);
+    const key = ownerKeys(owner).mismatched;
     await Promise.all([
       connection.sadd(key, this.id),
-      connection.expire(key, OWNER_SECONDS),
+      connection.expire(key, OWNER_TTL_SECONDS),
       job.moveToWait(job.token),
     ]);
     // This tells BullMQ that the job has neither finished nor failed.
@@ -123,17 +122,17 @@ export class Consumer {
   }
 
   /** BullMQ removes an old result only when a later job ends, so the keys that hold one are made to expire. */
-  private async tidy(job: Job<Posted>): Promise<void> {
-    // An abandoned job has no result, and its owner may be posting it again under the same key.
+  private async cleanUp(job: Job<JobData>): Promise<void> {
+    // An abandoned job has no result, and its owner may be submitting it again under the same key.
     const names = ["events", "completed", "failed", ...(job.failedReason === ABANDONED ? [] : [`${job.id}`])];
     const [gone] = await Promise.all([
-      this.isGone(job.data.owner),
-      ...names.map((name) => this.server.connection.expire(this.worker.toKey(name), RESULT_SECONDS)),
+      this.isOwnerGone(job.data.owner),
+      ...names.map((name) => this.server.connection.expire(this.worker.toKey(name), RESULT_TTL_SECONDS)),
     ]);
     if (gone) await job.remove();
   }
 
-  private async isGone(owner: string): Promise<boolean> {
-    return (await this.server.connection.exists(ownerKey(owner))) === 0;
+  private async isOwnerGone(owner: string): Promise<boolean> {
+    return (await this.server.connection.exists(ownerKeys(owner).alive)) === 0;
   }
 }

@@ -1,4 +1,4 @@
-// What those who post jobs and those who do them agree on.
+// The keys and formats that the dispatcher and the workers share.
 import { readFileSync } from "node:fs";
 import { messageOf } from "../../base/errors.js";
 import type { EnvSource } from "../envs/env-source.js";
@@ -8,75 +8,74 @@ import type { Job } from "../jobs/jobs.js";
 
 type EnvOptions = EnvSource["envOptions"];
 
-/** What the queue holds. */
-export interface Posted {
+/** The data of one BullMQ job. */
+export interface JobData {
   readonly job: Job;
-  /** The run or sweep that wants it done. */
+  /** The id of the run or sweep that submitted the job. */
   readonly owner: string;
   readonly envOptions: EnvOptions;
-  /** Of the owner's environment, with those options. A worker whose own differs leaves the job to others. */
+  /** The fingerprint of the owner's environment with `envOptions`. A worker with another one requeues the job. */
   readonly fingerprint: string;
 }
 
-/** Of every key. The braces put them all in one slot of a cluster, which BullMQ's scripts need. */
+/** The prefix of every key. The braces put all keys in one slot of a cluster, which BullMQ's scripts need. */
 export const PREFIX = "policygrad:{jobs}";
-/** A result that nobody takes expires after this many seconds. */
-export const RESULT_SECONDS = 3600;
-/** An owner that has not been heard from for this long is taken for dead. */
-export const OWNER_SECONDS = 30;
-/** What a job fails with once its owner has gone. An owner that comes back posts it again. */
+/** A result that is not collected expires after this many seconds. */
+export const RESULT_TTL_SECONDS = 3600;
+/** An owner that has not renewed its key for this many seconds counts as dead. */
+export const OWNER_TTL_SECONDS = 30;
+/** The error of a job whose owner's key has expired. If the owner reconnects, it submits the job again. */
 export const ABANDONED = "Nobody is waiting for this job.";
 
-/** This key exists for as long as the owner is there. */
-export function ownerKey(owner: string): string {
-  return `${PREFIX}:owner:${owner}`;
-}
-
-/** The set of the workers that have left this owner's jobs to others, since their environment is another version. */
-export function refusersKey(owner: string): string {
-  return `${PREFIX}:refusers:${owner}`;
+export function ownerKeys(owner: string): { alive: string; mismatched: string } {
+  return {
+    /** This key exists while the owner is alive. */
+    alive: `${PREFIX}:owner:${owner}`,
+    /** The set of workers that requeued the owner's jobs because they have another version of the environment. */
+    mismatched: `${PREFIX}:refusers:${owner}`,
+  };
 }
 
 const CAUSE = "\n\nCaused by: ";
 
-/** The queue keeps one text for a failure. It holds the message, and the stack of the user's own error if there is one. */
-export function writeFailure(error: unknown): string {
+/** BullMQ stores a failure as one string. It holds the message, and the stack of the user's own error if there is one. */
+export function encodeFailure(error: unknown): string {
   const { cause } = Object(error);
   return messageOf(error) + (typeof cause === "string" ? CAUSE + cause : "");
 }
 
-/** Gives the arguments for an error's constructor. */
-export function readFailure(text: string): [string, ErrorOptions] {
+/** Reverses `encodeFailure`, and returns the arguments for an error's constructor. */
+export function decodeFailure(text: string): [string, ErrorOptions] {
   const [message, stack] = text.split(CAUSE);
   return [message, stack === undefined ? {} : { cause: Object.assign(new Error(message), { stack }) }];
 }
 
-/** Text could name a file, so a worker takes an option that holds any only from its own command line. */
-export function partOptions(envOptions: EnvOptions): { plain: EnvOptions; text: EnvOptions } {
+/** Separates the options that contain strings. A string could name a file, so a worker never takes one from a job. */
+export function splitOptions(envOptions: EnvOptions): { plain: EnvOptions; text: EnvOptions } {
   const isPlain = (value: unknown): boolean =>
     typeof value === "object" && value !== null ? Object.values(value).every(isPlain) : typeof value !== "string";
-  const those = (plain: boolean): EnvOptions =>
+  const select = (plain: boolean): EnvOptions =>
     Object.fromEntries(
       Object.entries(envOptions)
         .filter(([, value]) => isPlain(value) === plain)
         .sort(),
     );
-  return { plain: those(true), text: those(false) };
+  return { plain: select(true), text: select(false) };
 }
 
 /**
- * Gives the environment's fingerprint, and the name of its queue. A queue is for one version of this package and of an
- * environment, with the same text in its options. A job sets the other options, so the name does not depend on them.
+ * Returns the environment's fingerprint and the name of its queue. The name depends on the versions of this package and
+ * of the environment, and on the options that contain strings. Each job carries the other options.
  */
-export async function identify(source: EnvSource): Promise<{ fingerprint: string; queue: string }> {
+export async function identifyEnv(source: EnvSource): Promise<{ fingerprint: string; queue: string }> {
   const { version } = JSON.parse(readFileSync(builtFile("../package.json"), "utf8"));
-  const { plain, text } = partOptions(source.envOptions);
+  const { plain, text } = splitOptions(source.envOptions);
   const fingerprint = await fingerprintOf(source);
   const shared = Object.keys(plain).length > 0 ? await fingerprintOf({ ...source, envOptions: text }) : fingerprint;
   return { fingerprint, queue: digest([version, shared, text]) };
 }
 
-/** A worker's name starts with this, so that an owner can tell if it has another version of the same environment. */
+/** The prefix of a worker's name. It lets an owner detect workers that have another version of the same environment. */
 export function workerName(envName: string): string {
   return digest(envName);
 }

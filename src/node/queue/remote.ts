@@ -9,14 +9,14 @@ import { fromBase64, timeoutOf, toBase64 } from "../jobs/jobs.js";
 export interface QueueRequest {
   /** The URL of a Valkey or Redis server, whose workers are to play the episodes. It is never stored. */
   queue?: string;
-  /** Told what a user should know, such as that there is no worker. By default, it is a warning on the console. */
+  /** Called with each notice for the user, such as that there is no worker. The default is `console.warn`. */
   onNotice?: (message: string) => void;
 }
 
-/** A job has about this much work: enough to be worth its round trip, and little enough to share out evenly. */
+/** The target duration of a job: long enough to outweigh its round trip, and short enough to balance the load. */
 const JOB_MILLISECONDS = 20;
 
-/** Does the work with the same plan, which has a `remote` if there is a queue. */
+/** Calls `work` with the config. If there is a queue, the config gains a `remote` collector that uses it. */
 export async function withQueue<Result>(
   config: RunConfig,
   source: EnvSource | undefined,
@@ -37,13 +37,13 @@ export async function withQueue<Result>(
   const run = crypto.randomUUID();
   const dispatcher = await Dispatcher.open(queue, { owner: run, source, envName: config.env.name, onNotice });
   const timeout = timeoutOf(config.options, 1);
-  let episodesInJob = 1;
+  let episodesPerJob = 1;
 
   const remote: RemoteCollector = async (bytes, first, total, yielder) => {
     const snapshot = toBase64(bytes);
-    const jobs = Array.from({ length: Math.ceil(total / episodesInJob) }, (_, index) => {
-      const before = index * episodesInJob;
-      const range = { first: first + before, count: Math.min(episodesInJob, total - before) };
+    const jobs = Array.from({ length: Math.ceil(total / episodesPerJob) }, (_, index) => {
+      const before = index * episodesPerJob;
+      const range = { first: first + before, count: Math.min(episodesPerJob, total - before) };
       return dispatcher.run(`${range.first}`, { kind: "episodes", run, snapshot, opponent, timeout, ...range });
     });
     const outcomes = await yielder.waitFor(Promise.all(jobs)).catch((error) => {
@@ -52,7 +52,7 @@ export async function withQueue<Result>(
         : error;
     });
     const spent = outcomes.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
-    episodesInJob = Math.max(1, Math.min(Math.floor((JOB_MILLISECONDS * total) / spent), total));
+    episodesPerJob = Math.max(1, Math.min(Math.floor((JOB_MILLISECONDS * total) / spent), total));
     return outcomes.map(({ batch }) => fromBase64(batch));
   };
   return thenClose(dispatcher, () => work({ ...config, remote }));

@@ -7,26 +7,26 @@ import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { waitAtMost } from "../process/wait.js";
 import { PREFIX } from "./protocol.js";
 
-/** Strict, or a stray character in a password would turn the rest of it into the host. */
+/** The pattern is strict, because an unescaped character in a password could make the rest of it parse as the host. */
 const URL_FORM = /^(redis|valkey)s?:\/\/([^@/?#]*@)?[^@/?#]+(\/\d*)?(\?[^@#]*)?$/;
 const CONNECT_MILLISECONDS = 4000;
-const LEAVE_MILLISECONDS = 1000;
+const DISCONNECT_MILLISECONDS = 1000;
 /** What a server replies while it starts, runs another client's long script, or fails over. */
 const TEMPORARY = /^(LOADING|BUSY|TRYAGAIN|MASTERDOWN|CLUSTERDOWN|READONLY|UNBLOCKED)\b/;
 
 export class Server {
-  /** What the user has been told since the connection was last made. */
-  private readonly told = new Set<string>();
-  /** After giving up or leaving, errors are only the consequence of that. */
+  /** The warnings that were shown since the connection was last made. */
+  private readonly reported = new Set<string>();
+  /** Set after a fatal error or a disconnect. Later errors are only consequences, and are not shown. */
   private ended = false;
 
   private constructor(
     readonly bullmq: typeof import("bullmq"),
-    /** It reconnects for ever, and commands wait meanwhile. */
+    /** The connection retries for ever, and commands wait meanwhile. */
     readonly connection: Redis,
-    /** Its host and port, which is all of its URL that may be shown. */
+    /** The host and port. The rest of the URL may hold a password, and must not be shown. */
     readonly address: string,
-    private readonly onNotice: (message: string) => void,
+    readonly onNotice: (message: string) => void,
   ) {}
 
   static async connect(url: string, onNotice: (message: string) => void): Promise<Server> {
@@ -40,22 +40,22 @@ export class Server {
       throw new UsageError("A queue needs two optional packages. Run: npm install bullmq ioredis");
     });
     const parts = new URL(url.replace(/^valkey/, "redis"));
-    // Without the credentials, or ioredis would prefer the URL's empty password to the variable's.
+    // The URL is passed without credentials, or its empty password would override POLICYGRAD_QUEUE_PASSWORD.
     const connection = new Redis(`${parts.protocol}//${parts.host}${parts.pathname}${parts.search}`, optionsOf(parts));
     const server = new Server(bullmq, connection, parts.host, onNotice);
     const signal = AbortSignal.timeout(CONNECT_MILLISECONDS);
     try {
       await new Promise((resolve, reject) => {
-        // A script on one of our keys also shows whether the server allows scripts, and has our slot of a cluster.
+        // Running a script on one of our keys also checks that the server allows scripts, and holds our cluster slot.
         connection.on("error", reject).eval("return 0", 1, `${PREFIX}:probe`).then(resolve, reject);
         signal.onabort = () => reject(new Error("it did not answer"));
       });
     } catch (error) {
       connection.disconnect();
-      throw server.giveUp(error);
+      throw server.fatalError(error);
     }
     const watchForLoss = (): void => {
-      server.told.clear();
+      server.reported.clear();
       connection.once("reconnecting", () => {
         onNotice(`Lost the queue at ${server.address}. Waiting for it to come back.`);
         connection.once("ready", watchForLoss);
@@ -65,44 +65,48 @@ export class Server {
     return server;
   }
 
-  /** Rejects with an error that comes before the part is ready. Later ones, the connection's too, go to `onError`. */
-  async watch(part: QueueBase, onError: (error: unknown) => void): Promise<void> {
-    await new Promise((resolve, reject) => part.on("error", reject).waitUntilReady().then(resolve, reject));
-    part.on("error", onError);
+  /** Waits until a BullMQ client is ready, or rejects. Later errors, including the connection's, go to `onError`. */
+  async watch(client: QueueBase, onError: (error: unknown) => void): Promise<void> {
+    await new Promise((resolve, reject) => client.on("error", reject).waitUntilReady().then(resolve, reject));
+    client.on("error", onError);
   }
 
-  /** Tells the user of an error that the work survives: once, however many commands and connections meet it. */
+  /** Warns the user of a recoverable error. Each distinct message is shown once. */
   readonly warn = (error: unknown): void => {
     const message = this.describe(error);
-    if (!this.ended && !this.told.has(message)) this.onNotice(message);
-    this.told.add(message);
+    if (!this.ended && !this.reported.has(message)) this.onNotice(message);
+    this.reported.add(message);
   };
 
-  /** The error to end the work with. It has no `cause`: that holds the command that failed, which may be the password's. */
-  giveUp(error: unknown): PolicygradError {
+  /**
+   * Stops further warnings, and returns the error to throw. It has no `cause`, since the original error holds the
+   * failed command, which may contain the password.
+   */
+  fatalError(error: unknown): PolicygradError {
     this.ended = true;
-    // Such a server closes the connection at once, and its reply may be lost with that.
+    // A server that is full or expects TLS closes the connection at once, so its reply may be lost.
     const closed = /EPIPE|ECONNRESET/.test(messageOf(error));
     const hint = closed ? ". It may be at its max number of clients, or expect TLS (rediss://)." : "";
     return new PolicygradError(this.describe(error) + hint);
   }
 
-  /** Leaves within a moment, also if the server is gone and so never answers. */
-  async leave(parts: readonly { close(): Promise<void> }[], tidy?: () => Promise<unknown>): Promise<void> {
-    if (tidy && this.connection.status === "ready") await waitAtMost(LEAVE_MILLISECONDS, tidy().catch(this.warn));
+  /** Cleans up and closes the clients. Each step has a time limit, since a server that is down never answers. */
+  async disconnect(clients: readonly { close(): Promise<void> }[], cleanUp?: () => Promise<unknown>): Promise<void> {
+    if (cleanUp && this.connection.status === "ready")
+      await waitAtMost(DISCONNECT_MILLISECONDS, cleanUp().catch(this.warn));
     this.ended = true;
-    await waitAtMost(LEAVE_MILLISECONDS, Promise.all(parts.map((part) => part.close())).catch(this.warn));
+    await waitAtMost(DISCONNECT_MILLISECONDS, Promise.all(clients.map((client) => client.close())).catch(this.warn));
     this.connection.disconnect();
   }
 
   private describe(error: unknown): string {
     // A host with several addresses fails with an error for each, and no message of its own.
     const text = error instanceof AggregateError ? error.errors.map(messageOf).join(", ") : messageOf(error);
-    if (!isReply(error)) {
+    if (!isReplyError(error)) {
       const failed = this.connection.status === "ready" ? "Trouble with" : "Could not reach";
       return `${failed} the queue at ${this.address}: ${text}`;
     }
-    // The place in a script is left out, so that the same reply from two scripts is told once.
+    // The script location is removed, so that the same reply from two scripts is shown only once.
     const reply = text
       .replace(/ script: .*/, "")
       .replace(/^NOAUTH.*/, "NOAUTH, so it needs a password")
@@ -124,11 +128,11 @@ function optionsOf({ protocol, hostname, username, password }: URL): RedisOption
 }
 
 /** Whether the error is the server's own reply, and not a failure to reach it. */
-export function isReply(error: unknown): error is Error {
+export function isReplyError(error: unknown): error is Error {
   return error instanceof Error && error.name === "ReplyError";
 }
 
 /** Whether the server would reply the same to a later try, as when it is full or forbids the command. */
-export function isRefusal(error: unknown): boolean {
-  return isReply(error) && !TEMPORARY.test(error.message);
+export function isPermanentError(error: unknown): boolean {
+  return isReplyError(error) && !TEMPORARY.test(error.message);
 }

@@ -12,7 +12,7 @@ const Event = { wallTime: 1, step: 2, fileVersion: 3, summary: 5, sessionLog: 7 
 const Summary = { value: 1 } as const;
 const Value = { tag: 1, simpleValue: 2 } as const;
 const SessionLog = { status: 1 } as const;
-/** This status makes a reader forget what it has read from that step on. */
+/** This status makes TensorBoard discard the events that it has read from that step on. */
 const START = 1;
 /** The bytes of a record before and after its event. */
 const [HEAD, TAIL] = [12, 4];
@@ -27,7 +27,7 @@ export class EventLog {
   /** Drops what earlier files hold after `steps`, and starts a file whose name sorts after theirs. */
   constructor(folder: string, steps: number) {
     const earlier = readdirSync(folder).filter((name) => NAME.test(name));
-    for (const name of earlier) cutAfter(join(folder, name), steps);
+    for (const name of earlier) truncateAfter(join(folder, name), steps);
     const stamp = Math.max(Math.floor(Date.now() / 1000), ...earlier.map((name) => Number(NAME.exec(name)?.[1]) + 1));
     this.path = join(folder, `events.out.tfevents.${`${stamp}`.padStart(10, "0")}.policygrad`);
     this.addEvent(0, Event.fileVersion, (writer) => writer.raw(Buffer.from("brain.Event:2")));
@@ -96,8 +96,11 @@ function maskedChecksum(bytes: Uint8Array): number {
   return (((sum >>> 15) | (sum << 17)) + 0xa282ead8) >>> 0;
 }
 
-/** Cuts a file of ours at its first record that is unfinished or later than `steps`, and removes it if that leaves no figures. */
-function cutAfter(path: string, steps: number): void {
+/**
+ * Truncates an event file at its first record that is incomplete or later than `steps`. Removes the file if only its
+ * two header records would remain.
+ */
+function truncateAfter(path: string, steps: number): void {
   const bytes = readFileSync(path);
   let [at, records] = [0, 0];
   for (; at + HEAD <= bytes.length; records++) {

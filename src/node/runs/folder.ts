@@ -29,7 +29,7 @@ export class RunFolder {
     private readonly made = false,
   ) {}
 
-  /** Takes `wanted`, or else the first free `runs/NAME-N`. It never takes a folder that holds anything. */
+  /** Locks `wanted`, or else the first free `runs/NAME-N`. The folder must be new or empty. */
   static async claim(wanted: string | undefined, name: string): Promise<RunFolder> {
     for (let number = 1; ; number++) {
       const path = wanted ?? join("runs", `${name.replace(/[^\p{L}\p{N}_-]+/gu, "-").slice(0, 60)}-${number}`);
@@ -56,14 +56,17 @@ export class RunFolder {
     return join(this.path, Files[name]);
   }
 
-  /** There is none if the run was killed before its first save was complete. */
+  /** Returns undefined if the run was killed before its first save was complete. */
   readCheckpoint(): Checkpoint | undefined {
     const path = this.file("checkpoint");
     if (existsSync(path)) {
       const checkpoint = readStored(path, "checkpoint", readCheckpoint);
-      // Format version 1 kept the best policy in its own file alone.
-      const apart = !checkpoint.best && checkpoint.arrays["selection.best"]?.[0] > 0 && existsSync(this.file("best"));
-      return apart ? { ...checkpoint, best: readStored(this.file("best"), "policy file", readPolicy) } : checkpoint;
+      // Format version 1 stores the best policy only in best.safetensors, and not in the checkpoint.
+      const bestIsSeparate =
+        !checkpoint.best && checkpoint.arrays["selection.best"]?.[0] > 0 && existsSync(this.file("best"));
+      return bestIsSeparate
+        ? { ...checkpoint, best: readStored(this.file("best"), "policy file", readPolicy) }
+        : checkpoint;
     }
     if (!existsSync(this.file("policy")) || existsSync(path + TEMPORARY_SUFFIX)) return undefined;
     throw new PolicygradError(
@@ -71,7 +74,7 @@ export class RunFolder {
     );
   }
 
-  /** Gives up a new folder in which nothing was learned, so that the same command can be run again. */
+  /** Releases the folder, and removes the run's files if no policy was saved, so that the same command can run again. */
   abandon(): void {
     this.release();
     if (existsSync(this.file("policy"))) return;
@@ -81,7 +84,7 @@ export class RunFolder {
   }
 }
 
-/** Reads one of our files, and names it if it is refused. */
+/** Reads and parses a stored file, and adds its path to any parsing error. */
 export function readStored<Value>(path: string, what: string, read: (bytes: Uint8Array) => Value): Value {
   const bytes = readUserFile(path, what, SIZE_LIMIT);
   try {

@@ -1,5 +1,5 @@
-// One writer to a folder. Each contender leaves a file that names it, and then looks for another's: so of two that
-// race, at least one sees the other. A lock that a killed process left is known for what it is at once.
+// A lock that allows one writer for each folder. Each contender creates its own lock file and then looks for others, so
+// in a race at least one sees the other. A lock left by a killed process on this machine is detected at once.
 import {
   closeSync,
   existsSync,
@@ -20,11 +20,11 @@ import { PolicygradError } from "../../base/errors.js";
 import { attempt, TEMPORARY_SUFFIX } from "../files/files.js";
 import { atExit } from "../process/at-exit.js";
 
-/** On another machine, a process counts as alive while it keeps touching its lock. */
+/** A process on another machine counts as alive while it keeps updating its lock file's modification time. */
 const [TOUCH_MILLISECONDS, STALE_MILLISECONDS] = [5000, 20_000];
-/** The folder's inode, the process id and the host. What follows "@" tells apart the contenders of one process. */
+/** A lock's name has the folder's inode, the process id and the host. The part after "@" is unique within a process. */
 const LOCK = /^\.lock-(\d+)-(\d+)-([^@]*)/;
-const MOST_TRIES = 4;
+const MAX_TRIES = 4;
 
 /** Whether `path` is a folder that holds nothing but locks and temporary files. */
 export function isEmptyFolder(path: string): boolean {
@@ -33,43 +33,43 @@ export function isEmptyFolder(path: string): boolean {
   );
 }
 
-/** Returns how to release it. */
+/** Locks the folder, and returns a function that releases the lock. */
 export async function lockFolder(folder: string): Promise<() => void> {
-  // The folder's identity is in the name, so that a copy of a folder is not locked with it.
-  const identity = `${statSync(folder, { bigint: true }).ino}`;
+  // The inode is in the lock's name, so that a copy of a locked folder is not locked.
+  const inode = `${statSync(folder, { bigint: true }).ino}`;
   const host = encodeURIComponent(hostname());
   const isLive = (name: string): boolean => {
-    const [, itsFolder, pid, itsHost] = LOCK.exec(name) ?? [];
+    const [, lockInode, pid, lockHost] = LOCK.exec(name) ?? [];
     const path = join(folder, name);
-    if (itsFolder !== identity) return false;
-    if (itsHost === host) return Number(pid) === process.pid ? isOpenHere(path) : isRunning(Number(pid));
+    if (lockInode !== inode) return false;
+    if (lockHost === host) return Number(pid) === process.pid ? isOpenHere(path) : isRunning(Number(pid));
     return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < STALE_MILLISECONDS;
   };
   for (let tries = 1; ; tries++) {
-    const own = `.lock-${identity}-${process.pid}-${host}@${threadId}-${process.hrtime.bigint()}`;
+    const own = `.lock-${inode}-${process.pid}-${host}@${threadId}-${process.hrtime.bigint()}`;
     const release = attempt(`write to ${folder}`, () => createLock(join(folder, own)));
     const locks = readdirSync(folder).filter((name) => LOCK.test(name));
     const others = locks.filter((name) => name !== own);
-    const rival = others.find(isLive);
-    // Another thread removes this lock if it looks before the descriptor has been written.
-    if (!rival && locks.includes(own)) {
+    const holder = others.find(isLive);
+    // Another thread may have removed this lock as stale, if it read the file before the descriptor was written.
+    if (!holder && locks.includes(own)) {
       for (const name of others) rmSync(join(folder, name), { force: true });
       return release;
     }
     release();
-    if (rival && tries >= MOST_TRIES) {
-      const pid = Number(LOCK.exec(rival)?.[2]);
+    if (holder && tries >= MAX_TRIES) {
+      const pid = Number(LOCK.exec(holder)?.[2]);
       throw new PolicygradError(
-        isOpenHere(join(folder, rival))
+        isOpenHere(join(folder, holder))
           ? `${folder} is in use by another run in this process.`
-          : `${folder} is in use by process ${pid}. If that is no run, delete ${join(folder, rival)}.`,
+          : `${folder} is in use by process ${pid}. If that is no run, delete ${join(folder, holder)}.`,
       );
     }
     await setTimeout(20 + 60 * Math.random());
   }
 }
 
-/** The file stays open, and holds the number of its descriptor. Returns how to remove it. */
+/** Creates a lock file that stays open and contains its descriptor's number. Returns a function that removes it. */
 function createLock(path: string): () => void {
   const descriptor = openSync(path, "w");
   writeSync(descriptor, `${descriptor}`);
@@ -102,7 +102,7 @@ function isOpenHere(path: string): boolean {
 function isRunning(pid: number): boolean {
   try {
     process.kill(pid, 0);
-    // A killed process that nobody has reaped still answers.
+    // A zombie process still accepts signals, so its state is checked too.
     return process.platform !== "linux" || !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z ");
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";

@@ -5,7 +5,7 @@ import { isModule } from "../envs/env-source.js";
 import { importModule } from "../envs/load-env.js";
 import { openSavedPolicy } from "./saved-policy.js";
 
-/** `random`, a run folder, a policy file, or a module whose default export is a rule. */
+/** Loads an opponent: `random`, a run folder, a policy file, or a module whose default export is a rule. */
 export async function loadOpponent(name: string): Promise<PolicyLike> {
   if (name === "random") return name;
   if (!existsSync(name))

@@ -4,7 +4,7 @@ import { PolicygradError } from "../../base/errors.js";
 import { writeAtomically } from "../files/files.js";
 import { readUserText } from "../files/read.js";
 
-/** One update's figures, by name. The first is `steps`, and one that is null is left empty. */
+/** One update's statistics, by name. The first is `steps`. A null is written as an empty cell. */
 export type Row = Record<string, number | null>;
 
 export class ProgressLog {
@@ -13,7 +13,7 @@ export class ProgressLog {
   /** How many columns the file has. */
   private width = 0;
 
-  /** Drops the rows after `steps`, which a resumed run will write again, and one that a kill left unfinished. */
+  /** Drops the rows after `steps`, which a resumed run will write again, and an incomplete last row. */
   constructor(
     private readonly path: string,
     steps: number,
@@ -39,7 +39,7 @@ export class ProgressLog {
 
   private rewrite(rows: readonly string[]): void {
     const { columns } = this;
-    // A user's names come after "metrics.", so no cell can start a formula.
+    // A user's metric names start with "metrics.", so a spreadsheet cannot read any cell as a formula.
     const header = columns.map((name) => (/^[\w.]+$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`));
     const padded = rows.map((row) => row + ",".repeat(Math.max(0, columns.length - row.split(",").length)));
     writeAtomically(this.path, `${[header.join(","), ...padded].join("\n")}\n`);
@@ -47,7 +47,7 @@ export class ProgressLog {
   }
 }
 
-/** Each column of a log. A run that has not logged yet has none. */
+/** Reads a log as columns. The result is empty if the run has not logged yet. */
 export function readProgress(path: string): Record<string, (number | null)[]> {
   const { names, rows } = readLines(path);
   const cells = rows.map((row) => row.split(",").map((cell) => Number.parseFloat(cell)));
@@ -56,7 +56,7 @@ export function readProgress(path: string): Record<string, (number | null)[]> {
   );
 }
 
-/** Without a last line that is unfinished. */
+/** Reads the column names and the rows, ignoring an incomplete last line. */
 function readLines(path: string): { names: string[]; rows: string[] } {
   const [header, ...rows] = existsSync(path)
     ? readUserText(path, "log", 2 ** 28)

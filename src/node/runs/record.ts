@@ -16,16 +16,16 @@ export interface RunRecord {
   /** Absent if the environment was given as an object. */
   readonly source: EnvSource | undefined;
   readonly options: ResolvedOptions;
-  /** Whether it is trained with a user's own estimator, which no file can hold. */
+  /** Whether the run uses a custom estimator. That is a function, so it cannot be stored. */
   readonly estimator: boolean;
-  /** Whether it started from the policy in `start.safetensors`. */
+  /** Whether the run started from the policy in `start.safetensors`. */
   readonly started: boolean;
-  /** The user's opponent: "random", the path of a file, or true for a function, which no file can hold. */
+  /** The user's opponent: "random", the path of a file, or true for a function, which cannot be stored. */
   readonly opponent?: string | true;
 }
 
 export function writeRunRecord(folder: string, { source, options, estimator, started, opponent }: RunRecord): void {
-  // Paths from the folder keep working when the project is moved.
+  // Paths are stored relative to the run folder, so that they keep working when the project is moved.
   const fromFolder = (path: string): string => {
     const found = relative(realpathSync(folder), join(realpathSync(dirname(path)), basename(path)));
     // On Windows, no relative path leads to another drive.

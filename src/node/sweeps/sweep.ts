@@ -1,4 +1,4 @@
-// Many trials, here or over a queue, and what they come to.
+// Runs a sweep's trials, on this machine or over a queue, and ranks the results.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
@@ -20,7 +20,7 @@ import { type JobPool, openJobPool } from "../jobs/job-pool.js";
 import { type TrialJob, timeoutOf } from "../jobs/jobs.js";
 import { readRun, writePage } from "../pages/report.js";
 import { usableCores } from "../process/cores.js";
-import { type Client, Dispatcher, JobError } from "../queue/dispatcher.js";
+import { Dispatcher, type DispatcherSettings, JobError } from "../queue/dispatcher.js";
 import type { QueueRequest } from "../queue/remote.js";
 import { type ScoreOrError, SweepFolder } from "./folder.js";
 import { type FindTrial, openVersion1Trials } from "./version-1.js";
@@ -30,9 +30,9 @@ export interface SweepRequest extends EnvLocation, Partial<Search>, QueueRequest
   out: string;
   /** How many trials run at once on this machine: one for each core by default. */
   concurrency?: number;
-  /** Called as each trial ends, with how many have and how many there are. */
+  /** Called as each trial ends. `done` counts the finished trials, and `total` all of them. */
   onTrial?: (trial: TrialResult & { varied: Options; done: number; total: number }) => void;
-  /** Aborting rejects, once the trials under way are saved. */
+  /** Aborting saves the running trials, and then rejects the sweep. */
   signal?: AbortSignal;
 }
 
@@ -45,14 +45,14 @@ export interface SweepResult {
 }
 
 interface Trial {
-  /** It changes with the options and the environment, so an edit never leaves a stale result in the ranking. */
+  /** The name hashes the options and the environment, so an edit never leaves a stale result in the ranking. */
   readonly name: string;
   readonly candidate: Candidate;
   readonly seed: number;
   readonly job: TrialJob;
 }
 
-/** Where trials are done. `run` leaves a run folder, and gives its score or the cause of its failure. */
+/** Runs trials locally or on a queue. `run` writes a run folder, and returns the score or the error. */
 interface Runner {
   run(trial: Trial): Promise<ScoreOrError>;
   close(): Promise<void>;
@@ -97,11 +97,11 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
       const runner =
         queue === undefined
           ? localRunner(folder, source, fingerprint, await openJobPool(Math.min(threads, missing.length), onNotice))
-          : await openQueueRunner(folder, queue, { source, envName: env.name, onNotice });
+          : await openQueueRunner(folder, queue, { owner: folder.id, source, envName: env.name, onNotice });
       let closing = false;
       const finish = async (trial: Trial): Promise<void> => {
         const result = await runner.run(trial);
-        // A trial that was cut short has not failed.
+        // A trial that was interrupted by closing has not failed, so no result is written.
         if (closing) return;
         folder.writeResult(trial.name, result);
         results.set(trial, result);
@@ -113,10 +113,8 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
         }),
       );
     }
-    const ranking = rank(
-      plan.candidates.map((candidate, index) => ({ ...candidate, trials: trials[index].map(resultOf) })),
-    );
-    return await writeFindings(out, env.name, source, plan, ranking);
+    const finished = plan.candidates.map((candidate, index) => ({ ...candidate, trials: trials[index].map(resultOf) }));
+    return await writeResults(out, env.name, source, plan, rank(finished));
   } finally {
     folder.release();
   }
@@ -131,7 +129,7 @@ function trialsOf(
 ): Trial[] {
   const key = digest([env, Object.entries(candidate.resolved).sort(), episodes, greedy]);
   const timeout = timeoutOf(candidate.resolved, candidate.resolved.envs);
-  // Side by side, trials make better use of the cores than one trial's threads do.
+  // Each trial gets one thread, since parallel trials use the cores better than one trial's threads do.
   return seeds.map((seed) => ({
     name: findStored(candidate, seed) ?? `${key}-seed-${seed}`,
     candidate,
@@ -150,14 +148,14 @@ function localRunner(folder: SweepFolder, source: EnvSource, fingerprint: string
   };
 }
 
-async function openQueueRunner(folder: SweepFolder, url: string, client: Omit<Client, "owner">): Promise<Runner> {
-  const dispatcher = await Dispatcher.open(url, { ...client, owner: folder.id });
+async function openQueueRunner(folder: SweepFolder, url: string, settings: DispatcherSettings): Promise<Runner> {
+  const dispatcher = await Dispatcher.open(url, settings);
   return {
     async run({ name, job, candidate }) {
       try {
         const { score, files } = await dispatcher.run(name, job);
         const options = { ...candidate.resolved, ...job.options };
-        folder.storeRun(name, { source: client.source, options, estimator: false, started: false }, files);
+        folder.storeRun(name, { source: settings.source, options, estimator: false, started: false }, files);
         return { score };
       } catch (error) {
         if (!(error instanceof JobError)) throw error;
@@ -168,7 +166,7 @@ async function openQueueRunner(folder: SweepFolder, url: string, client: Omit<Cl
   };
 }
 
-async function writeFindings(
+async function writeResults(
   out: string,
   name: string,
   { envOptions }: EnvSource,
@@ -178,11 +176,11 @@ async function writeFindings(
   const [report, best] = [join(out, "report.html"), ranking[0].score === null ? null : join(out, "best.yaml")];
   writeAtomically(join(out, "ranking.json"), `${JSON.stringify(ranking, null, 2)}\n`);
   writeAtomically(report, writePage(describeSweep(name, plan, ranking, readRun)));
-  const needed =
+  const header =
     Object.keys(envOptions).length > 0
       ? `# These suit the environment's options ${JSON.stringify(envOptions)}: give train the same --env-option.\n`
       : "";
-  if (best) writeAtomically(best, needed + (await import("js-yaml")).dump(ranking[0].options, { flowLevel: 1 }));
+  if (best) writeAtomically(best, header + (await import("js-yaml")).dump(ranking[0].options, { flowLevel: 1 }));
   else rmSync(join(out, "best.yaml"), { force: true });
   return { ranking, report, best };
 }

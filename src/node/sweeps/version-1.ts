@@ -1,4 +1,4 @@
-// Finds the trials that were stored in format version 1, whose names were made in another way than today's.
+// Finds the trials that were stored in format version 1, which derives their names differently.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { readSafetensors } from "../../formats/safetensors.js";
@@ -9,10 +9,10 @@ import { codeFingerprintOf, digest } from "../envs/fingerprint.js";
 import { Files } from "../runs/folder.js";
 import type { SweepFolder } from "./folder.js";
 
-/** The options that had other defaults. */
+/** The defaults of version 1 that differ from the current ones. */
 const DEFAULTS: Options = { entropyCoefficient: { from: 0.01, to: 0 } };
 
-/** Gives the name that the folder has for a trial, if it has it in version 1. */
+/** Returns the trial's version 1 name, if the sweep's folder holds a trial of that name. */
 export type FindTrial = (candidate: Candidate, seed: number) => string | undefined;
 
 export async function openVersion1Trials(folder: SweepFolder, source: EnvSource, plan: SearchPlan): Promise<FindTrial> {

@@ -1,4 +1,4 @@
-// A worker thread that runs some of the copies. Values pass through shared memory, and messages only say when.
+// A worker thread that runs some of the copies. Data goes through shared memory, and messages only synchronise.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { messageOf, PolicygradError } from "../../base/errors.js";
 import { LocalVectorEnv } from "../../environment/local-vector-env.js";
@@ -32,7 +32,7 @@ port.on("message", async (request: EnvRequest) => {
     port.postMessage({ value: await handlers[request]() });
   } catch (error) {
     const cause = error instanceof PolicygradError ? error.cause : error;
-    // A bare copy, since the user's error may hold what cannot be sent.
+    // Only the message and the stack are sent, since the user's error may hold values that cannot be cloned.
     const clone = cause instanceof Error ? Object.assign(new Error(cause.message), { stack: cause.stack }) : undefined;
     port.postMessage({ message: messageOf(error), cause: clone });
   }

@@ -1,4 +1,4 @@
-// A thread that does jobs, one at a time. However long the environment blocks it, the queue's thread keeps its locks.
+// A thread that runs one job at a time. An environment may block it while the main thread renews the queue's locks.
 import { Tinypool } from "tinypool";
 import { messageOf, PolicygradError } from "../../base/errors.js";
 import type { EnvDefinition } from "../../environment/contract.js";
@@ -19,7 +19,7 @@ const loaded = new Map<string, { fingerprint: string; env: EnvDefinition }>();
 const { stop, notices }: ThreadData = Tinypool.workerData;
 const channel = new BroadcastChannel(notices);
 const onNotice = (message: string): void => channel.postMessage(message);
-// After an uncaught error, Node ends the thread by calling the real one.
+// After an uncaught error, Node ends the thread by calling `process.exit`, so the original must be restored.
 const { exit } = process;
 process.on("uncaughtExceptionMonitor", () => Object.assign(process, { exit }));
 // `process.exit` would end this thread alone, and the pool would wait for it for ever.
@@ -28,29 +28,29 @@ process.exit = (code) => {
 };
 
 export default function handle(message: Task | "close"): Promise<unknown> {
-  return message === "close" ? closeResting() : perform(message);
+  return message === "close" ? closeResting() : runTask(message);
 }
 
-async function perform({ job, heartbeat, ...jobContext }: Task): Promise<OutcomeOf<Job> | undefined> {
-  let beat: NodeJS.Timeout | undefined;
+async function runTask({ job, heartbeat, ...jobContext }: Task): Promise<OutcomeOf<Job> | undefined> {
+  let timer: NodeJS.Timeout | undefined;
   try {
     const env = await loadVersion(jobContext);
     if (!job || !heartbeat) return undefined;
     heartbeat[0]++;
-    const dropped = new AbortController();
-    beat = setInterval(() => {
+    const cancelled = new AbortController();
+    timer = setInterval(() => {
       heartbeat[0]++;
-      if (heartbeat[1] || stop[0]) dropped.abort();
+      if (heartbeat[1] || stop[0]) cancelled.abort();
     }, STOP_POLL_MILLISECONDS);
     return await (job.kind === "trial"
-      ? runTrial(job, env, jobContext, dropped.signal, onNotice)
-      : playEpisodes(job, env, dropped.signal, onNotice));
+      ? runTrial(job, env, jobContext, cancelled.signal, onNotice)
+      : playEpisodes(job, env, cancelled.signal, onNotice));
   } catch (error) {
-    // Only text is kept, since the user's error may hold what cannot be sent.
+    // Only text is sent, since the user's error may hold values that cannot be cloned.
     const { cause } = Object(error);
     throw new Error(messageOf(error), cause instanceof Error ? { cause: cause.stack } : {});
   } finally {
-    clearInterval(beat);
+    clearInterval(timer);
   }
 }
 
