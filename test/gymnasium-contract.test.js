@@ -103,7 +103,7 @@ def paths(space):
 for space, mask in [${cases.map(([space, mask]) => `(${space}, ${mask})`)}]:
     try: print(*flatten_mask(space, mask, lay_out(space, paths(space), 0)).astype(int), sep="")
     except UsageError as error: print(repr(error))`;
-    const { stdout } = await run(python, ["-B", "-c", program], { cwd: join(ROOT, "src/node") });
+    const { stdout } = await run(python, ["-B", "-c", program], { cwd: join(ROOT, "src/node/gymnasium") });
     expect(stdout.trim().split("\n")).toEqual(cases.map(([, , expected]) => expect.stringContaining(expected)));
   });
 
