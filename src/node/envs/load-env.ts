@@ -8,24 +8,22 @@ import { withHost } from "../../environment/open-vector-env.js";
 import type { CompiledModule } from "../modules/compile.js";
 import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-source.js";
 
-/** A definition whose copies can also run on workers. A worker passes the code that the main thread compiled. */
+/** Loads a definition that supports the option `workers`. A worker passes the code that the main thread compiled. */
 export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Promise<EnvDefinition> {
-  if (isGymnasium(source.env)) return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source);
+  if (isGymnasium(source.env))
+    return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source.env, source.envOptions, source);
   if (source.python !== undefined)
     throw new UsageError("Option python would have no effect: it is for gym: environments.");
   const located = builtIns.has(source.env) ? source : { ...source, env: resolve(source.env) };
   const module = compiled ?? (await compileEnv(source.env));
   return withHost(await loadDefinition(source, module), async (definition, settings) => {
     if (settings.workers === 0) return LocalVectorEnv.open(definition, settings);
-    return (await import("./worker-vector-env.js")).WorkerVectorEnv.open(
-      { source: located, module },
-      definition,
-      settings,
-    );
+    const { WorkerVectorEnv } = await import("./worker-vector-env.js");
+    return WorkerVectorEnv.open({ source: located, module }, definition, settings);
   });
 }
 
-/** Gives nothing for a built-in or a file of data. */
+/** Returns undefined for a built-in or a data file. */
 async function compileEnv(path: string): Promise<CompiledModule | undefined> {
   if (builtIns.has(path)) return undefined;
   requireEnvFile(path);
@@ -43,7 +41,7 @@ async function loadDefinition({ env, envOptions }: EnvSource, module?: CompiledM
     ? await importEnv(env, module)
     : (builtIns.get(env) ?? (await import("./mdp-file.js")).readMdpFile(env));
   if (typeof exported !== "function") return instantiate(exported, envOptions, env);
-  return instantiate((options: object) => blame(env, () => exported(options)), envOptions, env);
+  return instantiate((options: object) => withLoadContext(env, () => exported(options)), envOptions, env);
 }
 
 async function importEnv(path: string, compiled: CompiledModule): Promise<unknown> {
@@ -60,29 +58,25 @@ async function importEnv(path: string, compiled: CompiledModule): Promise<unknow
 export async function importModule(path: string, compiled?: CompiledModule): Promise<Record<string, unknown>> {
   const { runModule } = await import("../modules/run.js");
   const module = compiled ?? (await compile(path));
-  return blame(path, () => runModule(module));
+  return withLoadContext(path, () => runModule(module));
 }
 
 async function compile(path: string): Promise<CompiledModule> {
   const { compileModule } = await import("../modules/compile.js");
-  return blame(path, () => compileModule(path));
+  return withLoadContext(path, () => compileModule(path));
 }
 
 /** Runs the user's code, and names its file if it fails. */
-async function blame<Result>(source: string, run: () => Result): Promise<Awaited<Result>> {
+async function withLoadContext<Result>(source: string, run: () => Result): Promise<Awaited<Result>> {
   try {
     return await run();
   } catch (error) {
     if (builtIns.has(source)) throw error;
     if (error instanceof UsageError) throw new UsageError(`Could not load ${source}: ${error.message}`);
-    const own = error instanceof PolicygradError;
-    const drawing = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(
-      messageOf(error),
-    );
-    const hint = drawing ? ". Training has no browser: import only the game's rules, and not its drawing." : "";
-    throw new EnvironmentError(
-      `Could not load ${source}: ${messageOf(error).trim()}${hint}`,
-      own ? {} : { cause: error },
-    );
+    const message = messageOf(error);
+    const needsBrowser = /^(window|document|navigator|Image|Audio|requestAnimationFrame) is not defined/.test(message);
+    const hint = needsBrowser ? ". Training has no browser: import only the game's rules, and not its drawing." : "";
+    const options = error instanceof PolicygradError ? {} : { cause: error };
+    throw new EnvironmentError(`Could not load ${source}: ${message.trim()}${hint}`, options);
   }
 }

@@ -1,17 +1,30 @@
-import { setTimeout } from "node:timers/promises";
 import { EnvironmentError, messageOf } from "../../base/errors.js";
 import { describeTimeout } from "../../environment/vector-env.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
+import { waitAtMost } from "../process/wait.js";
 import { watchHeartbeat } from "../process/watchdog.js";
-import type { Task, ThreadData } from "./job-worker.js";
 import type { Job, JobContext, OutcomeOf } from "./jobs.js";
 
-/** Threads that do jobs. */
+export interface Task extends JobContext {
+  /** Without a job, the thread only loads the environment. */
+  readonly job?: Job;
+  /** Two shared integers: a counter that rises while the thread's event loop runs, and 1 if the job must stop. */
+  readonly heartbeat?: Int32Array;
+}
+
+export interface ThreadData {
+  /** In shared memory: 1 once all work is to stop. */
+  readonly stop: Int32Array;
+  /** The name of a `BroadcastChannel` for warnings to the user. */
+  readonly notices: string;
+}
+
+/** A pool of threads that run jobs. */
 export interface JobPool {
   run<Given extends Job>(job: Given, jobContext: JobContext, signal?: AbortSignal): Promise<OutcomeOf<Given>>;
-  /** Loads an environment on every thread, so that no job waits for that. */
+  /** Loads an environment on every thread in advance, so that no job has to wait for the loading. */
   prepare(jobContext: JobContext): Promise<unknown>;
-  /** Jobs under way get a moment to save their runs, and then reject. Environments get the same moment to close. */
+  /** Running jobs have `GRACE_MILLISECONDS` to save their runs and close their environments. They then reject. */
   close(): Promise<void>;
 }
 
@@ -24,14 +37,14 @@ export async function openJobPool(
   const { Tinypool } = await import("tinypool");
   const stop = new Int32Array(new SharedArrayBuffer(4));
   const notices = new BroadcastChannel(crypto.randomUUID());
-  // Every thread runs the same code, and so is likely to say the same.
-  const told = new Set<string>();
-  const tellOnce = (message: string): void => {
-    if (!told.has(message)) onNotice(message);
-    told.add(message);
+  // Every thread runs the same code, so each distinct notice is shown only once.
+  const reported = new Set<string>();
+  const notifyOnce = (message: string): void => {
+    if (!reported.has(message)) onNotice(message);
+    reported.add(message);
   };
-  notices.onmessage = ({ data }) => tellOnce(data);
-  // A thread that waits by Atomics would run no timers between jobs.
+  notices.onmessage = ({ data }) => notifyOnce(data);
+  // A thread that waits with Atomics would run no timers between jobs.
   const pool = new Tinypool({
     filename: builtFile("job-worker.cjs"),
     minThreads: maxThreads,
@@ -40,7 +53,7 @@ export async function openJobPool(
     workerData: { stop, notices: notices.name } satisfies ThreadData,
     execArgv: [],
   });
-  pool.on("error", (error) => tellOnce(`A thread failed between jobs: ${messageOf(error)}`));
+  pool.on("error", (error) => notifyOnce(`A thread failed between jobs: ${messageOf(error)}`));
   const running = new Set<Promise<unknown>>();
   return {
     async run(job, jobContext, signal) {
@@ -50,7 +63,7 @@ export async function openJobPool(
       const stuck = new AbortController();
       // Aborting a task ends its thread, and the pool starts another.
       const outcome = pool.run({ ...jobContext, job, heartbeat } satisfies Task, { signal: stuck.signal });
-      const stopWatching = watchHeartbeat(
+      const stopWatchdog = watchHeartbeat(
         job.timeout,
         () => [heartbeat[0] > 0 ? 0 : -1, heartbeat[0]],
         (seconds) => stuck.abort(new EnvironmentError(`The environment is stuck: ${describeTimeout(seconds)}`)),
@@ -61,7 +74,7 @@ export async function openJobPool(
       } catch (error) {
         throw stuck.signal.reason ?? error;
       } finally {
-        stopWatching();
+        stopWatchdog();
         running.delete(outcome);
       }
     },
@@ -73,7 +86,7 @@ export async function openJobPool(
       Atomics.store(stop, 0, 1);
       pool.cancelPendingTasks();
       const ending = [...running, ...pool.threads.map(() => pool.run("close"))];
-      await Promise.race([Promise.allSettled(ending), setTimeout(GRACE_MILLISECONDS, undefined, { ref: false })]);
+      await waitAtMost(GRACE_MILLISECONDS, Promise.allSettled(ending));
       await pool.destroy();
       notices.close();
     },

@@ -2,14 +2,14 @@ import { basename } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { isModule } from "../envs/env-source.js";
 import { isMazeFile, readMdpDescription } from "../envs/mdp-file.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
 
 /** A user's environment as one module for a browser. If it cannot be bundled, the module throws the reason. */
 export async function bundleEnv(path: string): Promise<string> {
   try {
     const { bundle } = await import("../modules/compile.js");
     const { outputFiles } = await bundle(path, (specifier) => entryOf(path, specifier), {
-      // This also drops the paths of the user's folders.
+      // Minifying also removes the paths of the user's folders.
       minify: true,
       keepNames: true,
       alias: {
