@@ -3,15 +3,15 @@ import { formatCount, formatNumber, formatWithError } from "../base/format.js";
 import { type CheckRequest, check } from "../checker/check.js";
 import { loadEnv } from "../node/envs/load-env.js";
 import { describeSpace } from "../spaces/describe.js";
-import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
-import { plain } from "./format.js";
+import { addEnvFlags, type EnvFlags, HELP, readEnvFlags } from "./flags.js";
+import { sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
 
 export function addCheck(program: Command): void {
   const command = program
     .command("check")
     .description("Play an environment at random, and find what would go wrong in training")
-    .argument("<env>", "A built-in's name, a file such as ./reach.ts, or gym:LunarLander-v3")
+    .argument("<env>", HELP.env)
     .option("--episodes <n>", "The most episodes to play (default: 200)")
     .option("--seconds <n>", "The longest to play for (default: 3)")
     .option("--seed <n>", "Which episodes to play (default: 1)");
@@ -27,7 +27,7 @@ async function run(name: string, flags: EnvFlags & Omit<CheckRequest, "env">): P
   if (json) return printJson("result", result);
 
   print(
-    `${plain(env.name)}: observations ${plain(describeSpace(env.observationSpace))}, actions ${plain(describeSpace(env.actionSpace))}`,
+    `${sanitize(env.name)}: observations ${sanitize(describeSpace(env.observationSpace))}, actions ${sanitize(describeSpace(env.actionSpace))}`,
   );
   if (stepsPerSecond !== null)
     print(`Speed: ${formatCount(stepsPerSecond)} steps/s on one copy, over ${formatCount(steps)} steps.`);
@@ -41,6 +41,6 @@ async function run(name: string, flags: EnvFlags & Omit<CheckRequest, "env">): P
       `The seats ${result.competitive ? "compete, so it is trained against past selves" : "do not compete, so it is judged by the mean return"}.`,
     );
   for (const { severity, problem, fix, stack } of findings)
-    print(`\n${severity}: ${plain(problem)}\n  fix: ${fix}${stack ? `\n\n${stack}` : ""}`);
+    print(`\n${severity}: ${sanitize(problem)}\n  fix: ${fix}${stack ? `\n\n${stack}` : ""}`);
   if (findings.length === 0) print("\nNo problems found.");
 }

@@ -2,12 +2,12 @@ import { formatNumber } from "../base/format.js";
 
 const EIGHTHS = " ▁▂▃▄▅▆▇█";
 
-/** A curve one character high, on the scale from `low` to `high`. */
+/** Draws a curve that is one character high, on the scale from `low` to `high`. */
 export function drawSparkline(points: readonly number[], low: number, high: number): string {
   return points.map((value) => EIGHTHS[1 + Math.round(high > low ? (7 * (value - low)) / (high - low) : 0)]).join("");
 }
 
-/** A filled curve in block characters, `width` by `height`, with its highest and lowest values on the left. */
+/** Draws a filled curve of `width` by `height` characters, labelled on the left with its highest and lowest values. */
 export function drawCurve(points: readonly number[], width: number, height: number): string {
   if (points.length === 0) return "";
   const [low, high] = [Math.min(...points), Math.max(...points)];

@@ -1,6 +1,6 @@
-// How a run shows its progress: live on a terminal, as plain lines in a pipe, or as JSON.
+// Shows a run's progress: live on a terminal, as plain lines in a pipe, or as JSON.
 import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
-import { describeReturn, formatMetrics } from "./format.js";
+import { describeReturn, formatMetrics, joinPresent } from "./format.js";
 import { type Display, print, printJson } from "./output.js";
 
 export async function openDisplay(json: boolean | undefined): Promise<Display> {
@@ -9,7 +9,7 @@ export async function openDisplay(json: boolean | undefined): Promise<Display> {
   return (await import("./live-display.js")).liveDisplay();
 }
 
-/** A line for each twentieth of the run, and at least one every ten seconds. */
+/** Prints a line for each twentieth of the run, and at least one line every ten seconds. */
 function plainLines(): Display {
   let twentieth = 0;
   let seconds = 0;
@@ -26,7 +26,7 @@ function plainLines(): Display {
         `${formatCount(report.stepsPerSecond)} steps/s`,
         formatSeconds(report.seconds),
       ];
-      print(fields.filter(Boolean).join("  "));
+      print(joinPresent(fields, "  "));
     },
     end() {},
   };

@@ -10,8 +10,9 @@ import { loadEnv } from "../node/envs/load-env.js";
 import { loadOpponent } from "../node/runs/opponent.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import { STEP_CAP } from "../rollout/collector.js";
-import { addEnvFlags, type EnvFlags, OPPONENTS, readEnvFlags } from "./flags.js";
-import { formatMetrics, plain } from "./format.js";
+import { COMMON_DEFAULTS } from "../training/resolve-options.js";
+import { addEnvFlags, type EnvFlags, HELP, readEnvFlags } from "./flags.js";
+import { formatMetrics, sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
 
 interface Flags extends EnvFlags, Omit<EvaluateRequest, "policy" | "env" | "opponent"> {
@@ -20,6 +21,7 @@ interface Flags extends EnvFlags, Omit<EvaluateRequest, "policy" | "env" | "oppo
 }
 
 export function addEval(program: Command): void {
+  const { workers, stepTimeout } = COMMON_DEFAULTS;
   const command = program
     .command("eval")
     .description("Play episodes with a saved policy, and report the returns")
@@ -28,23 +30,24 @@ export function addEval(program: Command): void {
     .option("--episodes <n>", "How many episodes to play (default: 100)")
     .option("--seed <n>", "Which episodes to play (default: 1)")
     .option("--greedy", "Take the likeliest action, instead of sampling as in training")
-    .option("--opponent <who>", `In a game, play a match with seats rotated against: ${OPPONENTS}`)
+    .option("--opponent <who>", `In a game, play a match with seats rotated against: ${HELP.opponents}`)
     .option("--random-opening <n>", "Open each episode with up to this many random moves (default: 0)")
     .option("--max-steps <n>", `Cut episodes at this length (default: the environment's maxSteps, or ${STEP_CAP})`)
     .option("--envs <n>", "Copies of the environment that play side by side (default: 16)")
-    .option("--workers <n>", "Threads or Python processes that run the copies (default: 0)")
-    .option("--step-timeout <seconds>", "Fail if a step or reset takes longer (default: 30)");
+    .option("--workers <n>", `Threads or Python processes that run the copies (default: ${workers})`)
+    .option("--step-timeout <seconds>", `Fail if a step or reset takes longer (default: ${stepTimeout})`);
   addEnvFlags(command).action(run);
 }
 
-async function run(path: string, { env: named, opponent: rival, ...flags }: Flags): Promise<void> {
+async function run(path: string, { env: envFlag, opponent: opponentFlag, ...flags }: Flags): Promise<void> {
   const { policy, source: saved } = openSavedPolicy(path);
   const trainedOn = policy.spec.environment;
-  const name = named ?? saved?.env;
-  if (!name) throw new UsageError(`Say where the environment "${plain(trainedOn.name)}" is, as in --env ./my-env.ts.`);
+  const name = envFlag ?? saved?.env;
+  if (!name)
+    throw new UsageError(`Say where the environment "${sanitize(trainedOn.name)}" is, as in --env ./my-env.ts.`);
   const { source, json, rest: settings } = await readEnvFlags(name, flags);
-  // The options and wrappers of training carry over, unless --env names some other environment.
-  const isSame = !named || (saved ? resolve(named) === resolve(saved.env) : !builtIns.has(named));
+  // The environment gets the options and wrappers that it had in training, unless --env names a different one.
+  const isSame = !envFlag || (saved ? resolve(envFlag) === resolve(saved.env) : !builtIns.has(envFlag));
   const inherited = isSame ? (saved?.envOptions ?? trainedOn.options) : {};
   const python = source.python ?? (isGymnasium(name) ? saved?.python : undefined);
   const env = await loadEnv({
@@ -55,12 +58,12 @@ async function run(path: string, { env: named, opponent: rival, ...flags }: Flag
     folder: saved?.folder,
   });
 
-  const opponent = rival === undefined ? undefined : await loadOpponent(rival);
+  const opponent = opponentFlag === undefined ? undefined : await loadOpponent(opponentFlag);
 
   const { returns: _returns, ...result } = await evaluate({ ...settings, policy, opponent, env });
   if (json) return printJson("result", result);
   print(
-    `${plain(env.name)}, ${formatCount(result.episodes)} episodes, ${settings.greedy ? "greedy" : "sampled"} actions`,
+    `${sanitize(env.name)}, ${formatCount(result.episodes)} episodes, ${settings.greedy ? "greedy" : "sampled"} actions`,
   );
   print(
     `mean return ${formatWithError(result.meanReturn, result.standardError)} (standard error), mean length ${formatNumber(result.meanLength)}`,
@@ -68,7 +71,7 @@ async function run(path: string, { env: named, opponent: rival, ...flags }: Flag
   const { winRate, drawRate = 0, lossRate = 0 } = result;
   if (winRate !== undefined)
     print(
-      `against ${plain(`${rival}`)}: won ${formatShare(winRate)}, drew ${formatShare(drawRate)}, lost ${formatShare(lossRate)}`,
+      `against ${sanitize(`${opponentFlag}`)}: won ${formatShare(winRate)}, drew ${formatShare(drawRate)}, lost ${formatShare(lossRate)}`,
     );
   else if (seatsOf(env) > 1) print("It played every seat. For a match, add --opponent random.");
   if (typeof opponent === "object" && settings.greedy && !settings.randomOpening)

@@ -9,10 +9,11 @@ import { RUN_FILE } from "../node/runs/record.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import type { Policy } from "../policy/policy.js";
 import { fieldOf } from "../spaces/values.js";
-import { plain } from "./format.js";
+import { sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
 
-type Format = "onnx" | "js" | "safetensors";
+const FORMATS = ["onnx", "js", "safetensors"] as const;
+type Format = (typeof FORMATS)[number];
 
 interface Flags {
   format?: Format;
@@ -27,13 +28,7 @@ export function addExport(program: Command): void {
       "Write a policy for use elsewhere: as ONNX, a JavaScript module that needs no package, or a policy file with no critic",
     )
     .argument("<run>", "A run folder, or a policy file")
-    .addOption(
-      new Option("--format <format>", "What to write (default: by the name of --out)").choices([
-        "onnx",
-        "js",
-        "safetensors",
-      ]),
-    )
+    .addOption(new Option("--format <format>", "What to write (default: by the name of --out)").choices(FORMATS))
     .requiredOption("--out <file>", "Where to write it; a module's type declaration goes beside it")
     .option("--json", "Print one JSON object")
     .action(run);
@@ -49,14 +44,17 @@ async function run(path: string, { out, format = formatOf(out), json }: Flags): 
   if (json) return printJson("result", { format, out, files: files.map(([file]) => file), float64 });
   print(`Wrote ${files.map(([file]) => file).join(" and ")}.`);
   for (const input of float64)
-    print(`Its input ${plain(input)} is float64, since float32 is too coarse for how little it varies.`);
+    print(`Its input ${sanitize(input)} is float64, since float32 is too coarse for how little it varies.`);
 }
 
 function formatOf(out: string): Format {
   return /\.onnx$/i.test(out) ? "onnx" : /\.safetensors$/i.test(out) ? "safetensors" : "js";
 }
 
-/** A policy file counts only if it has no critic and lies outside a run folder: replacing a run's own would lose data. */
+/**
+ * Whether `file`, which begins with `start`, is an earlier export that may be overwritten. A policy file that has a
+ * critic or is in a run folder is not one, because overwriting it would lose data.
+ */
 function isExport(file: string, start: string): boolean {
   if (!start.includes("policygrad-policy"))
     return /^(.{4}policygrad|\/\/ A policy, exported by policygrad)/s.test(start);

@@ -6,21 +6,27 @@ import { readEnvOptions } from "../options/env-options.js";
 import type { Options } from "../options/options.js";
 import { optionGroups, parseOptions } from "../options/schema.js";
 import { COMMON_DEFAULTS, overlay } from "../training/resolve-options.js";
-import { reserveOutput } from "./output.js";
+import { reserveStdout } from "./output.js";
 
-export const QUEUE = "Have the workers of this Valkey or Redis server play the episodes";
-export const OPPONENTS = "random, a run folder, a policy file, or a module that exports a rule";
+/** Help text that several commands share. */
+export const HELP = {
+  env: "A built-in's name, a file such as ./reach.ts, or gym:LunarLander-v3",
+  json: "Print one JSON object to a line, and nothing else",
+  queue: "Have the workers of this Valkey or Redis server play the episodes",
+  opponents: "random, a run folder, a policy file, or a module that exports a rule",
+};
 
-/** An option's default as a flag would give it, by algorithm where they differ. */
+/** Formats an option's default for the help text. If the algorithms have different defaults, each is listed. */
 export function describeDefault(name: string): string {
-  const owners = new Map<string, string[]>();
+  const algorithmsByValue = new Map<string, string[]>();
   for (const [algorithm, { defaults }] of Object.entries(algorithms)) {
     const value = { ...COMMON_DEFAULTS, ...defaults }[name as keyof Options];
-    if (value !== undefined) owners.set(formatOption(value), [...(owners.get(formatOption(value)) ?? []), algorithm]);
+    if (value !== undefined)
+      algorithmsByValue.set(formatOption(value), [...(algorithmsByValue.get(formatOption(value)) ?? []), algorithm]);
   }
-  const everyone = Object.keys(algorithms).length;
-  const parts = [...owners].map(([value, names]) =>
-    names.length === everyone ? value : `${value} for ${names.join(" and ")}`,
+  const algorithmCount = Object.keys(algorithms).length;
+  const parts = [...algorithmsByValue].map(([value, names]) =>
+    names.length === algorithmCount ? value : `${value} for ${names.join(" and ")}`,
   );
   return parts.join(", ") || "not set";
 }
@@ -34,7 +40,7 @@ export function addOptionFlags(command: Command, only?: Record<string, string | 
   );
 }
 
-/** Adds a flag for each option of the schema, or for those that `only` lists, with the defaults that it gives. */
+/** Adds a flag for each option, or only for the keys of `only`. A value in `only` replaces the default in the help. */
 export function addSchemaFlags(command: Command, only?: Record<string, string | undefined>): Command {
   for (const [group, entries] of Object.entries(optionGroups)) {
     for (const [name, { kind, help }] of Object.entries(entries)) {
@@ -49,7 +55,7 @@ export function addSchemaFlags(command: Command, only?: Record<string, string | 
   return command;
 }
 
-/** The options that `addOptionFlags` gathered. */
+/** Reads the options from the `--config` file and the flags. Flags override the file. */
 export async function readOptionFlags({ config, ...flags }: { config?: string }): Promise<Options> {
   const fromFile = config === undefined ? {} : (await import("../node/files/option-file.js")).readOptionFile(config);
   return overlay(fromFile, parseOptions(flags));
@@ -62,12 +68,12 @@ export interface EnvFlags {
   json?: boolean;
 }
 
-/** Takes the flags of `addEnvFlags` from the rest. With `--json`, it also keeps the environment off standard output. */
+/** Separates the flags of `addEnvFlags` from the rest. With `--json`, the environment's output is sent to stderr. */
 export async function readEnvFlags<Flags extends EnvFlags>(
   env: string,
   { envOption, python, wrapper, json, ...rest }: Flags,
 ): Promise<{ source: EnvSource; json: boolean; rest: Omit<Flags, keyof EnvFlags> }> {
-  if (json) reserveOutput();
+  if (json) reserveStdout();
   const envOptions = await readEnvOptions(envOption, { forPython: isGymnasium(env) });
   return { source: sourceOf({ env, envOptions, python, wrappers: wrapper }), json: json === true, rest };
 }
@@ -90,8 +96,5 @@ export function addGymnasiumFlags(command: Command): Command {
 }
 
 export function addEnvFlags(command: Command): Command {
-  return addGymnasiumFlags(addEnvOptionFlag(command)).option(
-    "--json",
-    "Print one JSON object to a line, and nothing else",
-  );
+  return addGymnasiumFlags(addEnvOptionFlag(command)).option("--json", HELP.json);
 }

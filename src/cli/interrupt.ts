@@ -1,6 +1,9 @@
 const SIGNALS = ["SIGINT", "SIGTERM"];
 
-/** The first signal aborts this, so that work can be saved. `npx` passes a terminal's Ctrl+C on, so only a later one kills. */
+/**
+ * Returns a controller that the first SIGINT or SIGTERM aborts, so that work can be saved. A signal more than a second
+ * later kills the process. The delay is needed because under `npx` one Ctrl+C arrives twice.
+ */
 export function onInterrupt(): AbortController {
   const interrupt = new AbortController();
   const onSignal = (): void => {

@@ -1,5 +1,5 @@
 // Ends the command when an environment blocks the main thread, where no timer or signal handler can then run.
-// A second thread notices that, and interrupts this one through the inspector to have it save the run and exit.
+// A watchdog thread detects the block. It uses the inspector to make the main thread save the run and exit.
 import { closeSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { devNull } from "node:os";
@@ -9,20 +9,20 @@ import { type LocalVectorEnv, watchLocalVectorEnvs } from "../environment/local-
 import { describeTimeout } from "../environment/vector-env.js";
 import { builtFile } from "../node/files/files.js";
 
-/** What the watchdog's thread is to watch for: a call that outlasts some seconds, or a signal that goes unanswered. */
-export type Watch = { seconds: number | "none" } | "signals";
+/** Asks the watchdog to detect a step or reset that exceeds `seconds`, or a signal that the main thread does not handle. */
+export type WatchdogRequest = { seconds: number | "none" } | "signals";
 
 export interface WatchdogData {
-  /** A `Heartbeat`, in shared memory. Its count also rises while the event loop runs. */
-  readonly turn: Int32Array;
-  /** In shared memory: 1 once the thread watches. */
+  /** A `Heartbeat`, in shared memory. A timer also increments its count, for as long as the event loop runs. */
+  readonly heartbeat: Int32Array;
+  /** A flag in shared memory, which is set to 1 when the watchdog has started timing calls. */
   readonly ready: Int32Array;
-  /** The name of the main thread's global `OnBlocked`. */
+  /** The name of the global `OnBlocked` function that the watchdog calls on the main thread. */
   readonly handler: string;
 }
 
-export type Reason = "timeout" | "signal";
-type OnBlocked = (reason: Reason, seconds: number) => void;
+export type BlockedReason = "timeout" | "signal";
+type OnBlocked = (reason: BlockedReason, seconds: number) => void;
 
 const HANDLER = "__policygradOnBlocked";
 const HEARTBEAT_MILLISECONDS = 100;
@@ -31,35 +31,37 @@ const START_MILLISECONDS = 5000;
 
 let thread: Worker | undefined;
 
-/** `complain` prints a failure, and returns its exit status. */
-export function startWatchdog(complain: (error: unknown) => number): void {
-  const turn = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
+/** `reportError` prints a failure, and returns its exit status. */
+export function startWatchdog(reportError: (error: unknown) => number): void {
+  const heartbeat = new Int32Array(new SharedArrayBuffer(8)).fill(-1);
   const ready = new Int32Array(new SharedArrayBuffer(4));
-  let batch: LocalVectorEnv | undefined;
+  let vectorEnv: LocalVectorEnv | undefined;
   let index = -1;
   const publish = (): void => {
-    turn[0] = batch?.busyCopy(index)?.index ?? -1;
-    turn[1]++;
+    heartbeat[0] = vectorEnv?.busyCopy(index)?.index ?? -1;
+    heartbeat[1]++;
   };
   setInterval(publish, HEARTBEAT_MILLISECONDS).unref();
   watchLocalVectorEnvs((opened) => {
     const { stepTimeout, actionRepeat } = opened.settings;
-    // Someone who has stopped at a breakpoint is not stuck.
+    // With a debugger attached there is no timeout, since a breakpoint also blocks the thread.
     const untimed = stepTimeout === "none" || inspectorUrl() !== undefined;
-    // Below a second, the gap between two heartbeats could pass for a blocked thread.
-    watch({ seconds: untimed ? "none" : Math.max(1, stepTimeout * actionRepeat) });
-    // A signal would go unheard if the first step stuck before the thread was up. It mostly is, by the time a file has loaded.
+    // Below a second, the gap between two heartbeats could be mistaken for a blocked thread.
+    thread?.postMessage({
+      seconds: untimed ? "none" : Math.max(1, stepTimeout * actionRepeat),
+    } satisfies WatchdogRequest);
+    // Wait for the watchdog to start, or a signal would be lost if the first step blocked. It has usually started by now.
     Atomics.wait(ready, 0, 0, START_MILLISECONDS);
     ready[0] = 1;
     return (next) => {
-      batch = opened;
+      vectorEnv = opened;
       index = next;
       publish();
     };
   });
 
   const onBlocked: OnBlocked = (reason, seconds) => {
-    const copy = batch?.busyCopy(index);
+    const copy = vectorEnv?.busyCopy(index);
     if (!copy && reason === "timeout") return;
     const what =
       reason === "timeout" ? describeTimeout(seconds) : `it was still running ${seconds} s after the signal to stop.`;
@@ -67,13 +69,13 @@ export function startWatchdog(complain: (error: unknown) => number): void {
     const error = copy
       ? copy.failure(new EnvironmentError(what, { cause }))
       : new EnvironmentError(`The main thread is stuck: ${what}`, { cause });
-    const status = complain(error);
+    const status = reportError(error);
     process.once("exit", discardStandardError);
     process.exit(reason === "signal" ? 130 : status);
   };
   Object.defineProperty(globalThis, HANDLER, { value: onBlocked });
 
-  const workerData: WatchdogData = { turn, ready, handler: HANDLER };
+  const workerData: WatchdogData = { heartbeat, ready, handler: HANDLER };
   thread = new Worker(builtFile("watchdog-worker.cjs"), { workerData, execArgv: ["--expose-internals"] });
   thread.on("error", (error) =>
     console.error(`warning: A step that never returns cannot be stopped: ${messageOf(error)}`),
@@ -81,32 +83,28 @@ export function startWatchdog(complain: (error: unknown) => number): void {
   thread.unref();
 }
 
-/** For a command that handles Ctrl+C itself. Any other is ended by the signal, whether or not it is blocked. */
+/** A command that handles Ctrl+C must call this. Without a handler, the signal ends even a blocked process. */
 export function watchSignals(): void {
-  watch("signals");
+  thread?.postMessage("signals" satisfies WatchdogRequest);
 }
 
 function inspectorUrl(): string | undefined {
-  // It is loaded here so that a run of a built-in does not pay for it.
+  // The module is loaded lazily, so that it does not slow the start of a run on a built-in environment.
   return createRequire(import.meta.url)("node:inspector").url();
 }
 
-function watch(what: Watch): void {
-  thread?.postMessage(what);
-}
-
-/** Node's last words would be "Waiting for the debugger to disconnect...", though it waits for nothing. */
+/** Hides "Waiting for the debugger to disconnect...", which Node prints at exit although it does not wait. */
 function discardStandardError(): void {
   closeSync(2);
-  // This takes the free descriptor. Were it left closed, koffi would hang when it flushes it at exit.
+  // This reopens descriptor 2 as the null device. koffi flushes stderr at exit, and hangs if it is closed.
   openSync(devNull, "w");
 }
 
-/** An error whose stack is that of the code that `handler` interrupted. */
+/** Returns an error with the stack of the code that `handler` interrupted. */
 function interruptedAt(handler: OnBlocked): Error {
   const error = new Error();
   Error.captureStackTrace(error, handler);
-  // After the heading comes a frame for the inspector's call.
+  // Drop the first two lines: the error's heading, and the frame of the inspector's call.
   error.stack = ["It was stopped", ...`${error.stack}`.split("\n").slice(2)].join("\n");
   return error;
 }

@@ -9,9 +9,9 @@ import { addCompare } from "./compare.js";
 import { addEnvs } from "./envs.js";
 import { addEval } from "./eval.js";
 import { addExport } from "./export.js";
-import { withoutPasswords } from "./format.js";
+import { redactPasswords } from "./format.js";
 import { startWatchdog } from "./main-watchdog.js";
-import { finish } from "./output.js";
+import { flushAndExit } from "./output.js";
 import { addPlay } from "./play.js";
 import { addReport } from "./report.js";
 import { addResume } from "./resume.js";
@@ -29,7 +29,7 @@ const program = new Command("policygrad")
     "after",
     "\nStart with:\n  policygrad play\n  policygrad train cartpole --stop-at 475\n  policygrad train ./my-env.ts",
   )
-  .configureOutput({ outputError: (text, write) => write(withoutPasswords(text)) })
+  .configureOutput({ outputError: (text, write) => write(redactPasswords(text)) })
   .exitOverride();
 for (const add of [
   addTrain,
@@ -47,21 +47,21 @@ for (const add of [
 ])
   add(program);
 
-/** Prints a failure, and returns its exit status. Only the user's own errors, and our bugs, show a stack. */
-function complain(error: unknown): number {
+/** Prints a failure, and returns its exit status. A stack is shown only for errors in the user's code, and for our bugs. */
+function reportError(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   if (!(error instanceof PolicygradError)) console.error(error);
   else
     console.error(
-      `error: ${withoutPasswords(error.message)}${error.cause instanceof Error ? `\n\n${error.cause.stack}` : ""}`,
+      `error: ${redactPasswords(error.message)}${error.cause instanceof Error ? `\n\n${error.cause.stack}` : ""}`,
     );
   return error instanceof UsageError ? 2 : 1;
 }
 
-// These commands may step a user's environment on this thread. A built-in never sticks, so its run is spared the thread.
+// These commands may step a user's environment on this thread. A built-in never blocks, so it needs no watchdog.
 program.hook("preAction", (_, command) => {
   if (["train", "resume", "eval", "check", "compare"].includes(command.name()) && !builtIns.has(command.args[0]))
-    startWatchdog(complain);
+    startWatchdog(reportError);
 });
 
 installNode();
@@ -77,9 +77,9 @@ process.once("exit", () => {
 program
   .parseAsync()
   .catch((error) => {
-    process.exitCode = complain(error);
+    process.exitCode = reportError(error);
   })
   .then(() => {
     completed = true;
-    return finish();
+    return flushAndExit();
   });

@@ -1,4 +1,4 @@
-// Standard output, which with --json carries our lines and nothing else.
+// Writes to standard output. With --json, only the command's own lines go there.
 import type { Report } from "../training/progress.js";
 
 /** A way to show a run's progress. */
@@ -10,13 +10,13 @@ export interface Display {
 
 const write = process.stdout.write.bind(process.stdout);
 
-// A reader that has seen enough, such as `head`, must not cost the user the run.
+// The run must continue when a program such as `head` closes the pipe.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });
 
-/** From now on, whatever an environment prints goes to standard error. */
-export function reserveOutput(): void {
+/** Redirects to standard error everything but `print`, such as an environment's own logging. */
+export function reserveStdout(): void {
   process.stdout.write = process.stderr.write.bind(process.stderr);
 }
 
@@ -29,7 +29,7 @@ export function printJson(type: string, fields: object): void {
 }
 
 /** Exits once the output has drained, even if an environment left a timer or a socket open. */
-export async function finish(): Promise<never> {
+export async function flushAndExit(): Promise<never> {
   await Promise.all(
     [write, process.stderr.write.bind(process.stderr)].map((send) => new Promise((resolve) => send("", resolve))),
   );

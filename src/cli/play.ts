@@ -2,16 +2,14 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { play } from "../node/library.js";
 import { readEnvOptions } from "../options/env-options.js";
-import { addEnvOptionFlag } from "./flags.js";
+import { addEnvOptionFlag, type EnvFlags } from "./flags.js";
 import { onInterrupt } from "./interrupt.js";
 import { print, printJson } from "./output.js";
 
-interface Flags {
+interface Flags extends Pick<EnvFlags, "envOption" | "json"> {
   env?: string;
   port?: number;
   out?: string;
-  envOption?: string[];
-  json?: boolean;
 }
 
 export function addPlay(program: Command): void {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { RESUME_OPTIONS, type ResumeRequest, resumeInFolder } from "../node/runs/resumed.js";
-import { addSchemaFlags, QUEUE } from "./flags.js";
-import { reserveOutput } from "./output.js";
-import { attend } from "./session.js";
+import { addSchemaFlags, HELP } from "./flags.js";
+import { reserveStdout } from "./output.js";
+import { runTraining } from "./run-training.js";
 
 export function addResume(program: Command): void {
   const command = program
@@ -11,12 +11,12 @@ export function addResume(program: Command): void {
     .argument("<run>", "A run folder")
     .option("--env <env>", "Where the environment now is (default: where the run found it)")
     .option("--python <path>", "For a gym: environment, the Python that has Gymnasium (default: the run's)")
-    .option("--queue <url>", QUEUE)
-    .option("--json", "Print one JSON object to a line, and nothing else");
+    .option("--queue <url>", HELP.queue)
+    .option("--json", HELP.json);
   addSchemaFlags(command, Object.fromEntries(RESUME_OPTIONS.map((name) => [name, "the run's"]))).action(run);
 }
 
 async function run(path: string, { json = false, ...request }: ResumeRequest & { json?: boolean }): Promise<void> {
-  if (json) reserveOutput();
-  await attend(json, (hooks) => resumeInFolder(path, { ...request, ...hooks }));
+  if (json) reserveStdout();
+  await runTraining(json, (hooks) => resumeInFolder(path, { ...request, ...hooks }));
 }

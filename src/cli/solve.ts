@@ -7,14 +7,14 @@ import { type Mdp, requireMdp } from "../tabular/mdp.js";
 import type { Model } from "../tabular/model.js";
 import { type OptimalSolution, solveOptimal } from "../tabular/optimal.js";
 import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
-import { formatTable, plain } from "./format.js";
+import { formatTable, joinPresent, sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
 
 interface Flags extends EnvFlags {
   policy?: string;
 }
 
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 const ARROWS = "↑↓←→";
 
 export function addSolve(program: Command): void {
@@ -39,22 +39,22 @@ async function run(name: string, { policy: path, ...flags }: Flags): Promise<voi
     return printJson("result", { gamma: mdp.gamma, optimal: { ...nameValues(model, optimal), policy }, ...others });
   }
   const sections = [
-    `${plain(mdp.name)}: ${formatCount(model.states.length)} states, ${formatCount(model.actions.length)} actions, gamma ${mdp.gamma}`,
-    `The optimal policy: J = ${figure(optimal.objective)}`,
+    `${sanitize(mdp.name)}: ${formatCount(model.states.length)} states, ${formatCount(model.actions.length)} actions, gamma ${mdp.gamma}`,
+    `The optimal policy: J = ${formatValue(optimal.objective)}`,
     mdp.grid ? drawMaze(mdp.grid, optimal) : listOptimal(model, optimal),
     mdp.observationSpace.n < model.states.length &&
       "That policy sees the state. An agent here sees less, so its best may be worse, and random.",
-    `The ${trained ? "trained" : "uniform"} policy: J = ${figure((trained ?? uniform).objective)}`,
+    `The ${trained ? "trained" : "uniform"} policy: J = ${formatValue((trained ?? uniform).objective)}`,
     listPolicy(model, trained ?? uniform),
   ];
-  print(sections.filter(Boolean).join("\n\n"));
+  print(joinPresent(sections, "\n\n"));
 }
 
-function figure(value: number): string {
+function formatValue(value: number): string {
   return `${Number(Math.abs(value) >= 1 ? value.toFixed(6) : value.toPrecision(6))}`;
 }
 
-/** Arrows, and beside them the values if they fit. */
+/** Draws the policy as a grid of arrows. A maze of up to 8 columns also gets a grid of its state values. */
 function drawMaze({ states, marks }: NonNullable<Mdp["grid"]>, { policy, values }: OptimalSolution): string {
   const width = marks[0].length;
   const arrows = states.map((row, at) =>
@@ -62,43 +62,45 @@ function drawMaze({ states, marks }: NonNullable<Mdp["grid"]>, { policy, values 
   );
   if (width > 8) return arrows.join("\n");
   return formatTable(
-    states.map((row, at) => [arrows[at], "", ...row.map((state) => (state < 0 ? "#" : figure(values[state])))]),
+    states.map((row, at) => [arrows[at], "", ...row.map((state) => (state < 0 ? "#" : formatValue(values[state])))]),
   );
 }
 
 function listOptimal({ states, actions }: Model, { policy, values }: OptimalSolution): string {
-  return shortTable(
+  return truncatedTable(
     ["state", "V", "action"],
-    states.map((name, state) => [name, figure(values[state]), actions[policy[state]] ?? "(terminal)"]),
+    states.map((name, state) => [name, formatValue(values[state]), actions[policy[state]] ?? "(terminal)"]),
   );
 }
 
 function listPolicy({ states, actions, outcomes, observations }: Model, solution: PolicySolution): string {
   const { values, probabilities, actionValues, gradient } = solution;
-  if (states.length > MOST_ROWS) return "Its values and gradient are too many to list; --json has them.";
+  if (states.length > MAX_ROWS) return "Its values and gradient are too many to list; --json has them.";
   const rows = outcomes.flatMap((choices, state) =>
     [...choices.keys()]
       .filter((action) => choices[action].length > 0)
       .map((action, place) => [
-        ...(place === 0 ? [states[state], figure(values[state])] : ["", ""]),
+        ...(place === 0 ? [states[state], formatValue(values[state])] : ["", ""]),
         actions[action],
-        ...[probabilities[state], actionValues[state], gradient[observations[state]]].map((row) => figure(row[action])),
+        ...[probabilities[state], actionValues[state], gradient[observations[state]]].map((row) =>
+          formatValue(row[action]),
+        ),
       ]),
   );
-  return shortTable(["state", "V", "action", "π", "Q", "∇J"], rows);
+  return truncatedTable(["state", "V", "action", "π", "Q", "∇J"], rows);
 }
 
-function shortTable(head: string[], rows: string[][]): string {
+function truncatedTable(head: string[], rows: string[][]): string {
   const rest =
-    rows.length > MOST_ROWS ? `\n… and ${formatCount(rows.length - MOST_ROWS)} more; --json has them all.` : "";
-  return formatTable([head, ...rows.slice(0, MOST_ROWS)]) + rest;
+    rows.length > MAX_ROWS ? `\n… and ${formatCount(rows.length - MAX_ROWS)} more; --json has them all.` : "";
+  return formatTable([head, ...rows.slice(0, MAX_ROWS)]) + rest;
 }
 
 function byState<Value>({ states }: Model, read: (state: number) => Value): Record<string, Value> {
   return Object.fromEntries(states.map((name, state) => [name, read(state)]));
 }
 
-/** Leaves out terminal states, and the actions that a state lacks. */
+/** Makes a record by state name and action name, without terminal states or illegal actions. */
 function byAction(model: Model, read: (state: number) => readonly number[]): object {
   return byState(model, (state) => {
     const legal = model.outcomes[state].flatMap((list, action) =>

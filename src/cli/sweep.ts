@@ -5,9 +5,10 @@ import { sweep } from "../node/library.js";
 import type { SweepRequest } from "../node/sweeps/sweep.js";
 import { rankingTable } from "../reports/sweep.js";
 import { describeOptions } from "../sweeps/plan.js";
-import { formatTable, plain, shellWord } from "./format.js";
+import { HELP } from "./flags.js";
+import { formatTable, sanitize, shellQuote } from "./format.js";
 import { onInterrupt } from "./interrupt.js";
-import { print, printJson, reserveOutput } from "./output.js";
+import { print, printJson, reserveStdout } from "./output.js";
 
 type Flags = Partial<Pick<SweepRequest, "out" | "queue" | "concurrency" | "python">> & { json?: boolean };
 
@@ -22,12 +23,12 @@ export function addSweep(program: Command): void {
     .option("--concurrency <n>", "Trials at once on this machine (default: one for each core)")
     .option("--queue <url>", "Have the workers of this Valkey or Redis server do the trials")
     .option("--python <path>", "For a gym: environment, the Python that has Gymnasium")
-    .option("--json", "Print one JSON object to a line, and nothing else")
+    .option("--json", HELP.json)
     .action(run);
 }
 
 async function run(path: string, { json, ...flags }: Flags): Promise<void> {
-  if (json) reserveOutput();
+  if (json) reserveStdout();
   const { readSweepFile } = await import("../node/sweeps/file.js");
   const { signal } = onInterrupt();
   const onTrial: SweepRequest["onTrial"] = (trial) => {
@@ -35,7 +36,7 @@ async function run(path: string, { json, ...flags }: Flags): Promise<void> {
     if (json) printJson("trial", trial);
     else
       print(
-        `${done}/${total}  ${describeOptions(varied)}, seed ${seed}: ${error === undefined ? formatNumber(score) : `failed: ${plain(error)}`}`,
+        `${done}/${total}  ${describeOptions(varied)}, seed ${seed}: ${error === undefined ? formatNumber(score) : `failed: ${sanitize(error)}`}`,
       );
   };
   const request = readSweepFile(path);
@@ -52,10 +53,12 @@ async function run(path: string, { json, ...flags }: Flags): Promise<void> {
     print(`\n${formatTable(rankingTable(ranking.slice(0, ROWS_SHOWN)))}`);
     const envFlags = Object.entries(request.envOptions ?? {}).flatMap(([name, value]) => [
       "--env-option",
-      shellWord(`${name}=${JSON.stringify(value)}`),
+      shellQuote(`${name}=${JSON.stringify(value)}`),
     ]);
-    const words = [shellWord(`${request.env}`), ...envFlags, "--config", shellWord(best)];
-    print(`\nThe report is ${report}. To train with the best options:\n  policygrad train ${plain(words.join(" "))}`);
+    const words = [shellQuote(`${request.env}`), ...envFlags, "--config", shellQuote(best)];
+    print(
+      `\nThe report is ${report}. To train with the best options:\n  policygrad train ${sanitize(words.join(" "))}`,
+    );
   }
   if (!best) throw new PolicygradError(`Every trial failed. ${report} has the causes.`);
 }

@@ -2,16 +2,8 @@ import type { Command } from "commander";
 import { loadEnv } from "../node/envs/load-env.js";
 import { trainInFolder } from "../node/runs/recorded.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
-import {
-  addEnvFlags,
-  addOptionFlags,
-  type EnvFlags,
-  OPPONENTS,
-  QUEUE,
-  readEnvFlags,
-  readOptionFlags,
-} from "./flags.js";
-import { attend } from "./session.js";
+import { addEnvFlags, addOptionFlags, type EnvFlags, HELP, readEnvFlags, readOptionFlags } from "./flags.js";
+import { runTraining } from "./run-training.js";
 
 interface Flags extends EnvFlags {
   out?: string;
@@ -25,11 +17,11 @@ export function addTrain(program: Command): void {
   const command = program
     .command("train")
     .description("Train a policy, and write a run folder")
-    .argument("<env>", "A built-in's name, a file such as ./reach.ts, or gym:LunarLander-v3")
+    .argument("<env>", HELP.env)
     .option("--out <folder>", "The run folder, which must be new or empty (default: runs/NAME-N)")
     .option("--start-from <run>", "Fine-tune a saved policy with the same spaces: a run folder, or a policy file")
-    .option("--opponent <who>", `In a game, train against this and not itself: ${OPPONENTS}`)
-    .option("--queue <url>", QUEUE);
+    .option("--opponent <who>", `In a game, train against this and not itself: ${HELP.opponents}`)
+    .option("--queue <url>", HELP.queue);
   addOptionFlags(addEnvFlags(command))
     .addHelpText("after", "An environment's tuned options override the defaults shown here.")
     .addHelpText(
@@ -44,5 +36,7 @@ async function run(name: string, { out, startFrom: saved, opponent, queue, ...fl
   const options = await readOptionFlags(rest);
   const env = await loadEnv(source);
   const startFrom = saved === undefined ? undefined : openSavedPolicy(saved).policy;
-  await attend(json, (hooks) => trainInFolder({ ...options, env, startFrom, queue, ...hooks }, source, out, opponent));
+  await runTraining(json, (hooks) =>
+    trainInFolder({ ...options, env, startFrom, queue, ...hooks }, source, out, opponent),
+  );
 }

@@ -3,17 +3,14 @@ import type { Command } from "commander";
 import { isGymnasium } from "../node/envs/env-source.js";
 import { startWorker } from "../node/library.js";
 import { readEnvOptions } from "../options/env-options.js";
-import { addEnvOptionFlag, addGymnasiumFlags } from "./flags.js";
-import { plain } from "./format.js";
+import { addEnvOptionFlag, addGymnasiumFlags, type EnvFlags } from "./flags.js";
+import { sanitize } from "./format.js";
 import { onInterrupt } from "./interrupt.js";
 import { print } from "./output.js";
 
-interface Flags {
+interface Flags extends Omit<EnvFlags, "json"> {
   queue: string;
   concurrency?: number;
-  python?: string;
-  wrapper?: string[];
-  envOption?: string[];
 }
 
 export function addWorker(program: Command): void {
@@ -33,7 +30,7 @@ async function run(envs: string[], { envOption, wrapper, ...flags }: Flags): Pro
     envs,
     envOptions,
     ...(wrapper && { wrappers: wrapper }),
-    onNotice: (message) => print(plain(message)),
+    onNotice: (message) => print(sanitize(message)),
   });
   await once(onInterrupt().signal, "abort");
   await worker.close();
