@@ -1,7 +1,7 @@
 import { formatCount, formatNumber, formatWithError } from "../base/format.js";
 import type { Comparison } from "../comparison/compare.js";
 import type { Measurement } from "../comparison/spread.js";
-import type { ReportDocument, Section } from "./document.js";
+import type { ReportDocument, ReportSection } from "./document.js";
 import type { Line } from "./plot.js";
 
 export function describeComparison(comparison: Comparison, name: string): ReportDocument {
@@ -11,7 +11,7 @@ export function describeComparison(comparison: Comparison, name: string): Report
       points.map(({ value, standardError }) => value + errors * standardError);
     return { label, colour, x: points.map(({ steps }) => steps), y: shifted(0), band: [shifted(-1), shifted(1)] };
   });
-  const learning: Section = {
+  const learning: ReportSection = {
     heading: "Learning",
     note: `A line is the mean over ${seeds} seeds, and its band is one standard error each way.`,
     plots: [{ title: "Each estimator's learning curve", xLabel: "Steps", yLabel: score, lines }],
@@ -23,13 +23,8 @@ export function describeComparison(comparison: Comparison, name: string): Report
   };
 }
 
-export function describeEstimators({
-  estimators,
-  batches,
-  episodesPerBatch,
-  gamma,
-  gradientNorm,
-}: Comparison): Required<Omit<Section, "plots">> {
+export function describeEstimators(comparison: Comparison): Required<Omit<ReportSection, "plots">> {
+  const { estimators, batches, episodesPerBatch, gamma, gradientNorm } = comparison;
   const known = gradientNorm !== null;
   return {
     heading: `At the starting policy: ${formatCount(batches)} batches of ${episodesPerBatch} episodes, gamma ${gamma}, ± one standard error`,

@@ -1,27 +1,24 @@
-// Logs of any length, as curves of a bounded size.
+// Turns progress logs of any length into curves with a bounded number of points.
 import { mean } from "../base/statistics.js";
 import type { Columns, Line } from "./plot.js";
 
-/** A log in at most `most` rows, each the mean over an equal stretch of steps. */
-export function condense(columns: Columns, most: number, total = columns.steps?.at(-1) ?? 0): Columns {
-  const stretches = new Map<number, number[]>();
+/** Downsamples a log to at most `maxRows` rows. Each row is the mean over an equal range of steps. */
+export function condense(columns: Columns, maxRows: number, total = columns.steps?.at(-1) ?? 0): Columns {
+  const bins = new Map<number, number[]>();
   for (const [row, steps] of (columns.steps ?? []).entries()) {
-    const stretch = Math.ceil((most * (steps ?? 0)) / (total || 1));
-    if (!stretches.get(stretch)?.push(row)) stretches.set(stretch, [row]);
+    const bin = Math.ceil((maxRows * (steps ?? 0)) / (total || 1));
+    if (!bins.get(bin)?.push(row)) bins.set(bin, [row]);
   }
   const average = (column: Columns[string], rows: number[]): number | null => {
     const values = rows.map((row) => column[row]).filter((value) => value !== null);
     return values.length > 0 ? mean(values) : null;
   };
   return Object.fromEntries(
-    Object.entries(columns).map(([name, column]) => [
-      name,
-      [...stretches.values()].map((rows) => average(column, rows)),
-    ]),
+    Object.entries(columns).map(([name, column]) => [name, [...bins.values()].map((rows) => average(column, rows))]),
   );
 }
 
-/** The mean of a field over several runs, in a band from the lowest to the highest. A run counts as far as it got. */
+/** Averages a field over runs, with a band from the minimum to the maximum. A run is left out after its last step. */
 export function acrossRuns(runs: readonly Columns[], field: string): Pick<Line, "x" | "y" | "band"> | undefined {
   const curves = runs
     .map(({ steps, [field]: column = [] }) =>
@@ -38,14 +35,14 @@ export function acrossRuns(runs: readonly Columns[], field: string): Pick<Line, 
       return [before.y + ((after.y - before.y) * (x - before.x)) / (after.x - before.x)];
     }),
   );
-  // Four digits of what varies, however large an offset it sits on.
+  // Round the values to keep the page small, but keep four digits of their range, however large their offset is.
   const [low, high] = [samples.map((values) => Math.min(...values)), samples.map((values) => Math.max(...values))];
-  const [least, most] = [Math.min(...low), Math.max(...high)];
-  const digits = 5 + Math.log10(Math.max(Math.abs(least), Math.abs(most)) / (most - least) || 1);
-  const short = (value: number): number => Number(value.toPrecision(Math.min(Math.floor(digits), 15)));
+  const [min, max] = [Math.min(...low), Math.max(...high)];
+  const digits = 5 + Math.log10(Math.max(Math.abs(min), Math.abs(max)) / (max - min) || 1);
+  const round = (value: number): number => Number(value.toPrecision(Math.min(Math.floor(digits), 15)));
   return {
     x: longest.map(({ x }) => Math.round(x)),
-    y: samples.map((values) => short(mean(values))),
-    band: curves.length > 1 ? [low.map(short), high.map(short)] : undefined,
+    y: samples.map((values) => round(mean(values))),
+    band: curves.length > 1 ? [low.map(round), high.map(round)] : undefined,
   };
 }

@@ -1,7 +1,7 @@
 // A report as plain data. Node writes it into a page, whose script draws it.
 import type { Plot } from "./plot.js";
 
-export interface Section {
+export interface ReportSection {
   readonly heading: string;
   readonly note?: string;
   /** The first row is the heading. */
@@ -12,5 +12,5 @@ export interface Section {
 export interface ReportDocument {
   readonly title: string;
   readonly summary: string;
-  readonly sections: readonly Section[];
+  readonly sections: readonly ReportSection[];
 }

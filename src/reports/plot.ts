@@ -1,15 +1,15 @@
-// Charts as plain data, which Node makes for a report and a page draws.
+// Charts as plain data. Reports and the playground build them, and `web/common/chart.tsx` draws them.
 
 export interface Line {
   readonly label: string;
-  /** Its place in the palette. */
+  /** An index into the palette. */
   readonly colour: number;
-  /** Ascending. */
+  /** The values must be in ascending order. */
   readonly x: readonly number[];
   readonly y: readonly (number | null)[];
-  /** The lower and upper edges of a band round it. */
+  /** The lower and upper edges of a shaded band around the line. */
   readonly band?: readonly [readonly (number | null)[], readonly (number | null)[]];
-  /** Drawn as loose dots, or as one large one, instead of joined up. */
+  /** Draws unconnected points instead of a line: small ones for "dots", and a large one for "target". */
   readonly marks?: "dots" | "target";
 }
 
@@ -22,13 +22,13 @@ export interface Plot {
   readonly range?: readonly [number, number];
 }
 
-/** A run's figures, by the names of a report's fields. `steps` is among them. */
+/** A run's progress log, with one column for each field of `Report`, including `steps`. */
 export type Columns = Record<string, (number | null)[]>;
 
 /** The fields that the playground charts. */
 export const LIVE_FIELDS = ["steps", "meanReturn", "rating", "entropy", "valueLoss"] as const;
 
-/** The title and the axis of each field that is worth a chart. */
+/** The title and y-axis label of each field that gets a chart. */
 export const FIELDS: Readonly<Record<string, readonly [title: string, axis: string]>> = {
   meanReturn: ["Return", "Mean of 100 episodes"],
   rating: ["Rating", "Elo; random play is 0"],
@@ -45,7 +45,7 @@ export const FIELDS: Readonly<Record<string, readonly [title: string, axis: stri
   stepsPerSecond: ["Speed", "Steps per second"],
 };
 
-/** The names of the settings that are not the same in all. */
+/** Returns the names of the settings whose values differ between the records. */
 export function differences(settings: readonly Readonly<Record<string, string>>[]): string[] {
   const names = [...new Set(settings.flatMap((one) => Object.keys(one)))];
   return names.filter((name) => settings.some((one) => one[name] !== settings[0][name]));

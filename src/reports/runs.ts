@@ -1,6 +1,6 @@
 import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
 import { acrossRuns, condense } from "./curves.js";
-import type { ReportDocument, Section } from "./document.js";
+import type { ReportDocument, ReportSection } from "./document.js";
 import { type Columns, differences, FIELDS, type Plot } from "./plot.js";
 
 export interface LoggedRun {
@@ -10,28 +10,26 @@ export interface LoggedRun {
   readonly columns: Columns;
 }
 
-/** Runs that differ only in their seed, or in what leaves the result as it is. */
+/** Runs that differ only in `IGNORED_SETTINGS`. They are averaged into one curve. */
 interface Group {
   readonly label: string;
   readonly runs: readonly LoggedRun[];
 }
 
-const INCIDENTAL = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
+/** The seed, and the options that do not affect what is learned. */
+const IGNORED_SETTINGS = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
 const OUTCOMES = ["meanReturn", "rating", "winRate", "returnAgainstRandom", "evalReturn"];
-/** With these, a report's size does not depend on how long its runs are. */
-const MOST_POINTS = 150;
-const MOST_METRICS = 24;
+/** These limits keep a report's size independent of the length of its runs. */
+const MAX_POINTS = 150;
+const MAX_METRICS = 24;
 
 export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
-  const groups = groupsOf(runs);
+  const differing = differences(runs.map(({ settings }) => settings));
+  const varied = differing.filter((name) => !IGNORED_SETTINGS.includes(name));
+  const groups = groupsOf(runs, varied);
   const envs = [...new Set(runs.map(({ settings }) => settings.env))];
-  const varied = differences(groups.map(({ runs: [{ settings }] }) => settings)).filter(
-    (name) => !INCIDENTAL.includes(name),
-  );
-  const shared = Object.entries(runs[0].settings).filter(([name]) =>
-    runs.every((run) => run.settings[name] === runs[0].settings[name]),
-  );
-  const options: Section = {
+  const shared = Object.entries(runs[0].settings).filter(([name]) => !differing.includes(name));
+  const options: ReportSection = {
     heading: "Options that differ",
     table: [
       ["Option", ...groups.map(({ label }) => label)],
@@ -58,8 +56,8 @@ export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
   };
 }
 
-export function curveSections(groups: readonly Group[]): Section[] {
-  const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MOST_POINTS)));
+export function curveSections(groups: readonly Group[]): ReportSection[] {
+  const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MAX_POINTS)));
   const plotOf = (field: string): Plot[] => {
     const [title, yLabel] = FIELDS[field] ?? [field.replace("metrics.", ""), "Mean"];
     const lines = groups.flatMap(({ label }, colour) => {
@@ -81,10 +79,10 @@ export function curveSections(groups: readonly Group[]): Section[] {
     {
       heading: "The environment's metrics",
       note:
-        metrics.length > MOST_METRICS
-          ? `The first ${MOST_METRICS} of ${metrics.length}. progress.csv has the rest.`
+        metrics.length > MAX_METRICS
+          ? `The first ${MAX_METRICS} of ${metrics.length}. progress.csv has the rest.`
           : undefined,
-      plots: metrics.slice(0, MOST_METRICS).flatMap(plotOf),
+      plots: metrics.slice(0, MAX_METRICS).flatMap(plotOf),
     },
     {
       heading: "Diagnostics",
@@ -95,8 +93,7 @@ export function curveSections(groups: readonly Group[]): Section[] {
   ].filter(({ plots }) => plots.length > 0);
 }
 
-function groupsOf(runs: readonly LoggedRun[]): Group[] {
-  const varied = differences(runs.map(({ settings }) => settings)).filter((name) => !INCIDENTAL.includes(name));
+function groupsOf(runs: readonly LoggedRun[], varied: readonly string[]): Group[] {
   const byKey = new Map<string, LoggedRun[]>();
   for (const run of runs) {
     const key = JSON.stringify(varied.map((name) => run.settings[name]));
@@ -110,13 +107,11 @@ function groupsOf(runs: readonly LoggedRun[]): Group[] {
         .map((name) => (["env", "algorithm"].includes(name) ? settings[name] : `${name} ${settings[name] ?? "-"}`))
         .join(", "),
     );
-  const telling: string[] = [];
+  const labelNames: string[] = [];
   for (const name of varied)
-    if (new Set(labelsBy([...telling, name])).size > new Set(labelsBy(telling)).size) telling.push(name);
-  return labelsBy(telling.length > 0 ? telling : ["algorithm"]).map((label, index) => ({
-    label,
-    runs: members[index],
-  }));
+    if (new Set(labelsBy([...labelNames, name])).size > new Set(labelsBy(labelNames)).size) labelNames.push(name);
+  const labels = labelsBy(labelNames.length > 0 ? labelNames : ["algorithm"]);
+  return labels.map((label, index) => ({ label, runs: members[index] }));
 }
 
 function rowsOf({ label, runs }: Group): string[][] {

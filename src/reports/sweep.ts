@@ -4,7 +4,7 @@ import { countFailures, type Ranked } from "../sweeps/ranking.js";
 import type { ReportDocument } from "./document.js";
 import { curveSections, type LoggedRun } from "./runs.js";
 
-const MOST_CURVES = 8;
+const MAX_CURVES = 8;
 
 export function describeSweep(
   name: string,
@@ -12,7 +12,7 @@ export function describeSweep(
   ranking: readonly Ranked[],
   readRun: (folder: string) => LoggedRun,
 ): ReportDocument {
-  const groups = ranking.slice(0, MOST_CURVES).map(({ varied, trials }, index) => ({
+  const groups = ranking.slice(0, MAX_CURVES).map(({ varied, trials }, index) => ({
     label: `${index + 1}. ${describeOptions(varied)}`,
     runs: trials.filter(({ score }) => score !== undefined).map(({ folder }) => readRun(folder)),
   }));
@@ -49,7 +49,7 @@ export function rankingTable(ranking: readonly Ranked[]): string[][] {
   ];
 }
 
-/** How many seeds the score is of. */
+/** Says how many of a candidate's trials produced a score. */
 function describeSeeds(trials: Ranked["trials"]): string {
   const failed = countFailures({ trials });
   return `${trials.length - failed} of ${trials.length}${failed > 0 ? ` (${failed} failed)` : ""}`;

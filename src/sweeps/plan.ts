@@ -1,4 +1,4 @@
-// What a sweep is to try: its description, checked and spelt out as a list of candidates.
+// Validates a sweep's configuration, and expands it into a list of candidates, each of which is a set of options.
 
 import { isRecord, messageOf, mustBe, UsageError } from "../base/errors.js";
 import { formatOption } from "../base/format.js";
@@ -17,23 +17,24 @@ type Distribution<Value = unknown> =
   { uniform: readonly [number, number] } | { logUniform: readonly [number, number] } | { choice: readonly Value[] };
 
 export interface Search {
-  /** What every trial has. */
+  /** The options that all trials share. */
   options: Options;
-  /** Every combination of these is tried. */
+  /** Every combination of these values is tried. */
   grid: { [Name in keyof Options]?: readonly Options[Name][] };
-  /** Each of `samples` candidates draws these afresh. */
+  /** The distributions from which `samples` random sets of options are drawn. */
   random: { [Name in keyof Options]?: Distribution<Options[Name]> };
   samples: number;
-  /** How many, from 1 on, or which. */
+  /** A list of seeds, or a count n that stands for the seeds 1 to n. */
   seeds: number | readonly number[];
-  /** How each trial's last policy is scored. */
+  /** How many episodes each trial's final policy is evaluated on. */
   episodes: number;
   greedy: boolean;
 }
 
 export interface Candidate {
-  /** What sets it apart, and that together with the sweep's own options. */
+  /** The options that come from `grid` and `random`. */
   readonly varied: Options;
+  /** The shared options, overridden by `varied`. */
   readonly options: Options;
   readonly resolved: ResolvedOptions;
 }
@@ -46,7 +47,7 @@ export interface SearchPlan extends Pick<Search, "episodes" | "greedy"> {
 const TRIAL_LIMIT = 10_000;
 const crc32 = checksumOf(0xedb88320);
 
-/** Refuses the whole search if any candidate has a wrong option. */
+/** Throws if any candidate has an invalid option, so that no trial of a faulty sweep starts. */
 export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: Crowd): SearchPlan {
   const search = parseSettings<Search>("sweep field", given, {
     options: [undefined, {}],
@@ -59,8 +60,8 @@ export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: C
   });
   const [base, grid, random] = (["options", "grid", "random"] as const).map((field) => entriesOf(field, search[field]));
   const names = [...grid, ...random].map(([name]) => name);
-  const twice = names.find((name, index) => names.indexOf(name) < index);
-  if (twice) throw new UsageError(`Option ${twice} is in both grid and random.`);
+  const duplicate = names.find((name, index) => names.indexOf(name) < index);
+  if (duplicate) throw new UsageError(`Option ${duplicate} is in both grid and random.`);
   if (given.samples !== undefined && random.length === 0)
     throw new UsageError("samples would have no effect: there is no random.");
 
@@ -100,7 +101,7 @@ function candidateOf(base: Options, varied: Options, env: EnvDefinition, crowd: 
   }
 }
 
-/** A heading with nothing under it is empty. */
+/** A YAML key with no value is read as "" or null, and counts as an empty record. */
 function entriesOf(field: string, record: unknown): [keyof Options, unknown][] {
   if (record === "" || record === null) return [];
   if (!isRecord(record)) throw new UsageError(mustBe(field, record, "a record whose keys are options"));
@@ -127,7 +128,7 @@ function choicesOf(field: string, values: unknown): unknown[] {
   throw new UsageError(mustBe(field, values, "a list of one or more values, such as [1, 2]"));
 }
 
-/** A draw depends only on its option and its number, so a search that is made larger keeps its earlier candidates. */
+/** The value depends only on the option's name and the sample's index, so raising `samples` keeps earlier candidates. */
 function draw(name: keyof Options, distribution: unknown, sample: number): unknown {
   const field = `random.${name}`;
   if (!isRecord(distribution) || Object.keys(distribution).length !== 1)
@@ -151,6 +152,6 @@ function draw(name: keyof Options, distribution: unknown, sample: number): unkno
   const drawn =
     kind === "uniform" ? random.uniform(low, high) : Math.exp(random.uniform(logarithm(low), logarithm(high)));
   const value = Math.max(low, Math.min(high, Number(drawn.toPrecision(4))));
-  // An option that takes no fraction is a count.
+  // An option that rejects the fractional value takes whole numbers.
   return optionEntries[name].kind.schema.safeParse(value).success ? value : Math.round(value);
 }

@@ -1,12 +1,12 @@
-// Ranking by the interquartile mean with bootstrap intervals, as Agarwal and others (2021) advise for few seeds.
+// Ranks candidates by the interquartile mean with bootstrap intervals, as Agarwal and others (2021) advise for few seeds.
 
 import { RandomStream } from "../base/random.js";
 import { mean } from "../base/statistics.js";
 import type { Options } from "../options/options.js";
 
-/** One candidate on one seed. It has a score, or else the cause of its failure. */
+/** The result of training one candidate with one seed: either a score or an error. */
 export interface TrialResult {
-  /** Its run folder. */
+  /** The trial's run folder. */
   readonly folder: string;
   readonly seed: number;
   readonly score?: number;
@@ -19,7 +19,7 @@ export interface Ranked {
   readonly trials: readonly TrialResult[];
   /** The interquartile mean of the trials' scores; null if all failed. */
   readonly score: number | null;
-  /** The 95% interval of that; null with fewer than two scores. */
+  /** The 95% bootstrap interval of `score`; null with fewer than two scores. */
   readonly interval: readonly [number, number] | null;
 }
 
@@ -47,7 +47,7 @@ export function countFailures({ trials }: Pick<Ranked, "trials">): number {
   return trials.filter(({ score }) => score === undefined).length;
 }
 
-/** The highest score first, and those with none last. Of two with the same score, that with fewer failures is first. */
+/** Sorts candidates by descending score, with unscored ones last. A tie goes to the one with fewer failed trials. */
 export function rank(candidates: readonly Pick<Ranked, "varied" | "options" | "trials">[]): Ranked[] {
   const scoreOf = ({ score }: Ranked): number => score ?? -Number.MAX_VALUE;
   return candidates

@@ -5,7 +5,7 @@ import { formatNumber } from "../../base/format.js";
 import type { Line, Plot } from "../../reports/plot.js";
 
 const COLOURS = 8;
-const darkness = matchMedia("(prefers-color-scheme: dark)");
+const darkMode = matchMedia("(prefers-color-scheme: dark)");
 
 const variableOf = (colour: number): string => `--line-${colour % COLOURS}`;
 
@@ -26,30 +26,30 @@ export function Legend({ lines }: { lines: readonly Pick<Line, "label" | "colour
   );
 }
 
-/** Beside its title it shows each line's value under the pointer, or else its last. */
+/** A chart. Its caption shows each line's value at the pointer, or the last value if the pointer is elsewhere. */
 export function Chart({ plot, height = 220 }: { plot: Plot; height?: number }): VNode {
-  const holder = useRef<HTMLDivElement>(null);
+  const container = useRef<HTMLDivElement>(null);
   const chart = useRef<uPlot>(undefined);
-  const [dark, setDark] = useState(darkness.matches);
+  const [dark, setDark] = useState(darkMode.matches);
   const [pointer, setPointer] = useState(Infinity);
   const { title, xLabel, yLabel, lines, range } = plot;
-  // Only the data can change without a new chart.
-  const form = JSON.stringify([dark, xLabel, yLabel, range, lines.map(({ colour }) => colour)]);
+  // uPlot can update only its data in place, so a change to any of these creates a new chart.
+  const configKey = JSON.stringify([dark, xLabel, yLabel, range, lines.map(({ colour }) => colour)]);
 
   useEffect(() => {
-    const element = holder.current as HTMLDivElement;
+    const element = container.current as HTMLDivElement;
     const made = new uPlot(optionsOf(plot, element, height, setPointer), dataOf(lines), element);
     const sizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height }));
-    const onScheme = (): void => setDark(darkness.matches);
+    const onScheme = (): void => setDark(darkMode.matches);
     chart.current = made;
     sizes.observe(element);
-    darkness.addEventListener("change", onScheme);
+    darkMode.addEventListener("change", onScheme);
     return () => {
-      darkness.removeEventListener("change", onScheme);
+      darkMode.removeEventListener("change", onScheme);
       sizes.disconnect();
       made.destroy();
     };
-  }, [form]);
+  }, [configKey]);
   useEffect(() => chart.current?.setData(dataOf(lines)), [lines]);
 
   return (
@@ -67,7 +67,7 @@ export function Chart({ plot, height = 220 }: { plot: Plot; height?: number }): 
           ))}
       </figcaption>
       <div
-        ref={holder}
+        ref={container}
         role="img"
         aria-label={`${title}: ${yLabel} against ${xLabel}`}
         style={{ height: `${height}px` }}
@@ -140,7 +140,7 @@ function optionsOf(
   };
 }
 
-/** 250k and 1.5M, where all the ticks are that round. */
+/** Formats an axis tick. Ticks that are at least 500 apart are abbreviated, as in 250k and 1.5M. */
 function formatTick(tick: number, _index: number, ticks: readonly number[]): string {
   const step = Math.abs(ticks[1] - ticks[0]);
   if (step >= 500 && Math.abs(tick) < 1e15)

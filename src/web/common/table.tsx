@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
 
-/** The first row is the heading. It scrolls sideways where it is too wide, also by keyboard. */
-export function Table({
-  rows: [head, ...body],
-  label,
-}: {
+interface Props {
+  /** The first row is the heading. */
   rows: readonly (readonly (string | VNode)[])[];
   label: string;
-}): VNode {
+}
+
+/** A table that scrolls sideways, also by keyboard, if it is too wide. */
+export function Table({ rows: [head, ...body], label }: Props): VNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must take the focus.
     <section class="table" tabIndex={0} aria-label={label}>

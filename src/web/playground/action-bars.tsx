@@ -4,13 +4,13 @@ import type { EnvDefinition } from "../../environment/contract.js";
 import { Layout } from "../../spaces/layout.js";
 import { fieldOf } from "../../spaces/values.js";
 import { isMdp } from "../../tabular/mdp.js";
+import type { DisplayConfig } from "./display-config.js";
 import type { Decision } from "./playback.js";
-import type { Showcase } from "./showcase.js";
 
-const MOST_BARS = 24;
+const MAX_BARS = 24;
 
-/** A name for each discrete choice, in the order of a mask. */
-export function choiceNames(env: EnvDefinition, { actions }: Showcase): readonly string[] {
+/** Returns a name for each discrete choice, in the same order as an action mask. */
+export function choiceNames(env: EnvDefinition, { actions }: DisplayConfig): readonly string[] {
   if (isMdp(env)) return env.model.actions;
   const { parts, categoryCount } = new Layout(env.actionSpace);
   if (actions?.length === categoryCount) return actions;
@@ -29,33 +29,31 @@ export function choiceNames(env: EnvDefinition, { actions }: Showcase): readonly
   );
 }
 
-/** The chance of each choice, or of the likeliest if there are many; and each real number, within its bounds. */
-export function ActionBars({
-  env,
-  names,
-  decision,
-}: {
+interface Props {
   env: EnvDefinition;
   names: readonly string[];
   decision: Decision | undefined;
-}): VNode {
+}
+
+/** Shows a bar for each continuous action within its bounds, and for the probabilities of the likeliest discrete ones. */
+export function ActionBars({ env, names, decision }: Props): VNode {
   const layout = new Layout(env.actionSpace);
   const [low, high] = [layout.bounds("low"), layout.bounds("high")];
-  const numbers = low.slice(0, MOST_BARS).map((_, index) => {
+  const continuous = low.slice(0, MAX_BARS).map((_, index) => {
     const value = decision?.numbers[index] ?? null;
     const share = ((value ?? low[index]) - low[index]) / (high[index] - low[index]) || 0;
     return { name: `Action ${index}`, share, text: formatNumber(value) };
   });
-  const chances = names.map((name, index) => {
+  const discrete = names.map((name, index) => {
     const share = decision?.probabilities[index];
     return { name, share: share ?? 0, text: share === undefined ? "-" : formatShare(share) };
   });
-  if (chances.length > MOST_BARS) chances.sort((one, other) => other.share - one.share).length = MOST_BARS;
+  if (discrete.length > MAX_BARS) discrete.sort((one, other) => other.share - one.share).length = MAX_BARS;
   return (
     <div>
       <h3>{names.length > 0 ? "Action probabilities" : "Actions"}</h3>
-      <ul class={numbers.length + chances.length > 4 ? "bars many" : "bars"}>
-        {[...numbers, ...chances].map(({ name, share, text }) => (
+      <ul class={continuous.length + discrete.length > 4 ? "bars many" : "bars"}>
+        {[...continuous, ...discrete].map(({ name, share, text }) => (
           <li key={name}>
             <span>{name}</span>
             <span class="bar">

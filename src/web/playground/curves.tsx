@@ -5,12 +5,12 @@ import type { ChartedRun } from "./use-training.js";
 
 interface Props {
   runs: readonly ChartedRun[];
-  /** A run from a folder. */
+  /** The run folder that `policygrad play` was given, if any. */
   followed: { label: string; columns: Columns } | undefined;
-  onForget(): void;
+  onClearEarlierRuns(): void;
 }
 
-export function Curves({ runs, followed, onForget }: Props): VNode {
+export function Curves({ runs, followed, onClearEarlierRuns }: Props): VNode {
   const varied = differences(runs.map(({ settings }) => settings));
   const labelled = runs.map(({ number, settings, columns }) => {
     const own = varied.filter((name) => settings[name]).map((name) => `${name} ${settings[name]}`);
@@ -28,7 +28,7 @@ export function Curves({ runs, followed, onForget }: Props): VNode {
       y,
     })),
   });
-  // In competitive self-play the return stays near zero.
+  // In competitive self-play the return stays near zero, so the rating is charted instead.
   const rated = all.some(({ columns }) => columns.rating?.some((rating) => rating !== null));
   return (
     <section class="stack" aria-label="Learning curves">
@@ -42,7 +42,7 @@ export function Curves({ runs, followed, onForget }: Props): VNode {
           <Legend lines={all} />
         </div>
         {runs.length > 1 && (
-          <button type="button" onClick={onForget}>
+          <button type="button" onClick={onClearEarlierRuns}>
             Clear earlier runs
           </button>
         )}

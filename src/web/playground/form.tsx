@@ -20,12 +20,12 @@ const LABELS: Record<string, string> = {
 interface Props {
   session: Session;
   settings: Settings;
-  /** What a run has where a field is left empty. */
+  /** The values that apply to the fields that are left empty. */
   defaults: Options | undefined;
   onChange(settings: Settings): void;
 }
 
-/** The main options, and any other that the address has. */
+/** Shows a field for each main option, and for any other option in the page's URL. */
 export function Form({ session, settings, defaults, onChange }: Props): VNode {
   const { env, envOptions, algorithm = "ppo", ...options } = settings;
   const set =

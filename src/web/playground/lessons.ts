@@ -1,4 +1,4 @@
-// The figures of the Lesson view, all from the library itself.
+// Computes the numbers of the Lesson view, using the library itself.
 
 import { createAgent } from "../../agent/agent.js";
 import { thenClose } from "../../base/resources.js";
@@ -30,8 +30,8 @@ export interface MazeLesson {
   readonly after: PolicySolution;
 }
 
-/** The episode 1 ↑ 3 ↓ 1 ← 1 → 2 ↑ 4. */
-export async function studyMaze(): Promise<MazeLesson> {
+/** Computes the loss and gradient of the episode 1 ↑ 3 ↓ 1 ← 1 → 2 ↑ 4. */
+export async function computeMazeLesson(): Promise<MazeLesson> {
   const mdp = maze();
   const agent = await createAgent({ env: mdp, ...TABLE });
   return thenClose(agent, async () => {
@@ -59,12 +59,12 @@ export async function studyMaze(): Promise<MazeLesson> {
 
 export const DAYS = 6;
 export const BATCHES = 300;
-/** What each way to work pays, in each weather. */
-export const PAY = { sun: { cycle: 3, bus: 2 }, rain: { cycle: 1, bus: 2 } };
+/** The reward for each way to commute, in each weather. */
+export const REWARDS = { sun: { cycle: 3, bus: 2 }, rain: { cycle: 1, bus: 2 } };
 
 export interface Scatter {
   readonly name: string;
-  /** For each batch, its estimate of the gradient for cycling in the sun, and in the rain. */
+  /** Each batch's gradient estimate for two logits: cycling in the sun, and cycling in the rain. */
   readonly samples: readonly (readonly [number, number])[];
   readonly variance: number;
 }
@@ -76,9 +76,9 @@ export async function studyEstimators(
   const mdp = commute();
   const agent = await createAgent({ env: mdp, ...TABLE, seed });
   // θ has a row for each observation, and cycling is the first action.
-  const slopes = (gradient: Float32Array): [number, number] => [gradient[0], gradient[2]];
+  const cyclingGradient = (gradient: Float32Array): [number, number] => [gradient[0], gradient[2]];
   return thenClose(agent, async () => {
-    const found = ["whole return", "reward-to-go", "mean baseline"].map((name) => ({
+    const estimators = ["whole return", "reward-to-go", "mean baseline"].map((name) => ({
       name,
       samples: [] as [number, number][],
       spread: new Spread(2, undefined),
@@ -86,24 +86,24 @@ export async function studyEstimators(
     for (let batch = 0; batch < BATCHES; batch++) {
       const sampled = await agent.sample(episodes);
       const trajectories = agent.trajectories(sampled);
-      for (const { name, samples, spread } of found) {
+      for (const { name, samples, spread } of estimators) {
         const weights = weightsOf(ESTIMATORS[name], trajectories, { gamma: 1 } as Coefficients);
-        samples.push(slopes(agent.surrogate(sampled, weights).gradient));
+        samples.push(cyclingGradient(agent.surrogate(sampled, weights).gradient));
         spread.add(Float32Array.from(samples[batch]));
       }
     }
-    const scatters = found.map(({ name, samples, spread }) => ({
+    const scatters = estimators.map(({ name, samples, spread }) => ({
       name,
       samples,
       variance: spread.quality().variance.value,
     }));
-    return { truth: slopes(await exactGradient(mdp, agent)), scatters };
+    return { truth: cyclingGradient(await exactGradient(mdp, agent)), scatters };
   });
 }
 
-/** Six days of sun or rain, by the toss of a coin. The policy sees only the weather. */
+/** An MDP of six days, each sunny or rainy with equal probability. The policy sees only the weather. */
 function commute(): Mdp {
-  const weathers = Object.keys(PAY) as (keyof typeof PAY)[];
+  const weathers = Object.keys(REWARDS) as (keyof typeof REWARDS)[];
   const states = Array.from({ length: DAYS + 1 }, (_, day) =>
     weathers.map((weather) => ({ day, weather, name: `${weather} ${day}` })),
   ).flat();
@@ -115,7 +115,7 @@ function commute(): Mdp {
     transitions: states
       .filter(({ day }) => day < DAYS)
       .flatMap(({ day, weather, name }) =>
-        Object.entries(PAY[weather]).flatMap(([action, reward]) =>
+        Object.entries(REWARDS[weather]).flatMap(([action, reward]) =>
           weathers.map((next) => ({ state: name, action, next: `${next} ${day + 1}`, probability: 0.5, reward })),
         ),
       ),

@@ -6,7 +6,7 @@ import type { Session } from "./session.js";
 import { TrainView } from "./train-view.js";
 import { VarianceLesson } from "./variance-lesson.js";
 
-/** The Train view stays in place behind the lesson, so that its run goes on. */
+/** The Train view stays mounted while the lesson is shown, so that training continues. */
 function Playground({ session }: { session: Session }): VNode {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);

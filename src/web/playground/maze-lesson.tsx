@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { drawMaze, drawMazePolicy } from "../../catalog/pictures/tabular.js";
 import type { Mdp } from "../../tabular/mdp.js";
 import { Table } from "../common/table.js";
-import { type MazeLesson as Lesson, studyMaze } from "./lessons.js";
+import { computeMazeLesson, type MazeLesson as Lesson } from "./lessons.js";
 
 const ARROWS = ["↑", "↓", "←", "→"];
 const GOAL = 3;
@@ -11,9 +11,9 @@ const GOAL = 3;
 export function MazeLesson(): VNode | null {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [lesson, setLesson] = useState<Lesson>();
-  /** How many steps have been counted. One more than all of them is the update. */
+  /** How many steps of the episode are shown. The value `steps.length + 1` shows the updated policy. */
   const [taken, setTaken] = useState(0);
-  useEffect(() => void studyMaze().then(setLesson), []);
+  useEffect(() => void computeMazeLesson().then(setLesson), []);
   useEffect(() => {
     const context = canvas.current?.getContext("2d");
     if (!lesson || !context) return;
@@ -30,7 +30,7 @@ export function MazeLesson(): VNode | null {
     const cells = [`${step.state + 1}`, ARROWS[step.action], `${step.reward}`, step.return.toFixed(6), term.toFixed(6)];
     return [`${index + 1}`, ...cells.map((cell) => (index < taken ? cell : ""))];
   });
-  const slopes = [0, 1, 2].map((state) => [
+  const gradientRows = [0, 1, 2].map((state) => [
     `${state + 1}`,
     ...ARROWS.map((_, action) => (gradient[4 * state + action] ?? 0).toFixed(6)),
   ]);
@@ -67,7 +67,7 @@ export function MazeLesson(): VNode | null {
               ["Loss", "", "", "", "", loss.toFixed(6)],
             ]}
           />
-          <Table label="The gradient" rows={[["−∇loss, by cell", ...ARROWS], ...slopes]} />
+          <Table label="The gradient" rows={[["−∇loss, by cell", ...ARROWS], ...gradientRows]} />
         </div>
       </div>
     </section>

@@ -1,4 +1,4 @@
-// What the playground was pointed at, and the environments that it can make.
+// Describes the environment or run that the playground was started with, and creates environments in the browser.
 
 import { UsageError } from "../../base/errors.js";
 import { didYouMean } from "../../base/spelling.js";
@@ -8,37 +8,37 @@ import { readEnvOptions } from "../../options/env-options.js";
 import type { EnvironmentRecord } from "../../policy/spec.js";
 import type { Columns } from "../../reports/plot.js";
 
-/** `session.json`. */
+/** The contents of `session.json`. */
 export interface Session {
-  /** The environment to open on: a built-in's name, or that of the user's file. */
+  /** The environment that is selected at first: the name of a built-in, or of the user's file. */
   readonly env?: string;
   readonly envOptions?: Record<string, unknown>;
   /** A run's main options, as text. */
   readonly options?: Record<string, string>;
-  /** Whether that file is there, as `env.js`. */
+  /** Whether the user's file is served, as `env.js`. */
   readonly own?: boolean;
   /** The name of a run, whose files are `run.json` and `policy.safetensors`. */
   readonly run?: string;
 }
 
-/** `run.json`. `version` changes whenever the policy does. */
+/** The contents of `run.json`. `version` changes whenever the policy does. */
 export interface FollowedRun {
   readonly columns: Columns;
   readonly version: number;
 }
 
-/** `typed` is the options as they stand in the form: `size=5; hunters=4`. */
+/** `optionsText` is the environment's options as typed in the form, such as `size=5; hunters=4`. */
 export async function makeEnv(
   session: Session,
   name: string,
-  typed: string,
+  optionsText: string,
 ): Promise<{ definition: EnvDefinition; label: EnvironmentRecord }> {
-  const opened = name === session.env;
-  const items = typed.split(";").filter((item) => item.trim());
-  const options = { ...(opened && session.envOptions), ...(await readEnvOptions(items)) };
-  const own = opened && session.own === true;
+  const isInitial = name === session.env;
+  const items = optionsText.split(";").filter((item) => item.trim());
+  const options = { ...(isInitial && session.envOptions), ...(await readEnvOptions(items)) };
+  const own = isInitial && session.own === true;
   if (!own && !builtIns.has(name)) {
-    if (opened) throw new UsageError(`${name} cannot run in a browser, so only the run's curves are shown.`);
+    if (isInitial) throw new UsageError(`${name} cannot run in a browser, so only the run's curves are shown.`);
     throw new UsageError(`There is no built-in environment "${name}".${didYouMean(name, [...builtIns.keys()])}`);
   }
   const exported = own ? (await import(new URL("env.js", import.meta.url).href)).default : builtIns.get(name);

@@ -1,15 +1,16 @@
-// The settings of the Train view, as they are typed. They live in the page's address.
-import type { Session } from "./session.js";
-import { showcaseOf } from "./showcase.js";
+// The settings of the Train view, as typed text. They are stored in the page's URL.
 
-/** All but the first two are options of a run. One that is absent has its tuned value, or its default. */
+import { displayConfigOf } from "./display-config.js";
+import type { Session } from "./session.js";
+
+/** Every key but `env` and `envOptions` is an option of a run. An absent option has its tuned or default value. */
 export interface Settings extends Record<string, string> {
   env: string;
   envOptions: string;
 }
 
 export function settingsFor(session: Session, env = session.env ?? "driving"): Settings {
-  if (env !== session.env || !session.run) return { env, envOptions: showcaseOf(session, env).envOptions ?? "" };
+  if (env !== session.env || !session.run) return { env, envOptions: displayConfigOf(session, env).envOptions ?? "" };
   return {
     ...Object.fromEntries(Object.entries(session.options ?? {}).filter(([, value]) => value)),
     env,
@@ -17,12 +18,12 @@ export function settingsFor(session: Session, env = session.env ?? "driving"): S
   };
 }
 
-export function readAddress(session: Session): Settings {
+export function readUrl(session: Session): Settings {
   const typed = Object.fromEntries(new URLSearchParams(location.search));
   return { ...settingsFor(session, typed.env), ...typed };
 }
 
-export function writeAddress(settings: Settings): void {
+export function writeUrl(settings: Settings): void {
   const given = Object.entries(settings).filter(([, value]) => value !== "");
   history.replaceState(null, "", `?${new URLSearchParams(given)}${location.hash}`);
 }

@@ -10,21 +10,21 @@ import type { PolicyData } from "../../policy/spec.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
 import { resolveOptions } from "../../training/resolve-options.js";
 import { Curves } from "./curves.js";
+import { displayConfigOf } from "./display-config.js";
 import { Form } from "./form.js";
+import { PlaybackView } from "./playback-view.js";
 import { makeEnv, type Session } from "./session.js";
-import { readAddress, type Settings, writeAddress } from "./settings.js";
-import { showcaseOf } from "./showcase.js";
-import { Stage } from "./stage.js";
+import { readUrl, type Settings, writeUrl } from "./settings.js";
 import { useFollowedRun } from "./use-followed-run.js";
 import { type Training, useTraining } from "./use-training.js";
 
 /** At full speed, most tasks are learned before their first episode has been watched. */
 const SLOW_STEPS_PER_SECOND = 5000;
-const POLICY_LIMIT = 2 ** 28;
+const MAX_POLICY_BYTES = 2 ** 28;
 
 export function TrainView({ session, visible }: { session: Session; visible: boolean }): VNode {
-  const [settings, setSettings] = useState(() => readAddress(session));
-  const [made, setMade] = useState<{ key: string; env: EnvDefinition }>();
+  const [settings, setSettings] = useState(() => readUrl(session));
+  const [loaded, setLoaded] = useState<{ key: string; env: EnvDefinition }>();
   const [policy, setPolicy] = useState<PolicyData>();
   const [failure, setFailure] = useState<string>();
   const [slow, setSlow] = useState(false);
@@ -32,16 +32,16 @@ export function TrainView({ session, visible }: { session: Session; visible: boo
   const run = useFollowedRun(session);
   const picker = useRef<HTMLInputElement>(null);
   const key = keyOf(settings);
-  const env = made?.key === key ? made.env : undefined;
+  const env = loaded?.key === key ? loaded.env : undefined;
   const followed = settings.env === session.env ? run : undefined;
   const shown = policy ?? followed?.policy;
-  const { defaults, problem } = useMemo(() => review(settings, env), [settings, env]);
+  const { defaults, problem } = useMemo(() => validate(settings, env), [settings, env]);
 
-  useEffect(() => writeAddress(settings), [settings]);
+  useEffect(() => writeUrl(settings), [settings]);
   useEffect(() => {
     let current = true;
     makeEnv(session, settings.env, settings.envOptions).then(
-      ({ definition }) => current && setMade({ key, env: definition }),
+      ({ definition }) => current && setLoaded({ key, env: definition }),
       (error) => current && setFailure(messageOf(error)),
     );
     return () => {
@@ -64,7 +64,7 @@ export function TrainView({ session, visible }: { session: Session; visible: boo
     training.start(settings);
   };
   const open = async (file: File): Promise<void> => {
-    if (file.size > POLICY_LIMIT) throw new Error(`It is over ${POLICY_LIMIT / 2 ** 20} MiB.`);
+    if (file.size > MAX_POLICY_BYTES) throw new Error(`It is over ${MAX_POLICY_BYTES / 2 ** 20} MiB.`);
     const opened = readPolicy(new Uint8Array(await file.arrayBuffer()));
     const { name, builtIn, options = {} } = opened.spec.environment;
     const envOptions = Object.entries(options)
@@ -126,12 +126,18 @@ export function TrainView({ session, visible }: { session: Session; visible: boo
       )}
       <div class="halves">
         {env && visible && (
-          <Stage key={key} env={env} policy={shown} showcase={showcaseOf(session, settings.env)} onError={setFailure} />
+          <PlaybackView
+            key={key}
+            env={env}
+            policy={shown}
+            display={displayConfigOf(session, settings.env)}
+            onError={setFailure}
+          />
         )}
         <Curves
           runs={training.runs.filter((one) => one.settings.env === settings.env)}
           followed={followed && { label: `${session.run}`, columns: followed.columns }}
-          onForget={training.forget}
+          onClearEarlierRuns={training.clearEarlierRuns}
         />
       </div>
     </div>
@@ -142,8 +148,8 @@ function keyOf({ env, envOptions }: Settings): string {
   return JSON.stringify([env, envOptions]);
 }
 
-/** What the empty fields stand for, or what is wrong with the others. */
-function review(
+/** Resolves the form's options. Returns the values for its empty fields, or the error if a field is invalid. */
+function validate(
   { env: _, envOptions: __, ...options }: Settings,
   env: EnvDefinition | undefined,
 ): { defaults?: Options; problem?: string } {

@@ -6,7 +6,7 @@ import type { FollowedRun, Session } from "./session.js";
 
 const POLL_MILLISECONDS = 1000;
 
-/** The curves and the policy of the run that the playground was pointed at, as they change. */
+/** Polls the server for the curves and the policy of the run folder that `policygrad play` was given. */
 export function useFollowedRun({ run }: Session): { columns: Columns; policy?: PolicyData } | undefined {
   const [followed, setFollowed] = useState<ReturnType<typeof useFollowedRun>>();
   useEffect(() => {
@@ -18,7 +18,7 @@ export function useFollowedRun({ run }: Session): { columns: Columns; policy?: P
       setFollowed({ columns, policy: bytes ? readPolicy(new Uint8Array(bytes)) : undefined });
       seen = version;
     };
-    // While the server is away, the page keeps what it has.
+    // If the server cannot be reached, the page keeps the last data and tries again.
     const follow = (): unknown =>
       open &&
       poll()

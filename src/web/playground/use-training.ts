@@ -16,19 +16,19 @@ export interface ChartedRun {
 
 export interface Training {
   readonly status: "idle" | "training" | "paused" | "finished";
-  /** The latest few, the current one last. */
+  /** The most recent runs, with the current one last. */
   readonly runs: readonly ChartedRun[];
   readonly report: Report | undefined;
   start(settings: Settings): void;
   toggle(): void;
   reset(): void;
-  forget(): void;
+  clearEarlierRuns(): void;
 }
 
-const MOST_RUNS = 6;
-const MOST_POINTS = 600;
+const MAX_RUNS = 6;
+const MAX_POINTS = 600;
 
-/** Runs that train in a worker, one at a time. */
+/** Trains one run at a time in a Web Worker, and keeps the curves of recent runs. */
 export function useTraining(
   session: Session,
   speedLimit: number,
@@ -40,7 +40,7 @@ export function useTraining(
   const [status, setStatus] = useState<Training["status"]>("idle");
   const [runs, setRuns] = useState<readonly ChartedRun[]>([]);
   const [report, setReport] = useState<Report>();
-  const order = (message: Order): void => worker.current?.postMessage(message);
+  const send = (message: Order): void => worker.current?.postMessage(message);
   const stop = (next: Training["status"]): void => {
     worker.current?.terminate();
     worker.current = undefined;
@@ -50,7 +50,7 @@ export function useTraining(
     stop("idle");
     onError(message);
   };
-  useEffect(() => order(status === "paused" ? 0 : speedLimit), [status, speedLimit]);
+  useEffect(() => send(status === "paused" ? 0 : speedLimit), [status, speedLimit]);
   useEffect(() => () => worker.current?.terminate(), []);
 
   return {
@@ -61,14 +61,14 @@ export function useTraining(
       stop("training");
       setReport(undefined);
       let run: ChartedRun | undefined;
-      const own = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
-      worker.current = own;
-      own.onerror = (event) => {
+      const newWorker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+      worker.current = newWorker;
+      newWorker.onerror = (event) => {
         event.preventDefault();
         fail(`Training failed: ${event.message ?? "its worker could not be loaded."}`);
       };
-      own.onmessage = ({ data }: MessageEvent<News>) => {
-        if (worker.current !== own) return;
+      newWorker.onmessage = ({ data }: MessageEvent<News>) => {
+        if (worker.current !== newWorker) return;
         if ("error" in data) return fail(data.error);
         const next = {
           number: run?.number ?? ++started.current,
@@ -78,15 +78,15 @@ export function useTraining(
         run = next;
         setRuns((old) =>
           [...old.filter((one) => one.number !== next.number && one.settings.env === settings.env), next].slice(
-            -MOST_RUNS,
+            -MAX_RUNS,
           ),
         );
         setReport(data.reports.at(-1));
         onPolicy(readPolicy(data.policy));
         if (data.finished) stop("finished");
       };
-      order({ session, settings });
-      order(speedLimit);
+      send({ session, settings });
+      send(speedLimit);
     },
     toggle() {
       setStatus(status === "paused" ? "training" : "paused");
@@ -95,7 +95,7 @@ export function useTraining(
       stop("idle");
       setReport(undefined);
     },
-    forget: () => setRuns((old) => (report ? old.slice(-1) : [])),
+    clearEarlierRuns: () => setRuns((old) => (report ? old.slice(-1) : [])),
   };
 }
 
@@ -103,5 +103,5 @@ function extend(columns: Columns | undefined, reports: readonly Report[]): Colum
   const longer = Object.fromEntries(
     LIVE_FIELDS.map((name) => [name, [...(columns?.[name] ?? []), ...reports.map((report) => report[name] ?? null)]]),
   );
-  return longer.steps.length > MOST_POINTS ? condense(longer, MOST_POINTS / 2) : longer;
+  return longer.steps.length > MAX_POINTS ? condense(longer, MAX_POINTS / 2) : longer;
 }

@@ -1,10 +1,10 @@
 import "../common/style.css";
 import { render, type VNode } from "preact";
-import type { ReportDocument, Section } from "../../reports/document.js";
+import type { ReportDocument, ReportSection } from "../../reports/document.js";
 import { Chart, Legend } from "../common/chart.js";
 import { Table } from "../common/table.js";
 
-function Chapter({ heading, note, table, plots }: Section): VNode {
+function SectionView({ heading, note, table, plots }: ReportSection): VNode {
   const lines = new Map(plots?.flatMap((plot) => plot.lines).map((line) => [line.colour, line]));
   return (
     <section class="stack chapter">
@@ -38,7 +38,7 @@ render(
       <p class="muted">{summary}</p>
     </header>
     {sections.map((section) => (
-      <Chapter key={section.heading} {...section} />
+      <SectionView key={section.heading} {...section} />
     ))}
   </main>,
   document.body,

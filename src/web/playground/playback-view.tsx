@@ -4,21 +4,23 @@ import { messageOf } from "../../base/errors.js";
 import { formatNumber } from "../../base/format.js";
 import type { Env, EnvDefinition } from "../../environment/contract.js";
 import type { PolicyData } from "../../policy/spec.js";
+import type { Plot } from "../../reports/plot.js";
 import type { FinishedEpisode } from "../../rollout/env-state.js";
 import { Chart } from "../common/chart.js";
 import { ActionBars, choiceNames } from "./action-bars.js";
-import { painterOf } from "./painter.js";
+import type { DisplayConfig } from "./display-config.js";
+import { NumberSelect } from "./number-select.js";
 import { type Audience, type Decision, runShow } from "./playback.js";
-import type { Showcase } from "./showcase.js";
+import { createRenderer } from "./renderer.js";
 
 interface Props {
   env: EnvDefinition;
   policy: PolicyData | undefined;
-  showcase: Showcase;
+  display: DisplayConfig;
   onError(message: string): void;
 }
 
-/** What the guest is asked for: one of the legal moves or, with none, a new game. */
+/** Input that the human player is asked for: a legal move or, if `legal` is absent, a click to start a new game. */
 interface Prompt {
   readonly legal?: readonly boolean[];
   answer(choice: number): void;
@@ -27,36 +29,36 @@ interface Prompt {
 const TRACE_LENGTH = 200;
 const TRACED_NUMBERS = 8;
 
-/** The current policy at play, with what it chooses. */
-export function Stage({ env, policy, showcase, onError }: Props): VNode {
+/** Shows the current policy playing the environment, with its actions and their probabilities. */
+export function PlaybackView({ env, policy, display, onError }: Props): VNode {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [speed, setSpeed] = useState(1);
   const [seat, setSeat] = useState(-1);
   const [decision, setDecision] = useState<Decision>();
-  /** Recent observations, if the environment cannot draw itself. */
+  /** The recent observations, which are charted if the environment has no `render`. */
   const [trace, setTrace] = useState<{ step: number; values: number[] }[]>();
   const [episode, setEpisode] = useState<FinishedEpisode>();
   const [prompt, setPrompt] = useState<Prompt>();
-  const paint = useMemo(() => painterOf(env, policy), [env, policy]);
-  const latest = useRef({ policy, speed, paint });
-  latest.current = { policy, speed, paint };
+  const draw = useMemo(() => createRenderer(env, policy), [env, policy]);
+  const latest = useRef({ policy, speed, draw });
+  latest.current = { policy, speed, draw };
   const { actionSpace, players = 0 } = env;
-  const network = JSON.stringify(policy?.spec);
+  const specKey = JSON.stringify(policy?.spec);
 
   useEffect(() => {
     const stop = new AbortController();
     const ask = (legal?: boolean[]): Promise<number> =>
       new Promise<number>((answer) => setPrompt({ legal, answer })).finally(() => setPrompt(undefined));
     const audience: Audience = {
-      policy: () => (JSON.stringify(latest.current.policy?.spec) === network ? latest.current.policy : undefined),
-      pace: () => (showcase.pace ?? 30) * latest.current.speed,
+      policy: () => (JSON.stringify(latest.current.policy?.spec) === specKey ? latest.current.policy : undefined),
+      pace: () => (display.pace ?? 30) * latest.current.speed,
       onEpisode: setEpisode,
-      onFrame(copy, made) {
+      onFrame(copy, newDecision) {
         if (stop.signal.aborted) return;
-        if (made) setDecision(made);
+        if (newDecision) setDecision(newDecision);
         if (copy.render)
-          return latest.current.paint(canvas.current as HTMLCanvasElement, copy, seat < 0 ? undefined : seat);
-        const values = made?.observation.slice(0, TRACED_NUMBERS);
+          return latest.current.draw(canvas.current as HTMLCanvasElement, copy, seat < 0 ? undefined : seat);
+        const values = newDecision?.observation.slice(0, TRACED_NUMBERS);
         setTrace((old = []) =>
           values ? [...old.slice(1 - TRACE_LENGTH), { step: (old.at(-1)?.step ?? 0) + 1, values }] : old,
         );
@@ -69,10 +71,8 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
               ready: () => ask(),
               async move(copy: Env) {
                 const mask = copy.actionMask?.() as ArrayLike<unknown> | undefined;
-                return (
-                  actionSpace.start +
-                  (await ask(Array.from({ length: actionSpace.n }, (_, move) => !mask || !!mask[move])))
-                );
+                const legal = Array.from({ length: actionSpace.n }, (_, move) => !mask || !!mask[move]);
+                return actionSpace.start + (await ask(legal));
               },
             },
     };
@@ -81,10 +81,10 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
       (error) => stop.signal.aborted || onError(messageOf(error)),
     );
     return () => stop.abort();
-  }, [env, network, seat]);
+  }, [env, specKey, seat]);
 
-  const { board } = showcase;
-  const names = choiceNames(env, showcase);
+  const { board } = display;
+  const names = choiceNames(env, display);
   const moves = seat >= 0 && (
     <div
       class={board ? "board" : "row"}
@@ -128,30 +128,21 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
             </button>
           )}
           {players > 1 && actionSpace.type === "discrete" && (
-            <select
-              aria-label="Who plays"
+            <NumberSelect
+              label="Who plays"
               value={seat}
-              onChange={({ currentTarget }) => setSeat(Number(currentTarget.value))}
-            >
-              <option value={-1}>Watch it play itself</option>
-              {Array.from({ length: players }, (_, own) => (
-                <option key={own} value={own}>
-                  Play as player {own + 1}
-                </option>
-              ))}
-            </select>
+              choices={[-1, ...Array(players).keys()]}
+              describe={(choice) => (choice < 0 ? "Watch it play itself" : `Play as player ${choice + 1}`)}
+              onChange={setSeat}
+            />
           )}
-          <select
-            aria-label="Playback speed"
+          <NumberSelect
+            label="Playback speed"
             value={speed}
-            onChange={({ currentTarget }) => setSpeed(Number(currentTarget.value))}
-          >
-            {[0.25, 1, 4].map((factor) => (
-              <option key={factor} value={factor}>
-                {factor}× speed
-              </option>
-            ))}
-          </select>
+            choices={[0.25, 1, 4]}
+            describe={(factor) => `${factor}× speed`}
+            onChange={setSpeed}
+          />
         </div>
         {!board && moves}
         {seat < 0 && <ActionBars env={env} names={names} decision={decision} />}
@@ -163,7 +154,7 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
   );
 }
 
-function observationPlot(trace: readonly { step: number; values: number[] }[]): Parameters<typeof Chart>[0]["plot"] {
+function observationPlot(trace: readonly { step: number; values: number[] }[]): Plot {
   const x = trace.map(({ step }) => step);
   const lines = (trace[0]?.values ?? []).map((_, colour) => ({
     label: `${colour}`,

@@ -7,10 +7,10 @@ import { type PolicySolution, solvePolicy } from "../../tabular/bellman.js";
 import { isMdp, type Mdp } from "../../tabular/mdp.js";
 
 /** A larger maze takes too long to solve for each new policy, and its arrows would be too small to see. */
-const SOLVED_STATES = 900;
+const MAX_SOLVED_STATES = 900;
 
-/** Draws a copy on a blank canvas. A maze is overlaid with the policy and its exact values. */
-export function painterOf(
+/** Returns a function that clears a canvas and renders a copy on it. A maze also shows the policy and its values. */
+export function createRenderer(
   env: EnvDefinition,
   policy: PolicyData | undefined,
 ): (canvas: HTMLCanvasElement, copy: Env, viewer: number | undefined) => void {
@@ -30,11 +30,11 @@ export function painterOf(
 
 function solve(mdp: Mdp, policy: PolicyData | undefined): PolicySolution | undefined {
   try {
-    return mdp.model.states.length > SOLVED_STATES
+    return mdp.model.states.length > MAX_SOLVED_STATES
       ? undefined
       : solvePolicy(mdp, policy ? Policy.from(policy) : "uniform");
   } catch (error) {
-    // With no discount, a policy that can walk for ever has no values.
+    // With no discount, a policy that may never end an episode has no finite values.
     if (!(error instanceof PolicygradError)) throw error;
   }
 }

@@ -1,17 +1,17 @@
-// How the playground presents each built-in.
+// Sets how the playground displays each built-in environment.
 import type { Session } from "./session.js";
 
-export interface Showcase {
+export interface DisplayConfig {
   /** The name of each discrete action. */
   readonly actions?: readonly string[];
-  /** Calls of `step` that are shown in a second; 30 by default. */
+  /** The playback speed, in calls of `step` per second. The default is 30. */
   readonly pace?: number;
   readonly envOptions?: string;
-  /** The grid of a board's moves, and the board's width for its height. */
+  /** For a board game: the columns in the grid of move buttons, and the board's width divided by its height. */
   readonly board?: { readonly columns: number; readonly aspect: number };
 }
 
-const SHOWCASES: Record<string, Showcase> = {
+const DISPLAY_CONFIGS: Record<string, DisplayConfig> = {
   driving: { actions: ["Left", "Right", "Straight"] },
   cartpole: { actions: ["Push left", "Push right"], pace: 50 },
   acrobot: { actions: ["Clockwise", "Coast", "Anticlockwise"], pace: 15 },
@@ -26,6 +26,6 @@ const SHOWCASES: Record<string, Showcase> = {
   chase: { actions: ["→", "↗", "↑", "↖", "←", "↙", "↓", "↘"], pace: 20 },
 };
 
-export function showcaseOf(session: Session, env: string): Showcase {
-  return (!(session.own && env === session.env) && Object.hasOwn(SHOWCASES, env) && SHOWCASES[env]) || {};
+export function displayConfigOf(session: Session, env: string): DisplayConfig {
+  return (!(session.own && env === session.env) && Object.hasOwn(DISPLAY_CONFIGS, env) && DISPLAY_CONFIGS[env]) || {};
 }
