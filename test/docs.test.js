@@ -3,16 +3,16 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { kebabCase } from "../src/base/format.js";
 import { describeDefault } from "../src/cli/flags.js";
-import { optionGroups } from "../src/options/schema.js";
+import { optionGroups } from "../src/options/table.js";
 import { policygrad, ROOT, run, scratch } from "./support/command.js";
 
-// After a change to the schema, `npx vitest run test/docs.test.js --update` rewrites the tables.
-test("the options reference is that of the schema", async () => {
+// After a change to the table of options, `npx vitest run test/docs.test.js --update` rewrites the tables.
+test("the options reference is that of the table", async () => {
   const page = join(ROOT, "docs/options.md");
   const tables = Object.entries(optionGroups).map(([group, entries]) => {
-    const rows = Object.entries(entries).map(([name, { kind, help }]) => {
-      const flag = kind.placeholder
-        ? `--${kebabCase(name)} ${kind.placeholder.replaceAll("|", "\\|")}`
+    const rows = Object.entries(entries).map(([name, { type, help }]) => {
+      const flag = type.placeholder
+        ? `--${kebabCase(name)} ${type.placeholder.replaceAll("|", "\\|")}`
         : `--[no-]${kebabCase(name)}`;
       return `| \`${name}\` | \`${flag}\` | ${describeDefault(name)} | ${help} |\n`;
     });

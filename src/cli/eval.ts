@@ -9,8 +9,8 @@ import { isGymnasium } from "../node/envs/env-source.js";
 import { loadEnv } from "../node/envs/load-env.js";
 import { loadOpponent } from "../node/runs/opponent.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
+import { COMMON_DEFAULTS } from "../options/table.js";
 import { STEP_CAP } from "../rollout/collector.js";
-import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { addEnvFlags, type EnvFlags, HELP, readEnvFlags } from "./flags.js";
 import { formatMetrics, sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
@@ -62,17 +62,12 @@ async function run(path: string, { env: envFlag, opponent: opponentFlag, ...flag
 
   const { returns: _returns, ...result } = await evaluate({ ...settings, policy, opponent, env });
   if (json) return printJson("result", result);
-  print(
-    `${sanitize(env.name)}, ${formatCount(result.episodes)} episodes, ${settings.greedy ? "greedy" : "sampled"} actions`,
-  );
-  print(
-    `mean return ${formatWithError(result.meanReturn, result.standardError)} (standard error), mean length ${formatNumber(result.meanLength)}`,
-  );
-  const { winRate, drawRate = 0, lossRate = 0 } = result;
-  if (winRate !== undefined)
-    print(
-      `against ${sanitize(`${opponentFlag}`)}: won ${formatShare(winRate)}, drew ${formatShare(drawRate)}, lost ${formatShare(lossRate)}`,
-    );
+  const { episodes, meanReturn, standardError, meanLength, winRate, drawRate = 0, lossRate = 0 } = result;
+  print(`${sanitize(env.name)}, ${formatCount(episodes)} episodes, ${settings.greedy ? "greedy" : "sampled"} actions`);
+  const mean = formatWithError(meanReturn, standardError);
+  print(`mean return ${mean} (standard error), mean length ${formatNumber(meanLength)}`);
+  const [won, drew, lost] = [winRate ?? 0, drawRate, lossRate].map((rate) => formatShare(rate));
+  if (winRate !== undefined) print(`against ${sanitize(`${opponentFlag}`)}: won ${won}, drew ${drew}, lost ${lost}`);
   else if (seatsOf(env) > 1) print("It played every seat. For a match, add --opponent random.");
   if (typeof opponent === "object" && settings.greedy && !settings.randomOpening)
     print("Both sides were greedy, so a game with no luck was the same each time. Vary it with --random-opening 4.");

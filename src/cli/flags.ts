@@ -4,8 +4,9 @@ import { formatOption, kebabCase } from "../base/format.js";
 import { type EnvSource, isGymnasium, sourceOf } from "../node/envs/env-source.js";
 import { readEnvOptions } from "../options/env-options.js";
 import type { Options } from "../options/options.js";
-import { optionGroups, parseOptions } from "../options/schema.js";
-import { COMMON_DEFAULTS, overlay } from "../training/resolve-options.js";
+import { parseOptions } from "../options/schema.js";
+import { COMMON_DEFAULTS, type OptionEntry, optionGroups } from "../options/table.js";
+import { mergeOptions } from "../training/resolve-options.js";
 import { reserveStdout } from "./output.js";
 
 /** Help text that several commands share. */
@@ -43,13 +44,13 @@ export function addOptionFlags(command: Command, only?: Record<string, string | 
 /** Adds a flag for each option, or only for the keys of `only`. A value in `only` replaces the default in the help. */
 export function addSchemaFlags(command: Command, only?: Record<string, string | undefined>): Command {
   for (const [group, entries] of Object.entries(optionGroups)) {
-    for (const [name, { kind, help }] of Object.entries(entries)) {
+    for (const [name, { type, help }] of Object.entries<OptionEntry>(entries)) {
       if (only && !(name in only)) continue;
       const flag = kebabCase(name);
       const text = `${help} (default: ${only?.[name] ?? describeDefault(name)})`;
-      const option = new Option(kind.placeholder ? `--${flag} <${kind.placeholder}>` : `--${flag}`, text);
+      const option = new Option(type.placeholder ? `--${flag} <${type.placeholder}>` : `--${flag}`, text);
       command.addOption(option.helpGroup(`${group}:`));
-      if (!kind.placeholder) command.addOption(new Option(`--no-${flag}`).hideHelp());
+      if (!type.placeholder) command.addOption(new Option(`--no-${flag}`).hideHelp());
     }
   }
   return command;
@@ -58,7 +59,7 @@ export function addSchemaFlags(command: Command, only?: Record<string, string | 
 /** Reads the options from the `--config` file and the flags. Flags override the file. */
 export async function readOptionFlags({ config, ...flags }: { config?: string }): Promise<Options> {
   const fromFile = config === undefined ? {} : (await import("../node/files/option-file.js")).readOptionFile(config);
-  return overlay(fromFile, parseOptions(flags));
+  return mergeOptions(fromFile, parseOptions(flags));
 }
 
 export interface EnvFlags {

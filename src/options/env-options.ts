@@ -22,10 +22,10 @@ export async function readEnvOptions(
   return Object.fromEntries(entries);
 }
 
-/** Quoted text, a parenthesis, or a word that is a whole value: one that only punctuation surrounds. */
+/** Matches a quoted string, a parenthesis, or a bare word that has only punctuation on both sides. */
 const TOKEN = /"(?:\\.|[^"\\])*"|'[^']*'|[()]|(?<=(?:^|[[({,:])\s*)[-+.\w]+(?=\s*(?:[\])},]|$))/g;
 
-/** JSON has no tuples and cannot tell 1.0 from 1, so they become `{ $tuple }` and `{ $float }`, which Python reads back. */
+/** JSON has no tuples and cannot tell 1.0 from 1, so this marks them as `{ $tuple }` and `{ $float }` for Python. */
 export function markPythonTypes(text: string): string {
   if (!/^\s*([[({]|[-+.\w]+\s*$)/.test(text)) return text;
   return text.replace(TOKEN, (token) => {

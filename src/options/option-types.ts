@@ -1,89 +1,101 @@
-// The kinds of value that an option takes. Each also reads the text that a person types for it, in a flag or a file.
+// The types of value that an option can take. Each type also parses its value from text, as typed in a flag or a file.
 import * as z from "zod/mini";
 import { isList } from "../base/errors.js";
 
-export interface OptionType {
-  readonly schema: z.ZodMiniType;
-  /** What a value must be, to end the sentence "it must be …". */
+/** A constant, or a straight line from the start of a run to its end. */
+export type Schedule = number | { readonly from: number; readonly to: number };
+
+export interface OptionType<Value = unknown> {
+  /** A zod schema. Its type is written out so that the published declarations do not import zod. */
+  readonly schema: { safeParse(value: unknown): { success: true; data: Value } | { success: false } };
+  /** Describes a valid value. It completes the error message "it must be …". */
   readonly expected: string;
-  /** How help shows the value; absent for a switch. */
+  /** The value's placeholder in the help text. A boolean flag has none. */
   readonly placeholder?: string;
 }
 
 const NUMBER = /^[-+]?(\d+(_\d+)*\.?(\d+(_\d+)*)?|\.\d+)(e[-+]?\d+)?$/i;
 
-/** Reads `1e6`, `3e-4` and `1_000_000`. Other text stays text, for the schema to refuse. */
+/** Reads `1e6`, `3e-4` and `1_000_000`. Any other text is returned unchanged, so that the schema rejects it. */
 export function readNumber(text: string): number | string {
   const plain = text.trim().replace("−", "-");
   return NUMBER.test(plain) ? Number(plain.replaceAll("_", "")) : text;
 }
 
-function typed(read: (text: string) => unknown, schema: z.ZodMiniType): z.ZodMiniType {
+const zodOf = <Value>({ schema }: OptionType<Value>): z.ZodMiniType<Value> => schema as z.ZodMiniType<Value>;
+
+/** Returns a schema that converts a string with `read` before it validates. */
+function fromText<Value>(read: (text: string) => unknown, schema: z.ZodMiniType<Value>): z.ZodMiniType<Value> {
   return z.pipe(
     z.transform((value: unknown) => (typeof value === "string" ? read(value) : value)),
     schema,
   );
 }
 
-export function number(expected: string, accepts: (value: number) => boolean): OptionType {
-  return { schema: typed(readNumber, z.number().check(z.refine(accepts))), expected, placeholder: "number" };
+export function number(expected: string, accepts: (value: number) => boolean): OptionType<number> {
+  return { schema: fromText(readNumber, z.number().check(z.refine(accepts))), expected, placeholder: "number" };
 }
 
-export function whole(least: number, most = Number.MAX_SAFE_INTEGER): OptionType {
+export function whole(least: number, most = Number.MAX_SAFE_INTEGER): OptionType<number> {
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
-  const { schema, expected } = number(
+  const integer = number(
     `a whole number ${range}`,
     (value) => Number.isInteger(value) && value >= least && value <= most,
   );
-  // 20,000 is how a count is printed.
+  // Counts are printed with commas, as in 20,000, so that form is accepted too.
   const ungroup = (text: string): string => (/^[1-9]\d{0,2}(,\d{3})+$/.test(text) ? text.replaceAll(",", "") : text);
-  return { schema: typed(ungroup, schema), expected, placeholder: "n" };
+  return { schema: fromText(ungroup, zodOf(integer)), expected: integer.expected, placeholder: "n" };
 }
 
-export const anyNumber: OptionType = number("a number", () => true);
-export const positive: OptionType = number("a number above 0", (value) => value > 0);
-export const nonNegative: OptionType = number("a number of at least 0", (value) => value >= 0);
-export const fraction: OptionType = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);
+export const anyNumber: OptionType<number> = number("a number", () => true);
+export const positive: OptionType<number> = number("a number above 0", (value) => value > 0);
+export const nonNegative: OptionType<number> = number("a number of at least 0", (value) => value >= 0);
+export const fraction: OptionType<number> = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);
 
-/** A constant, or a line between two ends. A line may end at 0 even where a constant 0 would make no sense. */
-export function schedule(constant: OptionType, end: OptionType = constant): OptionType {
+/** A constant, or `{ from, to }`. The ends have their own type, since one may be 0 where a constant may not. */
+export function schedule(constant: OptionType<number>, end = constant): OptionType<Schedule> {
   const read = (text: string): unknown => {
     const [from, to, extra] = text.split("..");
     return to === undefined || extra !== undefined || to.startsWith(".") ? text : { from, to };
   };
   return {
-    schema: typed(read, z.union([constant.schema, z.strictObject({ from: end.schema, to: end.schema })])),
+    schema: fromText(read, z.union([zodOf(constant), z.strictObject({ from: zodOf(end), to: zodOf(end) })])),
     expected: `${constant.expected}, or a schedule { from, to }, typed as from..to`,
     placeholder: "x|x..y",
   };
 }
 
-export function oneOf(...names: [string, ...string[]]): OptionType {
-  const schema = typed((text) => text.trim().toLowerCase(), z.enum(names));
+export function oneOf<Name extends string>(...names: Name[]): OptionType<Name> {
+  const schema = fromText((text) => text.trim().toLowerCase(), z.enum(names));
   return { schema, expected: names.map((name) => `"${name}"`).join(" or "), placeholder: names.join("|") };
 }
 
-export function orWord(word: string, { schema, expected, placeholder }: OptionType): OptionType {
+export function orWord<Word extends string, Value>(word: Word, type: OptionType<Value>): OptionType<Word | Value> {
   return {
-    schema: z.union([oneOf(word).schema, schema]),
-    expected: `${expected}, or "${word}"`,
-    placeholder: `${placeholder}|${word}`,
+    schema: z.union([zodOf(oneOf(word)), zodOf(type)]),
+    expected: `${type.expected}, or "${word}"`,
+    placeholder: `${type.placeholder}|${word}`,
   };
 }
 
-export const flag: OptionType = {
-  schema: typed(
+export const flag: OptionType<boolean> = {
+  schema: fromText(
     (text) => (/^(true|yes|on)$/i.test(text) ? true : /^(false|no|off)$/i.test(text) ? false : text),
     z.boolean(),
   ),
   expected: "true or false",
 };
 
-/** Typed as `1,2` or `[1, 2]`, or as `none` when it is empty. */
-export function listOf(item: OptionType, most: number, expected: string, placeholder: string): OptionType {
+/** A list of at most `most` items. As text it is `1,2` or `[1, 2]`, and an empty list is `none`. */
+export function listOf<Item>(
+  item: OptionType<Item>,
+  most: number,
+  expected: string,
+  placeholder: string,
+): OptionType<readonly Item[]> {
   const read = (value: unknown): unknown => {
     if (typeof value !== "string") return isList(value) ? Array.from(value) : [value];
     return /^(none|\[\])$/i.test(value) ? [] : value.replace(/^\[(.*)\]$/, "$1").split(",");
   };
-  return { schema: z.pipe(z.transform(read), z.array(item.schema).check(z.maxLength(most))), expected, placeholder };
+  return { schema: z.pipe(z.transform(read), z.array(zodOf(item)).check(z.maxLength(most))), expected, placeholder };
 }

@@ -1,83 +1,27 @@
-/** A constant, or a straight line from the start of a run to its end. */
-export type Schedule = number | { readonly from: number; readonly to: number };
+import type { OptionType, Schedule } from "./option-types.js";
+import type { OptionsWith, OptionTable } from "./table.js";
 
-export type AlgorithmName = "ppo" | "a2c" | "reinforce";
-export type Activation = "tanh" | "relu";
-export type Backend = "portable" | "fma" | "blas";
+export type { Schedule };
+
+type Values = {
+  [Name in keyof OptionTable]: OptionTable[Name]["type"] extends OptionType<infer Value> ? Value : never;
+};
+/** The options that some runs lack. `steps` and `learningRate` have no common default, but each algorithm has its own. */
+type OptionalName = Exclude<OptionsWith<{ default: undefined } | { whyUnused: unknown }>, "steps" | "learningRate">;
 
 /** Every option of a run, with the defaults filled in. `docs/options.md` describes each. */
-export interface ResolvedOptions {
-  algorithm: AlgorithmName;
-  steps: number;
-  seed: number;
-  stopAt: number | "none";
-  preset: "textbook" | "none";
+export interface ResolvedOptions extends Omit<Values, OptionalName>, Partial<Pick<Values, OptionalName>> {}
 
-  envs: number;
-  rolloutSteps?: number;
-  episodesPerUpdate?: number | "auto";
-  epochs?: number;
-  minibatchSize?: number;
-
-  gamma: Schedule;
-  lambda?: Schedule;
-  returns?: "total" | "to-go";
-  baseline?: "none" | "mean" | "value";
-  discountGradient: boolean;
-  normalizeAdvantages: boolean;
-
-  optimizer: "adam" | "sgd";
-  learningRate: Schedule;
-  clipRange?: Schedule | "none";
-  targetKl?: Schedule | "none";
-  entropyCoefficient: Schedule;
-  valueCoefficient?: Schedule;
-  maxGradientNorm: Schedule | "none";
-
-  hidden: readonly number[];
-  memory: number;
-  memorySteps?: number;
-  activation: Activation;
-  bias: boolean;
-  actionRepeat: number;
-  initialParameters?: readonly number[];
-  std?: number;
-  learnStd?: boolean;
-  scaleActions?: boolean;
-  normalizeObservations: boolean;
-  normalizeRewards: boolean;
-
-  poolSize?: number;
-  poolShare?: number;
-  anchor?: number;
-  opponentShare?: number;
-  randomOpening?: number;
-
-  evalEvery: number | "auto" | "none";
-  evalEpisodes: number | "auto";
-  snapshots: number;
-  checkpointEvery: number | "auto";
-
-  backend: Backend | "auto";
-  threads: number | "auto";
-  workers: number;
-  stepTimeout: number | "none";
-}
+export type AlgorithmName = Values["algorithm"];
+export type Activation = Values["activation"];
+export type Backend = Exclude<Values["backend"], "auto">;
 
 /** The options of a run, as a user gives them. */
 export type Options = Partial<ResolvedOptions>;
 
-/** The options that may follow a schedule, at one moment of a run. A limit that is off is infinite. */
-export interface Coefficients {
-  gamma: number;
-  lambda: number;
-  learningRate: number;
-  clipRange: number;
-  targetKl: number;
-  entropyCoefficient: number;
-  valueCoefficient: number;
-  maxGradientNorm: number;
-}
+type ScheduledName = { [Name in keyof Values]: Schedule extends Values[Name] ? Name : never }[keyof Values];
+/** The values of the options that can follow a schedule, at one step of a run. A limit of "none" is `Infinity`. */
+export type Coefficients = Record<ScheduledName, number>;
 
 export function coefficientsAt(options: ResolvedOptions, steps: number): Coefficients {
   const progress = Math.min(steps / options.steps, 1);

@@ -10,8 +10,9 @@ import type { Crowd } from "../evaluation/probes.js";
 import { checksumOf } from "../formats/checksum.js";
 import { anyNumber, flag, listOf, whole } from "../options/option-types.js";
 import type { Options, ResolvedOptions } from "../options/options.js";
-import { optionEntries, parseOptions, parseSettings, parseValue, seedType } from "../options/schema.js";
-import { overlay, resolveOptions } from "../training/resolve-options.js";
+import { parseOptions, parseSettings, parseValue } from "../options/schema.js";
+import { optionEntries, seedType } from "../options/table.js";
+import { mergeOptions, resolveOptions } from "../training/resolve-options.js";
 
 type Distribution<Value = unknown> =
   { uniform: readonly [number, number] } | { logUniform: readonly [number, number] } | { choice: readonly Value[] };
@@ -85,16 +86,13 @@ export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: C
 }
 
 export function describeOptions(options: Options): string {
-  return (
-    Object.entries(options)
-      .map(([name, value]) => `${name} ${formatOption(value)}`)
-      .join(", ") || "the base options"
-  );
+  const parts = Object.entries(options).map(([name, value]) => `${name} ${formatOption(value)}`);
+  return parts.join(", ") || "the base options";
 }
 
 function candidateOf(base: Options, varied: Options, env: EnvDefinition, crowd: Crowd | undefined): Candidate {
   try {
-    const options = overlay(base, varied);
+    const options = mergeOptions(base, varied);
     return { varied, options, resolved: resolveOptions(options, env, { crowd }) };
   } catch (error) {
     throw new UsageError(`With ${describeOptions(varied)}: ${messageOf(error)}`);
@@ -153,5 +151,5 @@ function draw(name: keyof Options, distribution: unknown, sample: number): unkno
     kind === "uniform" ? random.uniform(low, high) : Math.exp(random.uniform(logarithm(low), logarithm(high)));
   const value = Math.max(low, Math.min(high, Number(drawn.toPrecision(4))));
   // An option that rejects the fractional value takes whole numbers.
-  return optionEntries[name].kind.schema.safeParse(value).success ? value : Math.round(value);
+  return optionEntries[name].type.schema.safeParse(value).success ? value : Math.round(value);
 }

@@ -1,4 +1,4 @@
-// The defaults that follow the size of a task: how a batch is cut, and how many steps a run takes.
+// The defaults that depend on the size of a task: the size of a batch, and the number of steps in a run.
 
 import { algorithms } from "../algorithms/index.js";
 import type { EnvDefinition } from "../environment/contract.js";
@@ -7,50 +7,51 @@ import type { Options, ResolvedOptions, Schedule } from "../options/options.js";
 
 /** The algorithms' own defaults suit a batch of up to this many decisions. */
 const LARGE_BATCH = 8192;
-/** GAE needs steps to look ahead. A rollout is shorter than this only if the episodes are, or `steps` leaves no room. */
-const LEAST_ROLLOUT_STEPS = 32;
-const MOST_MINIBATCHES = 16;
+/** GAE needs steps to look ahead. A rollout is shorter only if episodes are shorter, or if `steps` is too low. */
+const MIN_ROLLOUT_STEPS = 32;
+const MAX_MINIBATCHES = 16;
 const SMALL_BATCH = 2048;
-const MOST_RATE_FACTOR = 4;
-/** Each copy of a wide run gets to play at least this many episodes, up to this length. */
-const LEAST_EPISODES_EACH = 3;
-const LONGEST_EPISODE = 1000;
+const MAX_RATE_FACTOR = 4;
+/** With large batches, a run is long enough for each copy to play this many episodes of up to `MAX_EPISODE_LENGTH`. */
+const MIN_EPISODES_EACH = 3;
+const MAX_EPISODE_LENGTH = 1000;
 
-const USUAL_EPISODES = 16;
+const DEFAULT_EPISODES = 16;
 /** The mean baseline needs another episode to compare with. */
-const LEAST_EPISODES = 2;
-const LEAST_DECISIONS = 512;
+const MIN_EPISODES = 2;
+const MIN_DECISIONS = 512;
 
 /**
  * Where many copies or characters make a batch large, this shortens the rollouts, widens the minibatches and lengthens
  * the run, so that there are still enough updates to learn. It changes none of the options in `fixed`.
  */
-export function fitToSize(options: ResolvedOptions, fixed: Options, env: EnvDefinition, crowd: Crowd): Options {
+export function scaleToBatchSize(options: ResolvedOptions, fixed: Options, env: EnvDefinition, crowd: Crowd): Options {
   const { leastUpdates } = algorithms[options.algorithm];
   const { envs, rolloutSteps, episodesPerUpdate, minibatchSize } = options;
-  const width = envs * crowd.characters;
+  // The number of decisions in one step of all the copies.
+  const perStep = envs * crowd.characters;
   const fitted: Options = {};
   let batch: number;
   if (rolloutSteps) {
-    if (width * rolloutSteps <= LARGE_BATCH) return {};
-    const lookAhead = options.memory > 0 ? (options.memorySteps ?? 0) : LEAST_ROLLOUT_STEPS;
+    if (perStep * rolloutSteps <= LARGE_BATCH) return {};
+    const lookAhead = options.memory > 0 ? (options.memorySteps ?? 0) : MIN_ROLLOUT_STEPS;
     const least = Math.min(lookAhead, env.maxSteps ?? Infinity);
-    const affordable = Math.max(2, (fixed.steps ?? Infinity) / (leastUpdates * width));
-    fitted.rolloutSteps = Math.ceil(Math.min(rolloutSteps, Math.max(least, LARGE_BATCH / width), affordable));
-    batch = width * (fixed.rolloutSteps ?? fitted.rolloutSteps);
-    const episodes = LEAST_EPISODES_EACH * width * Math.min(env.maxSteps ?? crowd.length, LONGEST_EPISODE);
+    const affordable = Math.max(2, (fixed.steps ?? Infinity) / (leastUpdates * perStep));
+    fitted.rolloutSteps = Math.ceil(Math.min(rolloutSteps, Math.max(least, LARGE_BATCH / perStep), affordable));
+    batch = perStep * (fixed.rolloutSteps ?? fitted.rolloutSteps);
+    const episodes = MIN_EPISODES_EACH * perStep * Math.min(env.maxSteps ?? crowd.length, MAX_EPISODE_LENGTH);
     fitted.steps = Math.max(options.steps, leastUpdates * batch, episodes);
   } else {
-    const episodes = typeof episodesPerUpdate === "number" ? episodesPerUpdate : LEAST_EPISODES;
+    const episodes = typeof episodesPerUpdate === "number" ? episodesPerUpdate : MIN_EPISODES;
     batch = episodes * crowd.characters * crowd.length;
     if (batch <= LARGE_BATCH) return {};
     fitted.steps = Math.max(options.steps, leastUpdates * batch);
   }
   fitted.steps = Math.ceil(fitted.steps);
-  if (minibatchSize) fitted.minibatchSize = Math.max(minibatchSize, Math.ceil(batch / MOST_MINIBATCHES));
-  // With one gradient step for each batch there are few of them, but each is far less noisy, and so can be longer.
+  if (minibatchSize) fitted.minibatchSize = Math.max(minibatchSize, Math.ceil(batch / MAX_MINIBATCHES));
+  // One gradient step per batch makes few steps, but each is far less noisy, so the learning rate can rise.
   else if (options.optimizer === "adam")
-    fitted.learningRate = scaled(options.learningRate, Math.min(Math.sqrt(batch / SMALL_BATCH), MOST_RATE_FACTOR));
+    fitted.learningRate = scaled(options.learningRate, Math.min(Math.sqrt(batch / SMALL_BATCH), MAX_RATE_FACTOR));
   return Object.fromEntries(Object.entries(fitted).filter(([name]) => !(name in fixed)));
 }
 
@@ -59,18 +60,18 @@ function scaled(schedule: Schedule, factor: number): Schedule {
 }
 
 /**
- * How many whole episodes the next batch has, given the mean decisions in a trajectory and in an episode of the last.
- * "auto" is 16. It is more if they are so short that the gradient would be noisy, and fewer if they are so long that the
- * run would have few updates.
+ * Returns the number of episodes for the next batch. The two sizes are the last batch's mean number of decisions in one
+ * seat's trajectory and in a whole episode. "auto" gives 16 episodes: more if they are so short that the gradient would
+ * be noisy, and fewer if they are so long that the run would have few updates.
  */
 export function episodesInBatch(options: ResolvedOptions, trajectorySize: number, episodeSize: number): number {
   if (typeof options.episodesPerUpdate === "number") return options.episodesPerUpdate;
-  const wanted = Math.max(USUAL_EPISODES, Math.round(LEAST_DECISIONS / trajectorySize));
+  const wanted = Math.max(DEFAULT_EPISODES, Math.round(MIN_DECISIONS / trajectorySize));
   const largest = Math.max(LARGE_BATCH, options.steps / algorithms[options.algorithm].leastUpdates);
-  return Math.max(LEAST_EPISODES, Math.min(wanted, Math.floor(largest / episodeSize)));
+  return Math.max(MIN_EPISODES, Math.min(wanted, Math.floor(largest / episodeSize)));
 }
 
-/** A guess at the decisions in an episode, before any has been played. */
-export function expectedEpisodeSize({ agents, maxSteps = LONGEST_EPISODE }: EnvDefinition): number {
+/** Estimates the number of decisions in an episode, before any has been played. */
+export function expectedEpisodeSize({ agents, maxSteps = MAX_EPISODE_LENGTH }: EnvDefinition): number {
   return agents ? agents * maxSteps : 1;
 }

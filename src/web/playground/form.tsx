@@ -3,7 +3,7 @@ import { algorithms } from "../../algorithms/index.js";
 import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
 import type { Options } from "../../options/options.js";
-import { optionEntries } from "../../options/schema.js";
+import { optionEntries } from "../../options/table.js";
 import type { Session } from "./session.js";
 import { type Settings, settingsFor } from "./settings.js";
 
