@@ -26,15 +26,13 @@ async function run(name: string, flags: EnvFlags & Omit<CheckRequest, "env">): P
   if (!ok) process.exitCode = 1;
   if (json) return printJson("result", result);
 
-  print(
-    `${sanitize(env.name)}: observations ${sanitize(describeSpace(env.observationSpace))}, actions ${sanitize(describeSpace(env.actionSpace))}`,
-  );
+  const [observations, actions] = [env.observationSpace, env.actionSpace].map((space) => describeSpace(space));
+  print(sanitize(`${env.name}: observations ${observations}, actions ${actions}`));
   if (stepsPerSecond !== null)
     print(`Speed: ${formatCount(stepsPerSecond)} steps/s on one copy, over ${formatCount(steps)} steps.`);
   if (meanReturn !== null) {
-    print(
-      `A random policy: return ${formatWithError(meanReturn, standardError ?? 0)}, length ${formatNumber(meanLength)}, over ${episodes} episodes.`,
-    );
+    const mean = formatWithError(meanReturn, standardError ?? 0);
+    print(`A random policy: return ${mean}, length ${formatNumber(meanLength)}, over ${episodes} episodes.`);
   }
   if (typeof result.competitive === "boolean")
     print(

@@ -55,18 +55,14 @@ async function run(name: string, { batches, seeds, out, ...flags }: Flags): Prom
 }
 
 function describeCurves({ curves, seeds, score }: Comparison): string {
-  const values = curves.flatMap(({ points }) => points.map(({ value }) => value));
-  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const values = curves.map(({ points }) => points.map(({ value }) => value));
+  const [low, high] = [Math.min(...values.flat()), Math.max(...values.flat())];
   const shown = [0, 4, 9];
   const table = formatTable([
     ["method", "curve", ...shown.map((mark) => `${formatCount(curves[0].points[mark].steps)} steps`)],
-    ...curves.map(({ name, points }) => [
+    ...curves.map(({ name, points }, index) => [
       name,
-      drawSparkline(
-        points.map(({ value }) => value),
-        low,
-        high,
-      ),
+      drawSparkline(values[index], low, high),
       ...shown.map((mark) => withError(points[mark])),
     ]),
   ]);

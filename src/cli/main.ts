@@ -31,30 +31,26 @@ const program = new Command("policygrad")
   )
   .configureOutput({ outputError: (text, write) => write(redactPasswords(text)) })
   .exitOverride();
-for (const add of [
-  addTrain,
-  addEval,
-  addResume,
-  addExport,
-  addCheck,
-  addEnvs,
-  addSolve,
-  addCompare,
-  addPlay,
-  addReport,
-  addSweep,
-  addWorker,
-])
-  add(program);
+addTrain(program);
+addEval(program);
+addResume(program);
+addExport(program);
+addCheck(program);
+addEnvs(program);
+addSolve(program);
+addCompare(program);
+addPlay(program);
+addReport(program);
+addSweep(program);
+addWorker(program);
 
 /** Prints a failure, and returns its exit status. A stack is shown only for errors in the user's code, and for our bugs. */
 function reportError(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  if (!(error instanceof PolicygradError)) console.error(error);
-  else
-    console.error(
-      `error: ${redactPasswords(error.message)}${error.cause instanceof Error ? `\n\n${error.cause.stack}` : ""}`,
-    );
+  if (error instanceof PolicygradError) {
+    const stack = error.cause instanceof Error ? `\n\n${error.cause.stack}` : "";
+    console.error(`error: ${redactPasswords(error.message)}${stack}`);
+  } else console.error(error);
   return error instanceof UsageError ? 2 : 1;
 }
 

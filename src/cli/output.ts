@@ -30,8 +30,7 @@ export function printJson(type: string, fields: object): void {
 
 /** Exits once the output has drained, even if an environment left a timer or a socket open. */
 export async function flushAndExit(): Promise<never> {
-  await Promise.all(
-    [write, process.stderr.write.bind(process.stderr)].map((send) => new Promise((resolve) => send("", resolve))),
-  );
+  const writers = [write, process.stderr.write.bind(process.stderr)];
+  await Promise.all(writers.map((send) => new Promise((resolve) => send("", resolve))));
   process.exit();
 }

@@ -33,11 +33,9 @@ async function run(path: string, { json, ...flags }: Flags): Promise<void> {
   const { signal } = onInterrupt();
   const onTrial: SweepRequest["onTrial"] = (trial) => {
     const { done, total, varied, seed, score = null, error } = trial;
-    if (json) printJson("trial", trial);
-    else
-      print(
-        `${done}/${total}  ${describeOptions(varied)}, seed ${seed}: ${error === undefined ? formatNumber(score) : `failed: ${sanitize(error)}`}`,
-      );
+    if (json) return printJson("trial", trial);
+    const outcome = error === undefined ? formatNumber(score) : `failed: ${sanitize(error)}`;
+    print(`${done}/${total}  ${describeOptions(varied)}, seed ${seed}: ${outcome}`);
   };
   const request = readSweepFile(path);
   const result = await sweep({ ...request, ...flags, onTrial, signal }).catch((error) => {

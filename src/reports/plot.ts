@@ -45,6 +45,12 @@ export const FIELDS: Readonly<Record<string, readonly [title: string, axis: stri
   stepsPerSecond: ["Speed", "Steps per second"],
 };
 
+/** Returns the chart of a field of the progress log, which may be one of the environment's metrics. */
+export function fieldPlot(field: string, lines: readonly Line[]): Plot {
+  const [title, yLabel] = FIELDS[field] ?? [field.replace("metrics.", ""), "Mean"];
+  return { title, xLabel: "Steps", yLabel, lines };
+}
+
 /** Returns the names of the settings whose values differ between the records. */
 export function differences(settings: readonly Readonly<Record<string, string>>[]): string[] {
   const names = [...new Set(settings.flatMap((one) => Object.keys(one)))];

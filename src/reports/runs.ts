@@ -1,7 +1,7 @@
 import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
 import { acrossRuns, condense } from "./curves.js";
 import type { ReportDocument, ReportSection } from "./document.js";
-import { type Columns, differences, FIELDS, type Plot } from "./plot.js";
+import { type Columns, differences, FIELDS, fieldPlot, type Plot } from "./plot.js";
 
 export interface LoggedRun {
   readonly name: string;
@@ -59,37 +59,25 @@ export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
 export function curveSections(groups: readonly Group[]): ReportSection[] {
   const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MAX_POINTS)));
   const plotOf = (field: string): Plot[] => {
-    const [title, yLabel] = FIELDS[field] ?? [field.replace("metrics.", ""), "Mean"];
     const lines = groups.flatMap(({ label }, colour) => {
       const curve = acrossRuns(logs[colour], field);
       return curve ? [{ label, colour, ...curve }] : [];
     });
-    return lines.length > 0 ? [{ title, xLabel: "Steps", yLabel, lines }] : [];
+    return lines.length > 0 ? [fieldPlot(field, lines)] : [];
   };
   const metrics = [...new Set(logs.flat().flatMap(Object.keys))].filter((name) => name.startsWith("metrics."));
   const banded = groups.some(({ runs }) => runs.length > 1);
+  const bandNote = "A line is the mean over seeds, and its band runs from the lowest seed to the highest.";
+  const metricsNote = `The first ${MAX_METRICS} of ${metrics.length}. progress.csv has the rest.`;
+  const diagnostics = Object.keys(FIELDS).filter((field) => !OUTCOMES.includes(field));
   return [
-    {
-      heading: "Learning",
-      note: banded
-        ? "A line is the mean over seeds, and its band runs from the lowest seed to the highest."
-        : undefined,
-      plots: OUTCOMES.flatMap(plotOf),
-    },
+    { heading: "Learning", note: banded ? bandNote : undefined, plots: OUTCOMES.flatMap(plotOf) },
     {
       heading: "The environment's metrics",
-      note:
-        metrics.length > MAX_METRICS
-          ? `The first ${MAX_METRICS} of ${metrics.length}. progress.csv has the rest.`
-          : undefined,
+      note: metrics.length > MAX_METRICS ? metricsNote : undefined,
       plots: metrics.slice(0, MAX_METRICS).flatMap(plotOf),
     },
-    {
-      heading: "Diagnostics",
-      plots: Object.keys(FIELDS)
-        .filter((field) => !OUTCOMES.includes(field))
-        .flatMap(plotOf),
-    },
+    { heading: "Diagnostics", plots: diagnostics.flatMap(plotOf) },
   ].filter(({ plots }) => plots.length > 0);
 }
 

@@ -28,11 +28,8 @@ const RESAMPLES = 2000;
 /** The mean without the lowest and the highest quarter, each rounded down. */
 export function interquartileMean(scores: readonly number[]): number {
   const cut = Math.floor(scores.length / 4);
-  return mean(
-    Float64Array.from(scores)
-      .sort()
-      .subarray(cut, scores.length - cut),
-  );
+  const sorted = Float64Array.from(scores).sort();
+  return mean(sorted.subarray(cut, scores.length - cut));
 }
 
 /** The middle 95% of the interquartile means of the scores, resampled with replacement. */

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { type Columns, differences, FIELDS, type Plot } from "../../reports/plot.js";
+import { type Columns, differences, fieldPlot, type Plot } from "../../reports/plot.js";
 import { Chart, Legend } from "../common/chart.js";
 import type { ChartedRun } from "./use-training.js";
 
@@ -17,17 +17,12 @@ export function Curves({ runs, followed, onClearEarlierRuns }: Props): VNode {
     return { label: [`Run ${number}`, ...own].join(", "), colour: number - (followed ? 0 : 1), columns };
   });
   const all = followed ? [{ ...followed, colour: 0 }, ...labelled] : labelled;
-  const plotOf = (field: string): Plot => ({
-    title: FIELDS[field][0],
-    yLabel: FIELDS[field][1],
-    xLabel: "Steps",
-    lines: all.map(({ label, colour, columns: { steps = [], [field]: y = steps.map(() => null) } }) => ({
-      label,
-      colour,
-      x: steps as number[],
-      y,
-    })),
-  });
+  const plotOf = (field: string): Plot => {
+    const lines = all.map(({ columns: { steps = [], [field]: y }, ...line }) => {
+      return { ...line, x: steps as number[], y: y ?? steps.map(() => null) };
+    });
+    return fieldPlot(field, lines);
+  };
   // In competitive self-play the return stays near zero, so the rating is charted instead.
   const rated = all.some(({ columns }) => columns.rating?.some((rating) => rating !== null));
   return (

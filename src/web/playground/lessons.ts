@@ -39,21 +39,11 @@ export async function computeMazeLesson(): Promise<MazeLesson> {
     const returns = rewardToGo(episode.rewards, agent);
     const steps = episode.actions.map((action, step) => {
       const { loss, gradient } = agent.surrogate([episode], [returns.map((value, at) => (at <= step ? value : 0))]);
-      return {
-        state: episode.observations[step],
-        action,
-        reward: episode.rewards[step],
-        return: returns[step],
-        loss,
-        gradient: [...gradient],
-      };
+      const [state, reward] = [episode.observations[step], episode.rewards[step]];
+      return { state, action, reward, return: returns[step], loss, gradient: [...gradient] };
     });
-    return {
-      mdp,
-      steps,
-      before: solvePolicy(mdp),
-      after: solvePolicy(mdp, softmaxTable(mdp, steps[steps.length - 1].gradient)),
-    };
+    const updated = softmaxTable(mdp, steps[steps.length - 1].gradient);
+    return { mdp, steps, before: solvePolicy(mdp), after: solvePolicy(mdp, updated) };
   });
 }
 

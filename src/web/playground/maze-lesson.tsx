@@ -43,7 +43,7 @@ export function MazeLesson(): VNode | null {
           0.95. Arrows show the policy, and each cell's shade and figure its value.
         </p>
       </div>
-      <div class="halves lesson">
+      <div class="halves">
         <div class="screen">
           <canvas ref={canvas} width={800} height={600} role="img" aria-label="The 2 by 2 maze" />
         </div>

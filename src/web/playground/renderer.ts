@@ -29,10 +29,9 @@ export function createRenderer(
 }
 
 function solve(mdp: Mdp, policy: PolicyData | undefined): PolicySolution | undefined {
+  if (mdp.model.states.length > MAX_SOLVED_STATES) return undefined;
   try {
-    return mdp.model.states.length > MAX_SOLVED_STATES
-      ? undefined
-      : solvePolicy(mdp, policy ? Policy.from(policy) : "uniform");
+    return solvePolicy(mdp, policy ? Policy.from(policy) : "uniform");
   } catch (error) {
     // With no discount, a policy that may never end an episode has no finite values.
     if (!(error instanceof PolicygradError)) throw error;

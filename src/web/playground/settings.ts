@@ -11,11 +11,8 @@ export interface Settings extends Record<string, string> {
 
 export function settingsFor(session: Session, env = session.env ?? "driving"): Settings {
   if (env !== session.env || !session.run) return { env, envOptions: displayConfigOf(session, env).envOptions ?? "" };
-  return {
-    ...Object.fromEntries(Object.entries(session.options ?? {}).filter(([, value]) => value)),
-    env,
-    envOptions: "",
-  };
+  const options = Object.entries(session.options ?? {}).filter(([, value]) => value);
+  return { ...Object.fromEntries(options), env, envOptions: "" };
 }
 
 export function readUrl(session: Session): Settings {

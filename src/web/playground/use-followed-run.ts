@@ -19,12 +19,11 @@ export function useFollowedRun({ run }: Session): { columns: Columns; policy?: P
       seen = version;
     };
     // If the server cannot be reached, the page keeps the last data and tries again.
-    const follow = (): unknown =>
-      open &&
-      poll()
-        .catch(() => {})
-        .then(() => setTimeout(follow, POLL_MILLISECONDS));
-    follow();
+    const follow = async (): Promise<void> => {
+      await poll().catch(() => {});
+      setTimeout(() => open && follow(), POLL_MILLISECONDS);
+    };
+    if (open) follow();
     return () => {
       open = false;
     };

@@ -70,17 +70,11 @@ export function useTraining(
       newWorker.onmessage = ({ data }: MessageEvent<News>) => {
         if (worker.current !== newWorker) return;
         if ("error" in data) return fail(data.error);
-        const next = {
-          number: run?.number ?? ++started.current,
-          settings,
-          columns: extend(run?.columns, data.reports),
-        };
+        const number = run?.number ?? ++started.current;
+        const next = { number, settings, columns: extend(run?.columns, data.reports) };
         run = next;
-        setRuns((old) =>
-          [...old.filter((one) => one.number !== next.number && one.settings.env === settings.env), next].slice(
-            -MAX_RUNS,
-          ),
-        );
+        const isKept = (other: ChartedRun): boolean => other.number !== number && other.settings.env === settings.env;
+        setRuns((old) => [...old.filter(isKept), next].slice(-MAX_RUNS));
         setReport(data.reports.at(-1));
         onPolicy(readPolicy(data.policy));
         if (data.finished) stop("finished");

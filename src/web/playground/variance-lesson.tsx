@@ -32,13 +32,7 @@ export function VarianceLesson(): VNode {
       yLabel: "Cycle more in the rain",
       range: [-limit, limit],
       lines: [
-        {
-          label: name,
-          colour,
-          marks: "dots",
-          x: sorted.map((sample) => sample[0]),
-          y: sorted.map((sample) => sample[1]),
-        },
+        { label: name, colour, marks: "dots", x: sorted.map(([sun]) => sun), y: sorted.map(([, rain]) => rain) },
         { label: "The true gradient", colour: 7, marks: "target", x: [x], y: [y] },
       ],
     };
