@@ -7,12 +7,12 @@ import { checkDefinition, type EnvDefinition } from "../environment/contract.js"
 import { whole } from "../options/option-types.js";
 import type { Coefficients, Options } from "../options/options.js";
 import { parseOptions, parseValue } from "../options/schema.js";
+import { COMMON_DEFAULTS } from "../options/table.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
 import { exactGradient } from "../tabular/gradient.js";
 import { isMdp } from "../tabular/mdp.js";
 import { suitsQLearning } from "../tabular/q-learning.js";
-import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { type Curve, policyGradientCurve, qLearningCurve, scoresExactly } from "./curves.js";
 import { ESTIMATORS, weightsOf } from "./estimators.js";
 import { type Quality, Spread } from "./spread.js";

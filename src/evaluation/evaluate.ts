@@ -9,7 +9,8 @@ import { averageMetrics, VECTOR_ENV_DEFAULTS } from "../environment/vector-env.j
 import { withArena } from "../kernels/backends.js";
 import { flag, whole } from "../options/option-types.js";
 import type { Options } from "../options/options.js";
-import { envsType, optionEntries, parseSettings, seedType } from "../options/schema.js";
+import { parseSettings } from "../options/schema.js";
+import { envsType, optionEntries, seedType } from "../options/table.js";
 import { Collector } from "../rollout/collector.js";
 import type { Space } from "../spaces/spaces.js";
 import { contested, type Outcomes, outcomesOf, rotateSeats } from "./match.js";
@@ -72,10 +73,10 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
     greedy: [flag, false],
     maxSteps: [whole(1), env.maxSteps ?? 0],
     envs: [envsType, 16],
-    randomOpening: [optionEntries.randomOpening.kind, 0],
-    actionRepeat: [optionEntries.actionRepeat.kind, (typeof policy === "object" ? policy : env).actionRepeat ?? 1],
-    workers: [optionEntries.workers.kind, VECTOR_ENV_DEFAULTS.workers],
-    stepTimeout: [optionEntries.stepTimeout.kind, VECTOR_ENV_DEFAULTS.stepTimeout],
+    randomOpening: [optionEntries.randomOpening.type, 0],
+    actionRepeat: [optionEntries.actionRepeat.type, (typeof policy === "object" ? policy : env).actionRepeat ?? 1],
+    workers: [optionEntries.workers.type, VECTOR_ENV_DEFAULTS.workers],
+    stepTimeout: [optionEntries.stepTimeout.type, VECTOR_ENV_DEFAULTS.stepTimeout],
   }) as Required<typeof given>;
   if (opponent !== undefined) requireOpponent(opponent, env, settings.actionRepeat);
   const seed = deriveSeed(settings.seed, Purpose.evaluation);

@@ -7,12 +7,12 @@ import { openVectorEnv } from "../environment/open-vector-env.js";
 import { actionsByRule, type Rule } from "../evaluation/players.js";
 import { withArena } from "../kernels/backends.js";
 import { fraction, whole } from "../options/option-types.js";
-import { parseSettings, seedType } from "../options/schema.js";
+import { parseSettings } from "../options/schema.js";
+import { COMMON_DEFAULTS, seedType } from "../options/table.js";
 import { Collector } from "../rollout/collector.js";
 import { RolloutBuffer } from "../rollout/rollout-buffer.js";
 import { layOut } from "../spaces/layout.js";
 import type { Discrete } from "../spaces/spaces.js";
-import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { draw } from "./mdp.js";
 
 interface Settings {

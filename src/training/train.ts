@@ -7,7 +7,7 @@ import { type PolicyLike, requireOpponent } from "../evaluation/players.js";
 import type { Crowd } from "../evaluation/probes.js";
 import { FALSE_BOUNDS_FIX, findFalseBounds, measureCrowd } from "../evaluation/probes.js";
 import type { Backend, Options, ResolvedOptions } from "../options/options.js";
-import { optionGroups } from "../options/schema.js";
+import { optionGroups } from "../options/table.js";
 import { writePolicy } from "../policy/file.js";
 import { Policy, requirePolicy } from "../policy/policy.js";
 import type { Rating } from "../selfplay/elo-evaluator.js";

@@ -2,7 +2,7 @@ import { dirname, isAbsolute, join, parse } from "node:path";
 import { isRecord, mustBe, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import { builtIns } from "../../catalog/names.js";
-import { optionEntries } from "../../options/schema.js";
+import { optionEntries } from "../../options/table.js";
 import { isGymnasium } from "../envs/env-source.js";
 import { readUserText } from "../files/files.js";
 import { parseTyped } from "../files/typed-file.js";
