@@ -1,7 +1,7 @@
 import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
 import { acrossRuns, condense } from "./curves.js";
-import type { ReportDocument, Section } from "./document.js";
-import { type Columns, differences, FIELDS, type Plot } from "./plot.js";
+import type { ReportDocument, ReportSection } from "./document.js";
+import { type Columns, differences, FIELDS, fieldPlot, type Plot } from "./plot.js";
 
 export interface LoggedRun {
   readonly name: string;
@@ -10,28 +10,26 @@ export interface LoggedRun {
   readonly columns: Columns;
 }
 
-/** Runs that differ only in their seed, or in what leaves the result as it is. */
+/** Runs that differ only in `IGNORED_SETTINGS`. They are averaged into one curve. */
 interface Group {
   readonly label: string;
   readonly runs: readonly LoggedRun[];
 }
 
-const INCIDENTAL = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
+/** The seed, and the options that do not affect what is learned. */
+const IGNORED_SETTINGS = ["seed", "threads", "workers", "stepTimeout", "checkpointEvery", "snapshots"];
 const OUTCOMES = ["meanReturn", "rating", "winRate", "returnAgainstRandom", "evalReturn"];
-/** With these, a report's size does not depend on how long its runs are. */
-const MOST_POINTS = 150;
-const MOST_METRICS = 24;
+/** These limits keep a report's size independent of the length of its runs. */
+const MAX_POINTS = 150;
+const MAX_METRICS = 24;
 
 export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
-  const groups = groupsOf(runs);
+  const differing = differences(runs.map(({ settings }) => settings));
+  const varied = differing.filter((name) => !IGNORED_SETTINGS.includes(name));
+  const groups = groupsOf(runs, varied);
   const envs = [...new Set(runs.map(({ settings }) => settings.env))];
-  const varied = differences(groups.map(({ runs: [{ settings }] }) => settings)).filter(
-    (name) => !INCIDENTAL.includes(name),
-  );
-  const shared = Object.entries(runs[0].settings).filter(([name]) =>
-    runs.every((run) => run.settings[name] === runs[0].settings[name]),
-  );
-  const options: Section = {
+  const shared = Object.entries(runs[0].settings).filter(([name]) => !differing.includes(name));
+  const options: ReportSection = {
     heading: "Options that differ",
     table: [
       ["Option", ...groups.map(({ label }) => label)],
@@ -58,45 +56,32 @@ export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
   };
 }
 
-export function curveSections(groups: readonly Group[]): Section[] {
-  const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MOST_POINTS)));
+export function curveSections(groups: readonly Group[]): ReportSection[] {
+  const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MAX_POINTS)));
   const plotOf = (field: string): Plot[] => {
-    const [title, yLabel] = FIELDS[field] ?? [field.replace("metrics.", ""), "Mean"];
     const lines = groups.flatMap(({ label }, colour) => {
       const curve = acrossRuns(logs[colour], field);
       return curve ? [{ label, colour, ...curve }] : [];
     });
-    return lines.length > 0 ? [{ title, xLabel: "Steps", yLabel, lines }] : [];
+    return lines.length > 0 ? [fieldPlot(field, lines)] : [];
   };
   const metrics = [...new Set(logs.flat().flatMap(Object.keys))].filter((name) => name.startsWith("metrics."));
   const banded = groups.some(({ runs }) => runs.length > 1);
+  const bandNote = "A line is the mean over seeds, and its band runs from the lowest seed to the highest.";
+  const metricsNote = `The first ${MAX_METRICS} of ${metrics.length}. progress.csv has the rest.`;
+  const diagnostics = Object.keys(FIELDS).filter((field) => !OUTCOMES.includes(field));
   return [
-    {
-      heading: "Learning",
-      note: banded
-        ? "A line is the mean over seeds, and its band runs from the lowest seed to the highest."
-        : undefined,
-      plots: OUTCOMES.flatMap(plotOf),
-    },
+    { heading: "Learning", note: banded ? bandNote : undefined, plots: OUTCOMES.flatMap(plotOf) },
     {
       heading: "The environment's metrics",
-      note:
-        metrics.length > MOST_METRICS
-          ? `The first ${MOST_METRICS} of ${metrics.length}. progress.csv has the rest.`
-          : undefined,
-      plots: metrics.slice(0, MOST_METRICS).flatMap(plotOf),
+      note: metrics.length > MAX_METRICS ? metricsNote : undefined,
+      plots: metrics.slice(0, MAX_METRICS).flatMap(plotOf),
     },
-    {
-      heading: "Diagnostics",
-      plots: Object.keys(FIELDS)
-        .filter((field) => !OUTCOMES.includes(field))
-        .flatMap(plotOf),
-    },
+    { heading: "Diagnostics", plots: diagnostics.flatMap(plotOf) },
   ].filter(({ plots }) => plots.length > 0);
 }
 
-function groupsOf(runs: readonly LoggedRun[]): Group[] {
-  const varied = differences(runs.map(({ settings }) => settings)).filter((name) => !INCIDENTAL.includes(name));
+function groupsOf(runs: readonly LoggedRun[], varied: readonly string[]): Group[] {
   const byKey = new Map<string, LoggedRun[]>();
   for (const run of runs) {
     const key = JSON.stringify(varied.map((name) => run.settings[name]));
@@ -110,13 +95,11 @@ function groupsOf(runs: readonly LoggedRun[]): Group[] {
         .map((name) => (["env", "algorithm"].includes(name) ? settings[name] : `${name} ${settings[name] ?? "-"}`))
         .join(", "),
     );
-  const telling: string[] = [];
+  const labelNames: string[] = [];
   for (const name of varied)
-    if (new Set(labelsBy([...telling, name])).size > new Set(labelsBy(telling)).size) telling.push(name);
-  return labelsBy(telling.length > 0 ? telling : ["algorithm"]).map((label, index) => ({
-    label,
-    runs: members[index],
-  }));
+    if (new Set(labelsBy([...labelNames, name])).size > new Set(labelsBy(labelNames)).size) labelNames.push(name);
+  const labels = labelsBy(labelNames.length > 0 ? labelNames : ["algorithm"]);
+  return labels.map((label, index) => ({ label, runs: members[index] }));
 }
 
 function rowsOf({ label, runs }: Group): string[][] {

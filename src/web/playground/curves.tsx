@@ -1,34 +1,29 @@
 import type { VNode } from "preact";
-import { type Columns, differences, FIELDS, type Plot } from "../../reports/plot.js";
+import { type Columns, differences, fieldPlot, type Plot } from "../../reports/plot.js";
 import { Chart, Legend } from "../common/chart.js";
 import type { ChartedRun } from "./use-training.js";
 
 interface Props {
   runs: readonly ChartedRun[];
-  /** A run from a folder. */
+  /** The run folder that `policygrad play` was given, if any. */
   followed: { label: string; columns: Columns } | undefined;
-  onForget(): void;
+  onClearEarlierRuns(): void;
 }
 
-export function Curves({ runs, followed, onForget }: Props): VNode {
+export function Curves({ runs, followed, onClearEarlierRuns }: Props): VNode {
   const varied = differences(runs.map(({ settings }) => settings));
   const labelled = runs.map(({ number, settings, columns }) => {
     const own = varied.filter((name) => settings[name]).map((name) => `${name} ${settings[name]}`);
     return { label: [`Run ${number}`, ...own].join(", "), colour: number - (followed ? 0 : 1), columns };
   });
   const all = followed ? [{ ...followed, colour: 0 }, ...labelled] : labelled;
-  const plotOf = (field: string): Plot => ({
-    title: FIELDS[field][0],
-    yLabel: FIELDS[field][1],
-    xLabel: "Steps",
-    lines: all.map(({ label, colour, columns: { steps = [], [field]: y = steps.map(() => null) } }) => ({
-      label,
-      colour,
-      x: steps as number[],
-      y,
-    })),
-  });
-  // In competitive self-play the return stays near zero.
+  const plotOf = (field: string): Plot => {
+    const lines = all.map(({ columns: { steps = [], [field]: y }, ...line }) => {
+      return { ...line, x: steps as number[], y: y ?? steps.map(() => null) };
+    });
+    return fieldPlot(field, lines);
+  };
+  // In competitive self-play the return stays near zero, so the rating is charted instead.
   const rated = all.some(({ columns }) => columns.rating?.some((rating) => rating !== null));
   return (
     <section class="stack" aria-label="Learning curves">
@@ -42,7 +37,7 @@ export function Curves({ runs, followed, onForget }: Props): VNode {
           <Legend lines={all} />
         </div>
         {runs.length > 1 && (
-          <button type="button" onClick={onForget}>
+          <button type="button" onClick={onClearEarlierRuns}>
             Clear earlier runs
           </button>
         )}
