@@ -1,4 +1,4 @@
-/** A failure whose message says all that a user needs. Its `cause`, if any, is the error of the user's own code. */
+/** An error whose message is complete enough to show to a user. Its `cause`, if any, was thrown by the user's code. */
 export class PolicygradError extends Error {
   override name = "PolicygradError";
 }
@@ -18,7 +18,7 @@ export class SpaceError extends PolicygradError {
   override name = "SpaceError";
 }
 
-/** A value as a message shows it: short, and with its type plain to see. */
+/** Formats a value for an error message: shortened, and with its type visible. */
 export function show(value: unknown, depth = 2): string {
   if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
   if (typeof value === "function") return "a function";
@@ -45,7 +45,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : show(error);
 }
 
-/** The one form of complaint about a value: "reward is NaN, but it must be a finite number." */
+/** The standard sentence for a bad value: "reward is NaN, but it must be a finite number." */
 export function mustBe(field: string, value: unknown, expected: string): string {
   return `${field} is ${show(value)}, but it must be ${expected}.`;
 }

@@ -1,6 +1,6 @@
-// Numbers as people read them, in a terminal or a page.
+// Formats numbers for people to read, in a terminal or on a page.
 
-/** Four significant digits, whatever the units; more where a large offset would otherwise hide all change. */
+/** Shows four significant digits, or two decimals from 1000 up, so that a large offset does not hide all change. */
 export function formatNumber(value: number | null): string {
   if (value === null) return "-";
   const size = Math.abs(value);
@@ -8,7 +8,7 @@ export function formatNumber(value: number | null): string {
   return `${Number(size >= 1000 ? value.toFixed(2) : value.toPrecision(4))}`;
 }
 
-/** Both to the error's second digit, but to no more than seven of the value. */
+/** Rounds both numbers at the error's second significant digit, but shows at most seven digits of the value. */
 export function formatWithError(value: number, error: number): string {
   const size = Math.max(Math.abs(value), error);
   if (error === 0) return `${formatNumber(value)} ± 0`;
@@ -20,12 +20,12 @@ export function formatWithError(value: number, error: number): string {
   return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)}`;
 }
 
-/** With thousands separators. `toLocaleString` would take longer to start than a short run does to finish. */
+/** Adds thousands separators. `toLocaleString` takes longer to initialise than a short run takes to finish. */
 export function formatCount(count: number): string {
   return `${Math.round(count)}`.replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
-/** A share that is not all, or not none, is never rounded to 100% or 0%. */
+/** Formats a fraction as a percentage. Only exactly 0 and 1 are shown as 0% and 100%. */
 export function formatShare(share: number): string {
   const percent = share > 0 && share < 1 ? Math.max(0.1, Math.min(100 * share, 99.9)) : 100 * share;
   return `${Number(percent.toFixed(1))}%`;
@@ -39,14 +39,14 @@ export function formatSeconds(seconds: number): string {
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** An option's value, as a flag would give it. */
+/** Formats an option's value as it would be typed on the command line. */
 export function formatOption(value: unknown): string {
   if (Array.isArray(value)) return value.length > 0 ? `${value}` : "none";
   if (typeof value !== "object" || value === null) return `${value}`;
   return "from" in value && "to" in value ? `${value.from}..${value.to}` : JSON.stringify(value);
 }
 
-/** `learningRate` is `learning-rate`. */
+/** Converts `learningRate` to `learning-rate`. */
 export function kebabCase(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }

@@ -1,4 +1,4 @@
-/** JSON that keeps infinities, as 1e999: a valid number, which parsers read as infinite. */
+/** Like `JSON.stringify`, but writes infinity as 1e999, which is valid JSON that parsers read as infinite. */
 export function toJson(value: unknown, indent?: number): string {
   const marked = JSON.stringify(
     value,

@@ -10,7 +10,7 @@ export interface Random {
   normal(mean?: number, std?: number): number;
 }
 
-/** What a seed is used for. Each use gets its own, so that no two streams of any runs coincide. */
+/** Labels for `deriveSeed`. Each use of a seed has its own label, so that no two random streams coincide. */
 export enum Purpose {
   weights = 1,
   shuffling = 2,
@@ -32,7 +32,7 @@ function scramble(word: number): number {
   return word ^ (word >>> 16);
 }
 
-/** A 53-bit seed that is unrelated to `seed`, and to that of any other `label`. Both are whole numbers. */
+/** Derives a 53-bit seed that is unrelated to `seed`, and differs for each `label`. Both must be whole numbers. */
 export function deriveSeed(seed: number, label: number): number {
   const first = scramble(scramble(seed ^ 0x9e3779b9) + Math.floor(seed / WORD));
   const second = scramble(scramble(label ^ 0x7f4a7c15) + Math.floor(label / WORD) + first);

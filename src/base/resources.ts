@@ -1,22 +1,22 @@
-// Closing things reliably, also after a failure.
+// Helpers that close resources reliably, even after a failure.
 
-/** Closes what is open, and throws the first failure rather than any that closing adds. */
-export async function closeAfterFailure(open: { close(): Promise<void> }, error: unknown): Promise<never> {
-  await open.close().catch(() => {});
+/** Closes the resource and throws `error`. Any error from closing is ignored, so that it cannot hide the first. */
+export async function closeAfterFailure(resource: { close(): Promise<void> }, error: unknown): Promise<never> {
+  await resource.close().catch(() => {});
   throw error;
 }
 
-/** Does the work, and closes what is open whether or not it succeeds. */
+/** Runs `work`, and then closes the resource whether or not the work succeeded. */
 export async function thenClose<Result>(
-  open: { close(): Promise<void> },
+  resource: { close(): Promise<void> },
   work: () => Promise<Result>,
 ): Promise<Result> {
-  const result = await work().catch((error) => closeAfterFailure(open, error));
-  await open.close();
+  const result = await work().catch((error) => closeAfterFailure(resource, error));
+  await resource.close();
   return result;
 }
 
-/** Waits for all, even after one has failed, so that none is left half done. */
+/** Like `Promise.all`, but waits for every promise to settle before it rejects, so that no work is left running. */
 export async function settle(promises: Promise<void>[]): Promise<void> {
   await Promise.allSettled(promises);
   await Promise.all(promises);

@@ -1,6 +1,6 @@
 import { UsageError } from "./errors.js";
 
-/** The known name that `typed` is most likely a slip for, if any is close. */
+/** The known name that `typed` is most likely a misspelling of, if any is close. */
 export function closestName(typed: string, known: readonly string[]): string | undefined {
   const plain = (name: string): string => name.toLowerCase().replace(/[-_ ]/g, "");
   let closest: string | undefined;
@@ -12,7 +12,7 @@ export function closestName(typed: string, known: readonly string[]): string | u
   return closest;
 }
 
-/** A sentence to append to a complaint about an unknown name, or nothing. */
+/** A suggestion to append to an error about an unknown name, or "" if no known name is close. */
 export function didYouMean(typed: string, known: readonly string[]): string {
   const closest = closestName(typed, known);
   return closest ? ` Did you mean "${closest}"?` : "";

@@ -1,16 +1,15 @@
 import { damaged } from "./errors.js";
 
-/** Named arrays, each of which belongs to one part of a run. */
+/** Arrays by name, as a checkpoint stores them. */
 export type StateDict = Record<string, Float32Array | Float64Array>;
 
-/** A part of a run whose state is some arrays. */
+/** A part of a run that can save its state as arrays, and load it again. */
 export interface Stateful {
   save(): StateDict;
-  /** Undoes `save`. */
   load(read: StateReader): void;
 }
 
-/** Gives a stored array, which has been checked to be as long as the one that `save` gives. */
+/** Returns a stored array by name. Its length has been checked against that of the array that `save` returns. */
 export type StateReader = (name: string) => StateDict[string];
 
 export function saveParts(parts: Record<string, Stateful | undefined>): StateDict {

@@ -41,7 +41,7 @@ export function rmsAbout(moments: Moments, centre: number): number {
   return Math.sqrt(std * std + offset * offset);
 }
 
-/** A count, a mean and a variance for each, as a checkpoint stores them. */
+/** Flattens the list to count, mean, variance, count, …, as a checkpoint stores it. */
 export function packMoments(list: readonly Moments[]): Float64Array {
   return Float64Array.from(list.flatMap(({ count, mean, variance }) => [count, mean, variance]));
 }
@@ -54,7 +54,7 @@ export function unpackMoments(values: ArrayLike<number>): Moments[] {
   }));
 }
 
-/** A spread, or 0 if it is only the rounding error of values near `mean`. No fixed ε, so no units. */
+/** Returns `spread`, or 0 if it is only the rounding error of values near `mean`. The threshold is relative. */
 export function unlessRounding(spread: number, mean: number): number {
   return spread <= 1e-13 * Math.abs(mean) ? 0 : spread;
 }
@@ -66,7 +66,7 @@ export function mean(values: ArrayLike<number>): number {
   return values[0] + sum / values.length;
 }
 
-/** The sample variance, which divides by n − 1; 0 for a lone value. */
+/** The sample variance, which divides by n − 1. It is 0 for a single value. */
 export function variance(values: ArrayLike<number>): number {
   const centre = mean(values);
   let sum = 0;

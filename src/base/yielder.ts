@@ -6,12 +6,12 @@ export class Yielder {
 
   constructor(private readonly signal?: AbortSignal) {}
 
-  /** Whether it is time to `await rest()`. Asking costs far less than awaiting. */
+  /** Whether it is time to call `yield`. Checking this is much cheaper than awaiting at every step. */
   get due(): boolean {
     return performance.now() > this.deadline || this.signal?.aborted === true;
   }
 
-  /** Lets timers and input run. A message is a real task, and unlike a timer it is not slowed in a hidden tab. */
+  /** Lets timers and input events run. It waits for a message because timers are throttled in a hidden tab. */
   async yield(): Promise<void> {
     const { port1, port2 } = new MessageChannel();
     await new Promise((resolve) => {
@@ -23,7 +23,7 @@ export class Yielder {
     this.deadline = performance.now() + SLICE_MILLISECONDS;
   }
 
-  /** Waits for `work`, but not past an abort: an environment that hangs must not hold up Ctrl+C. */
+  /** Waits for `work`, but rejects as soon as the signal aborts, so that Ctrl+C stops an environment that hangs. */
   waitFor<Result>(work: Promise<Result>): Promise<Result> {
     const { signal } = this;
     if (!signal) return work;

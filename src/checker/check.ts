@@ -15,25 +15,25 @@ import { resolveOptions } from "../training/resolve-options.js";
 import { RandomPlay } from "./random-play.js";
 
 export interface Finding {
-  /** An error breaks the contract. A warning is allowed, but often a slip. */
+  /** An error breaks the environment contract. A warning is for something that is allowed, but often a mistake. */
   severity: "error" | "warning";
   problem: string;
   fix: string;
-  /** Of the environment's own error. */
+  /** The stack trace, if the environment's own code threw. */
   stack?: string;
 }
 
 export interface CheckResult {
-  /** Whether no finding is an error. */
+  /** True if there are no findings, or only warnings. */
   ok: boolean;
   findings: Finding[];
   steps: number;
   episodes: number;
-  /** Of the environment alone, on one copy. */
+  /** The speed of one copy, counting only the time spent inside the environment. */
   stepsPerSecond: number | null;
-  /** With several seats: whether their returns in random play are opposed; null if it could not tell. */
+  /** With several seats: whether their returns in random play are opposed, or null if the episodes did not show. */
   competitive?: boolean | null;
-  /** Of random play; null if no episode ended. */
+  /** The statistics of the random episodes. They are null if no episode ended. */
   meanReturn: number | null;
   standardError: number | null;
   meanLength: number | null;
@@ -41,11 +41,14 @@ export interface CheckResult {
 
 export interface CheckRequest<O extends Space = Space, A extends Space = Space> {
   env: EnvDefinition<O, A>;
-  /** It plays this many episodes (200 by default), or for this long (3 by default), whichever ends first. */
+  /** Play stops after this many episodes (200 by default) or seconds (3 by default), whichever comes first. */
   episodes?: number;
   seconds?: number;
   seed?: number;
 }
+
+const failure = (problem: string, fix: string): Finding => ({ severity: "error", problem, fix });
+const warning = (problem: string, fix: string): Finding => ({ severity: "warning", problem, fix });
 
 /** Plays an environment at random, and finds what would go wrong in training. */
 export async function check<O extends Space, A extends Space>(request: CheckRequest<O, A>): Promise<CheckResult> {
@@ -61,10 +64,10 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
   const findings: Finding[] = [];
   try {
     const unseeded = await callsMathRandom(() => played.play({ episodes, seconds, seed }));
-    findings.push(...(await checkRepeating(env, played, seed, unseeded)), ...checkEnding(env, played));
-    // Random play within false bounds says nothing of the reward.
+    findings.push(...(await checkDeterminism(env, played, seed, unseeded)), ...checkEnding(env, played));
+    // If the action bounds are far too wide, the rewards of random actions are meaningless, so they are not checked.
     const problem = await findFalseBounds(env);
-    if (problem) findings.push({ severity: "error", problem, fix: FALSE_BOUNDS_FIX });
+    if (problem) findings.push(failure(problem, FALSE_BOUNDS_FIX));
     else findings.push(...checkSignals(env, played));
   } catch (error) {
     if (!(error instanceof EnvironmentError)) throw error;
@@ -72,7 +75,7 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
     const fix = stack
       ? "The stack shows where. Every action must work in every state, unless an actionMask() rules it out."
       : "Change what is returned, or the definition, so that they agree.";
-    findings.push({ severity: "error", problem: error.message, fix, stack });
+    findings.push({ ...failure(error.message, fix), stack });
   }
   findings.push(...checkBounds(env, played));
 
@@ -104,8 +107,8 @@ async function callsMathRandom(work: () => Promise<unknown>): Promise<boolean> {
   return called;
 }
 
-/** Plays the first episodes again: as before, then beside a second copy, then without the episodes before them. */
-async function checkRepeating(
+/** Replays the first episodes in three ways: unchanged, beside a second copy, and with episode 0 left out. */
+async function checkDeterminism(
   env: EnvDefinition,
   played: RandomPlay,
   seed: number,
@@ -116,113 +119,84 @@ async function checkRepeating(
   const seeded = "Draw from the `random` that create() is given (in Python, self.np_random), and use no clock.";
   if (await differs({ episodes: 8 })) {
     const problem = `The same seed and actions gave a different episode${unseeded ? ", and Math.random was called" : ""}.`;
-    return [
-      {
-        severity: "error",
-        problem,
-        fix: unseeded ? seeded : `${seeded} Make no generator without a seed, and keep no state outside the copy.`,
-      },
-    ];
+    const fix = unseeded ? seeded : `${seeded} Make no generator without a seed, and keep no state outside the copy.`;
+    return [failure(problem, fix)];
   }
   if (await differs({ count: 2 })) {
     const fix = "Keep all that changes inside create(), and none of it at the top of a module.";
-    return [{ severity: "error", problem: "Two copies disturb each other: they share state.", fix }];
+    return [failure("Two copies disturb each other: they share state.", fix)];
   }
   if (await differs({ first: 1, episodes: 7 })) {
     const fix =
       "Have reset() restore every variable that step() changes. Until then, a resumed run restarts its episodes.";
-    return [{ severity: "warning", problem: "An episode depends on the ones before it.", fix }];
+    return [warning("An episode depends on the ones before it.", fix)];
   }
-  return unseeded
-    ? [
-        {
-          severity: "warning",
-          problem: "Math.random was called, though it changed nothing in these episodes.",
-          fix: seeded,
-        },
-      ]
-    : [];
+  return unseeded ? [warning("Math.random was called, though it changed nothing in these episodes.", seeded)] : [];
 }
 
 function checkEnding({ maxSteps }: EnvDefinition, { episodes, steps }: RandomPlay): Finding[] {
   const cut = episodes.filter((episode) => episode.cut).length;
   const fix = "Give the definition a maxSteps, or return terminated: true at a real end.";
   if (cut > 0) {
-    const severity = cut === episodes.length ? "error" : "warning";
-    return [
-      {
-        severity,
-        problem: `${cut} of ${episodes.length} episodes never ended: they were cut at ${STEP_CAP} steps.`,
-        fix,
-      },
-    ];
+    const problem = `${cut} of ${episodes.length} episodes never ended: they were cut at ${STEP_CAP} steps.`;
+    return [cut === episodes.length ? failure(problem, fix) : warning(problem, fix)];
   }
   if (episodes.length > 0 || maxSteps !== undefined) return [];
-  return [
-    { severity: "warning", problem: `No episode ended in ${steps} steps, which is all that there was time for.`, fix },
-  ];
+  return [warning(`No episode ended in ${steps} steps, which is all that there was time for.`, fix)];
 }
 
 function checkSignals(
   { observationSpace, players = 0 }: EnvDefinition,
-  { episodes, rewards, least, most, acted }: RandomPlay,
+  { episodes, rewards, min, max, acted }: RandomPlay,
 ): Finding[] {
   const findings: Finding[] = [];
   if (acted.size < players) {
-    findings.push({
-      severity: "warning",
-      problem: `Only ${acted.size} of the ${players} players ever had a move.`,
-      fix: "Have step() pass the turn on, and currentPlayer() say to whom.",
-    });
+    const fix = "Have step() pass the turn on, and currentPlayer() say to whom.";
+    findings.push(warning(`Only ${acted.size} of the ${players} players ever had a move.`, fix));
   }
-  const fixed = episodes.length >= 30 && rewards.least < rewards.most ? seatWithFixedReturn(episodes) : undefined;
+  const fixed = episodes.length >= 30 && rewards.min < rewards.max ? seatWithFixedReturn(episodes) : undefined;
   if (fixed !== undefined) {
-    findings.push({
-      severity: "warning",
-      problem: `The return of ${players ? "player" : "agent"} ${fixed} never changed, so it has nothing to play for.`,
-      fix: "Pay every seat its own result, also on another's move, as in [1, -1] when seat 0 wins; and let either side win some random games.",
-    });
+    const fix =
+      "Pay every seat its own result, also on another's move, as in [1, -1] when seat 0 wins; and let either side win some random games.";
+    const problem = `The return of ${players ? "player" : "agent"} ${fixed} never changed, so it has nothing to play for.`;
+    findings.push(warning(problem, fix));
   }
-  // A constant wage still teaches survival, if the lengths of episodes differ.
-  if (rewards.least === rewards.most && episodes.every((episode) => episode.return === episodes[0].return)) {
-    findings.push({
-      severity: "warning",
-      problem: `The reward never changed: it was ${rewards.least} at every step, so no action looks better than another.`,
-      fix: "If random play cannot reach the goal, pay for progress toward it, start some episodes near it, or raise actionRepeat.",
-    });
+  // A constant reward for each step still teaches survival, if the episodes differ in length.
+  if (rewards.min === rewards.max && episodes.every((episode) => episode.return === episodes[0].return)) {
+    const fix =
+      "If random play cannot reach the goal, pay for progress toward it, start some episodes near it, or raise actionRepeat.";
+    const problem = `The reward never changed: it was ${rewards.min} at every step, so no action looks better than another.`;
+    findings.push(warning(problem, fix));
   }
-  if (observationSpace.type !== "discrete" && least.every((value, index) => value === most[index])) {
-    findings.push({
-      severity: "warning",
-      problem: "The observation never changed, so the policy is blind.",
-      fix: "Build it from the current state in both reset() and step().",
-    });
+  if (observationSpace.type !== "discrete" && min.every((value, index) => value === max[index])) {
+    const fix = "Build it from the current state in both reset() and step().";
+    findings.push(warning("The observation never changed, so the policy is blind.", fix));
   }
   return findings;
 }
 
-/** The first seat that had the same return in every episode, in a game of several. */
+/** In a game with several seats, finds the first seat that had the same return in every episode. */
 function seatWithFixedReturn(episodes: readonly FinishedEpisode[]): number | undefined {
   const returns = new Map<number, Set<number>>();
-  for (const { seat, return: paid } of episodes.flatMap(({ seats = [] }) => seats))
-    returns.set(seat, (returns.get(seat) ?? new Set()).add(paid));
+  for (const { seat, return: seatReturn } of episodes.flatMap(({ seats = [] }) => seats))
+    returns.set(seat, (returns.get(seat) ?? new Set()).add(seatReturn));
   const seen = (seat: number): boolean => episodes.every(({ seats = [] }) => seats.some((one) => one.seat === seat));
   return [...returns].find(([seat, values]) => values.size === 1 && seen(seat))?.[0];
 }
 
-function checkBounds({ observationSpace }: EnvDefinition, { least, most }: RandomPlay): Finding[] {
+function checkBounds({ observationSpace }: EnvDefinition, { min, max }: RandomPlay): Finding[] {
   const findings = new Layout(observationSpace).parts.flatMap((part) => {
     const { space, offset } = part;
     if (space.type !== "box") return [];
     return space.low.flatMap((low, index): Finding[] => {
       const high = space.high[index];
-      // Within float32's rounding, in which many environments hold their bounds or their values.
-      const outside = [least[offset + index], most[offset + index]].find(
+      // The tolerance allows for rounding to float32, which many environments use for their bounds or values.
+      const outside = [min[offset + index], max[offset + index]].find(
         (value) => Number.isFinite(value) && Math.max(low - value, value - high) > 1e-6 * Math.abs(value),
       );
       if (outside === undefined) return [];
       const problem = `${fieldOf(part, "observation", index)} reached ${outside}, outside its space, which is from ${low} to ${high}.`;
-      return [{ severity: "error", problem, fix: "Clamp the value, or widen the bound: it may be infinite." }];
+      return [failure(problem, "Clamp the value, or widen the bound: it may be infinite.")];
     });
   });
   return findings.slice(0, 5);

@@ -15,9 +15,9 @@ import { suitsQLearning } from "../tabular/q-learning.js";
 import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { type Curve, policyGradientCurve, qLearningCurve, scoresExactly } from "./curves.js";
 import { ESTIMATORS, weightsOf } from "./estimators.js";
-import { type Quality, Spread } from "./spread.js";
+import { type GradientQuality, Spread } from "./spread.js";
 
-/** Nothing that would blur the differences: standardising, for one, is itself a baseline. */
+/** These defaults omit whatever would hide the differences between estimators. Standardising is itself a baseline. */
 export const COMPARE_DEFAULTS = {
   steps: 50_000,
   seed: 1,
@@ -37,9 +37,9 @@ export interface CompareRequest<O extends Space = Space, A extends Space = Space
   batches?: number;
   /** How many runs each curve is the mean of: 5 by default. With 0 there are no curves. */
   seeds?: number;
-  /** Called as each finding is ready, with all so far. */
+  /** Called with the comparison so far, after the estimators are measured and after each curve. */
   onProgress?: (comparison: Comparison) => unknown;
-  /** Aborting rejects. */
+  /** Aborting makes `compare` reject. */
   signal?: AbortSignal;
 }
 
@@ -50,16 +50,16 @@ export interface Comparison {
   seeds: number;
   /** The length of the true gradient at the starting policy, if the environment is a finite MDP. */
   gradientNorm: number | null;
-  estimators: (Quality & { name: string })[];
+  estimators: (GradientQuality & { name: string })[];
   /** What the curves show. */
   score: "exact J" | "mean return";
   curves: Curve[];
 }
 
-/** The critic is fitted for this many batches before it is used, on episodes of its own. */
+/** Before the estimators are measured, the critic is fitted on this many separate batches. */
 const FITTING_BATCHES = 100;
 
-/** Measures five gradient estimators on the same episodes of the starting policy, then lets each of them learn. */
+/** Measures five gradient estimators on the same episodes of the initial policy, and then trains with each of them. */
 export async function compare<O extends Space, A extends Space>(request: CompareRequest<O, A>): Promise<Comparison> {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of compare", request, "{ env, …options }"));
@@ -75,18 +75,18 @@ export async function compare<O extends Space, A extends Space>(request: Compare
   const agent = await createAgent({ ...shared, env, signal });
   const comparison: Comparison = await thenClose(agent, async () => {
     await fitCritic(agent, episodesPerBatch, shared.learningRate);
-    const truth = isMdp(env) ? await exactGradient({ ...env, gamma }, agent) : undefined;
-    const contenders = Object.entries(ESTIMATORS).map(([name, options]) => ({
+    const trueGradient = isMdp(env) ? await exactGradient({ ...env, gamma }, agent) : undefined;
+    const estimators = Object.entries(ESTIMATORS).map(([name, options]) => ({
       name,
       options,
-      spread: new Spread(agent.parameters.length, truth),
+      stats: new Spread(agent.parameters.length, trueGradient),
     }));
     for (let batch = 0; batch < batches; batch++) {
       const episodes = await agent.sample(episodesPerBatch);
       const trajectories = agent.trajectories(episodes);
-      for (const { options, spread } of contenders) {
+      for (const { options, stats } of estimators) {
         const weights = weightsOf({ ...options, discountGradient }, trajectories, { gamma, lambda } as Coefficients);
-        spread.add(agent.surrogate(episodes, weights).gradient);
+        stats.add(agent.surrogate(episodes, weights).gradient);
       }
     }
     return {
@@ -94,8 +94,8 @@ export async function compare<O extends Space, A extends Space>(request: Compare
       batches,
       episodesPerBatch,
       seeds,
-      gradientNorm: truth ? Math.sqrt(dot(truth, truth)) : null,
-      estimators: contenders.map(({ name, spread }) => ({ name, ...spread.quality() })),
+      gradientNorm: trueGradient ? Math.sqrt(dot(trueGradient, trueGradient)) : null,
+      estimators: estimators.map(({ name, stats }) => ({ name, ...stats.quality() })),
       score: scoresExactly(env) ? "exact J" : "mean return",
       curves: [],
     };
@@ -103,15 +103,15 @@ export async function compare<O extends Space, A extends Space>(request: Compare
   await onProgress?.(comparison);
   if (seeds === 0) return comparison;
 
-  const course = { env, gamma, steps, signal, seeds: Array.from({ length: seeds }, (_, index) => seed + index) };
-  // γᵗ makes the estimators comparable, but a curve of plain returns is better served without it.
+  const config = { env, gamma, steps, signal, seeds: Array.from({ length: seeds }, (_, index) => seed + index) };
+  // The factor γᵗ makes the estimators comparable, but training without it gives better undiscounted returns.
   const discounted = given.discountGradient ?? scoresExactly(env);
   const common: Options = { preset: "textbook", ...shared, episodesPerUpdate, discountGradient: discounted };
   const runs = Object.entries(ESTIMATORS).map(([name, own]) => {
     const options = { ...common, ...own };
-    return () => policyGradientCurve(name, own.algorithm === "a2c" ? { ...options, lambda } : options, course);
+    return () => policyGradientCurve(name, own.algorithm === "a2c" ? { ...options, lambda } : options, config);
   });
-  if (suitsQLearning(env)) runs.push(() => qLearningCurve({ ...course, env }));
+  if (suitsQLearning(env)) runs.push(() => qLearningCurve({ ...config, env }));
   for (const run of runs) {
     comparison.curves.push(await run());
     await onProgress?.(comparison);
@@ -119,7 +119,7 @@ export async function compare<O extends Space, A extends Space>(request: Compare
   return comparison;
 }
 
-/** A table where observations are discrete, and otherwise a small network on normalised inputs. */
+/** The default policy is a table for discrete observations, and otherwise a small network on normalised inputs. */
 function withDefaults(
   env: EnvDefinition,
   given: Options,

@@ -1,4 +1,4 @@
-// Learning curves: how good each method's policy is at even marks along a run, over several seeds.
+// Learning curves: the score of each method's policy at evenly spaced points of a run, over several seeds.
 
 import type { EnvDefinition } from "../environment/contract.js";
 import { evaluate } from "../evaluation/evaluate.js";
@@ -15,11 +15,11 @@ import { type Measurement, measure } from "./spread.js";
 
 export interface Curve {
   name: string;
-  /** The mean over the seeds at each mark, with its standard error. */
+  /** The mean score over the seeds at each point, with its standard error. */
   points: (Measurement & { steps: number })[];
 }
 
-interface Course {
+interface CurveConfig {
   readonly env: EnvDefinition;
   readonly gamma: number;
   readonly steps: number;
@@ -27,9 +27,9 @@ interface Course {
   readonly signal: AbortSignal | undefined;
 }
 
-const MARKS = 10;
-const EPISODES_AT_A_MARK = 20;
-/** Beyond this many states, solving at every mark would take longer than learning. */
+const POINTS = 10;
+const EPISODES_PER_POINT = 20;
+/** With more states than this, solving the MDP at every point would take longer than training. */
 const EXACT_STATES = 1000;
 
 /** Whether a curve shows the exact J, rather than the mean return of sampled episodes. */
@@ -37,9 +37,9 @@ export function scoresExactly(env: EnvDefinition): env is Mdp {
   return isMdp(env) && env.model.states.length <= EXACT_STATES;
 }
 
-export function policyGradientCurve(name: string, options: Options, course: Course): Promise<Curve> {
-  const { env, steps, signal } = course;
-  return follow(name, course, (seed, reach) =>
+export function policyGradientCurve(name: string, options: Options, config: CurveConfig): Promise<Curve> {
+  const { env, steps, signal } = config;
+  return recordCurve(name, config, (seed, onSteps) =>
     train({
       ...options,
       env,
@@ -47,56 +47,56 @@ export function policyGradientCurve(name: string, options: Options, course: Cour
       seed,
       signal,
       onReport: (report, snapshot) =>
-        reach(report.steps, async () => {
+        onSteps(report.steps, async () => {
           const policy = await loadPolicy(snapshot());
-          return score(course, seed, policy, policy);
+          return score(config, seed, policy, policy);
         }),
     }),
   );
 }
 
-export function qLearningCurve(course: Course & { env: EnvDefinition<Discrete, Discrete> }): Promise<Curve> {
-  const { env, steps, gamma, signal } = course;
-  return follow("Q-learning, ε = 0.1", course, (seed, reach) =>
+export function qLearningCurve(config: CurveConfig & { env: EnvDefinition<Discrete, Discrete> }): Promise<Curve> {
+  const { env, steps, gamma, signal } = config;
+  return recordCurve("Q-learning, ε = 0.1", config, (seed, onSteps) =>
     qLearning({
       env,
       steps,
       seed,
       gamma,
       signal,
-      onReport: (taken, table) => reach(taken, () => score(course, seed, table.policy, table)),
+      onReport: (taken, table) => onSteps(taken, () => score(config, seed, table.policy, table)),
     }),
   );
 }
 
-/** `learn` calls `reach` as it goes, which scores the policy whenever a mark has been passed. */
-async function follow(
+/** Runs `learn` for each seed. It must call `onSteps` as it trains, which scores the policy at each point passed. */
+async function recordCurve(
   name: string,
-  { steps, seeds, signal }: Course,
-  learn: (seed: number, reach: (taken: number, score: () => Promise<number>) => Promise<void>) => Promise<unknown>,
+  { steps, seeds, signal }: CurveConfig,
+  learn: (seed: number, onSteps: (taken: number, score: () => Promise<number>) => Promise<void>) => Promise<unknown>,
 ): Promise<Curve> {
-  const marks = Array.from({ length: MARKS }, (_, mark) => Math.ceil((steps * (mark + 1)) / MARKS));
-  const scores = marks.map((): number[] => []);
+  const pointSteps = Array.from({ length: POINTS }, (_, point) => Math.ceil((steps * (point + 1)) / POINTS));
+  const scores = pointSteps.map((): number[] => []);
   for (const seed of seeds) {
-    let mark = 0;
+    let point = 0;
     await learn(seed, async (taken, scoreNow) => {
-      if (!(taken >= marks[mark])) return;
+      if (!(taken >= pointSteps[point])) return;
       const value = await scoreNow();
-      while (taken >= marks[mark]) scores[mark++].push(value);
+      while (taken >= pointSteps[point]) scores[point++].push(value);
     });
     signal?.throwIfAborted();
   }
-  return { name, points: marks.map((taken, mark) => ({ steps: taken, ...measure(scores[mark]) })) };
+  return { name, points: pointSteps.map((taken, point) => ({ steps: taken, ...measure(scores[point]) })) };
 }
 
 async function score(
-  { env, gamma, signal }: Course,
+  { env, gamma, signal }: CurveConfig,
   seed: number,
   policy: Policy | Rule,
   table: TabularPolicy,
 ): Promise<number> {
   if (!scoresExactly(env))
-    return (await evaluate({ policy, env, episodes: EPISODES_AT_A_MARK, seed, signal })).meanReturn;
+    return (await evaluate({ policy, env, episodes: EPISODES_PER_POINT, seed, signal })).meanReturn;
   const mdp = { ...env, gamma };
   return describeValues(mdp, valuesOf(mdp, tableOf(mdp, table))).objective;
 }

@@ -13,20 +13,20 @@ export const ESTIMATORS: Record<string, Options> = {
   GAE: { algorithm: "a2c" },
 };
 
-/** The weights that a run with these options would give. */
+/** The weight of each step, as a run with these options would compute it. */
 export function weightsOf(
   options: Options,
   trajectories: readonly Trajectory[],
   coefficients: Coefficients,
 ): Float64Array[] {
   const { algorithm, baseline } = options;
-  const uncriticized = (): Trajectory[] =>
+  const withoutValues = (): Trajectory[] =>
     trajectories.map((one) => ({ ...one, values: one.values.map(() => 0), finalValue: 0 }));
   const estimates =
     algorithm === "a2c"
       ? estimateByCritic(trajectories, coefficients)
       : reinforce.estimate(
-          baseline === "value" ? trajectories : uncriticized(),
+          baseline === "value" ? trajectories : withoutValues(),
           coefficients,
           options as ResolvedOptions,
         );

@@ -5,12 +5,12 @@ export interface Measurement {
   standardError: number;
 }
 
-export interface Quality {
-  /** Of one batch's estimate, summed over the parameters. */
+export interface GradientQuality {
+  /** The variance of one batch's gradient estimate, summed over the parameters. */
   variance: Measurement;
   /** The distance from the mean estimate to the true gradient. With no bias it is about one standard error. */
   bias: Measurement | null;
-  /** Between one batch's estimate and the true gradient, in degrees. 90 is no better than a guess. */
+  /** The angle between one batch's estimate and the true gradient, in degrees. A random direction gives 90. */
   angle: Measurement | null;
 }
 
@@ -18,7 +18,7 @@ export function measure(values: readonly number[]): Measurement {
   return { value: mean(values), standardError: standardError(values) };
 }
 
-/** Watches one estimator's gradients scatter, without keeping them. */
+/** Accumulates the variance, bias and angle of one estimator's gradients, without storing the gradients. */
 export class Spread {
   private readonly mean: Float64Array;
   private count = 0;
@@ -28,32 +28,33 @@ export class Spread {
 
   constructor(
     size: number,
-    private readonly truth: Float32Array | undefined,
+    private readonly trueGradient: Float32Array | undefined,
   ) {
     this.mean = new Float64Array(size);
   }
 
   add(gradient: Float32Array): void {
-    const { mean, truth } = this;
+    const { mean, trueGradient } = this;
     const share = 1 / ++this.count;
     let square = 0;
-    gradient.forEach((slope, index) => {
-      const deviation = slope - mean[index];
+    gradient.forEach((entry, index) => {
+      const deviation = entry - mean[index];
       mean[index] += share * deviation;
-      square += deviation * (slope - mean[index]);
+      square += deviation * (entry - mean[index]);
     });
     if (this.count > 1) this.squares.push(square);
-    if (!truth) return;
-    const cosine = dot(gradient, truth) / Math.sqrt(dot(gradient, gradient) * dot(truth, truth)) || 0;
+    if (!trueGradient) return;
+    const cosine =
+      dot(gradient, trueGradient) / Math.sqrt(dot(gradient, gradient) * dot(trueGradient, trueGradient)) || 0;
     this.angles.push((Math.acos(Math.max(-1, Math.min(1, cosine))) * 180) / Math.PI);
   }
 
-  quality(): Quality {
-    const { truth } = this;
+  quality(): GradientQuality {
+    const { trueGradient } = this;
     const variance = measure(this.squares);
-    if (!truth) return { variance, bias: null, angle: null };
-    const miss = this.mean.map((slope, index) => slope - truth[index]);
-    const bias = { value: Math.sqrt(dot(miss, miss)), standardError: Math.sqrt(variance.value / this.count) };
+    if (!trueGradient) return { variance, bias: null, angle: null };
+    const error = this.mean.map((entry, index) => entry - trueGradient[index]);
+    const bias = { value: Math.sqrt(dot(error, error)), standardError: Math.sqrt(variance.value / this.count) };
     return { variance, bias, angle: measure(this.angles) };
   }
 }

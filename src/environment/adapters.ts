@@ -1,4 +1,4 @@
-// The three forms of environment, which differ only in how values pass to and from the seats of an exchange.
+// Adapters that copy values between the `StepBuffers` and a single-agent, turn-based or parallel environment.
 import { mustBe, SpaceError } from "../base/errors.js";
 import type { Layouts } from "../spaces/layout.js";
 import { flatten, flattenMask, unflatten } from "../spaces/values.js";
@@ -9,16 +9,16 @@ import { AgentStatus, Ending, type StepBuffers } from "./vector-env.js";
 export interface EnvAdapter {
   /** Called as an episode begins. */
   reset?(): void;
-  /** What `step` is given. */
+  /** Builds the argument for the environment's `step`. */
   action(): unknown;
-  /** Adds a step's reward to the seats'. */
-  pay(reward: unknown): void;
-  /** Writes the observations, and who is due to act. Returns whether the same seats are due as before. */
+  /** Adds the reward of one step to each seat's entry in the buffers. */
+  addReward(reward: unknown): void;
+  /** Writes the observations and the status of each seat. Returns whether the same seats are acting as before. */
   observe(observation: unknown, ending: number): boolean;
   mask(mask: unknown): void;
 }
 
-/** `first` is the exchange's row for the copy's first seat. */
+/** `first` is the row of the copy's first seat in the buffers. */
 export function createAdapter(
   { players, agents }: EnvDefinition,
   layouts: Layouts,
@@ -36,7 +36,7 @@ class SingleAgentAdapter implements EnvAdapter {
   constructor(
     protected readonly layouts: Layouts,
     protected readonly buffers: StepBuffers,
-    /** The row of whoever is to act. */
+    /** The row of the seat that acts next. */
     protected row: number,
   ) {}
 
@@ -45,14 +45,14 @@ class SingleAgentAdapter implements EnvAdapter {
     return unflatten(action, this.buffers.actions, this.row * action.size);
   }
 
-  pay(reward: unknown): void {
+  addReward(reward: unknown): void {
     this.buffers.rewards[this.row] += checkReward(reward);
   }
 
   observe(value: unknown, _ending: number, name = "observation"): boolean {
     const { observation } = this.layouts;
     flatten(observation, value, this.buffers.observations, this.row * observation.size, name);
-    this.buffers.status[this.row] = AgentStatus.due;
+    this.buffers.status[this.row] = AgentStatus.acting;
     return true;
   }
 
@@ -62,7 +62,7 @@ class SingleAgentAdapter implements EnvAdapter {
   }
 }
 
-/** One seat at a time is as a player alone, and all are paid. */
+/** Treats the current player as a single agent, except that every player receives a reward at each step. */
 class TurnBasedAdapter extends SingleAgentAdapter {
   constructor(
     layouts: Layouts,
@@ -74,7 +74,7 @@ class TurnBasedAdapter extends SingleAgentAdapter {
     super(layouts, buffers, first);
   }
 
-  override pay(reward: unknown): void {
+  override addReward(reward: unknown): void {
     const rewards = checkSlots("reward", reward, this.players, "player");
     for (let seat = 0; seat < this.players; seat++)
       this.buffers.rewards[this.first + seat] += checkReward(rewards[seat], seat);
@@ -82,7 +82,7 @@ class TurnBasedAdapter extends SingleAgentAdapter {
 
   override observe(observation: unknown, ending: number): boolean {
     const { first, players } = this;
-    // Once a game is over it is nobody's turn.
+    // After a game has terminated, there is no current player.
     if (ending !== Ending.terminated) {
       const player = this.currentPlayer();
       if (!(Number.isInteger(player) && player >= 0 && player < players))
@@ -95,10 +95,10 @@ class TurnBasedAdapter extends SingleAgentAdapter {
   }
 }
 
-/** Each slot that holds a character is as a player alone. */
+/** Treats each slot that holds a character as a single agent. */
 class ParallelAdapter implements EnvAdapter {
-  /** `lived` is whether a character has acted in the slot in this episode. */
-  private readonly slots: { alone: SingleAgentAdapter; observation: string; mask: string; lived: boolean }[];
+  /** `used` is whether a character has acted in the slot in this episode. The strings are names for error messages. */
+  private readonly slots: { adapter: SingleAgentAdapter; observation: string; mask: string; used: boolean }[];
 
   constructor(
     layouts: Layouts,
@@ -107,28 +107,28 @@ class ParallelAdapter implements EnvAdapter {
     agents: number,
   ) {
     this.slots = Array.from({ length: agents }, (_, seat) => ({
-      alone: new SingleAgentAdapter(layouts, buffers, first + seat),
+      adapter: new SingleAgentAdapter(layouts, buffers, first + seat),
       observation: `observation[${seat}]`,
       mask: `mask[${seat}]`,
-      lived: false,
+      used: false,
     }));
   }
 
   reset(): void {
-    for (const slot of this.slots) slot.lived = false;
+    for (const slot of this.slots) slot.used = false;
   }
 
   action(): unknown {
-    return this.slots.map(({ alone }, seat) => (this.lives(seat) ? alone.action() : null));
+    return this.slots.map(({ adapter }, seat) => (this.isFilled(seat) ? adapter.action() : null));
   }
 
-  /** An empty slot is paid too, if a character has lived in it and its entry is a number. */
-  pay(reward: unknown): void {
+  /** An empty slot also receives its reward, if a character has acted in it and the reward is a finite number. */
+  addReward(reward: unknown): void {
     const rewards = checkSlots("reward", reward, this.slots.length, "agent");
     for (let seat = 0; seat < rewards.length; seat++) {
-      const [slot, lives] = [this.slots[seat], this.lives(seat)];
-      slot.lived ||= lives;
-      if (lives || (slot.lived && Number.isFinite(rewards[seat])))
+      const [slot, filled] = [this.slots[seat], this.isFilled(seat)];
+      slot.used ||= filled;
+      if (filled || (slot.used && Number.isFinite(rewards[seat])))
         this.buffers.rewards[this.first + seat] += checkReward(rewards[seat], seat);
     }
   }
@@ -142,9 +142,9 @@ class ParallelAdapter implements EnvAdapter {
           mustBe(this.slots[seat].observation, undefined, "an observation, or null for an empty slot"),
         );
       const empty = observations[seat] === null;
-      same &&= empty !== this.lives(seat);
+      same &&= empty !== this.isFilled(seat);
       if (empty) this.buffers.status[this.first + seat] = AgentStatus.absent;
-      else this.slots[seat].alone.observe(observations[seat], ending, this.slots[seat].observation);
+      else this.slots[seat].adapter.observe(observations[seat], ending, this.slots[seat].observation);
     }
     return same;
   }
@@ -152,10 +152,10 @@ class ParallelAdapter implements EnvAdapter {
   mask(mask: unknown): void {
     const masks = checkSlots("mask", mask, this.slots.length, "agent");
     for (let seat = 0; seat < masks.length; seat++)
-      if (this.lives(seat)) this.slots[seat].alone.mask(masks[seat], this.slots[seat].mask);
+      if (this.isFilled(seat)) this.slots[seat].adapter.mask(masks[seat], this.slots[seat].mask);
   }
 
-  private lives(seat: number): boolean {
-    return this.buffers.status[this.first + seat] === AgentStatus.due;
+  private isFilled(seat: number): boolean {
+    return this.buffers.status[this.first + seat] === AgentStatus.acting;
   }
 }

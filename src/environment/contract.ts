@@ -10,7 +10,7 @@ type Awaitable<Value> = Value | PromiseLike<Value>;
 export interface StepResult<O extends Space = Space, Reward = number> {
   observation: Observation<O>;
   reward: Reward;
-  /** The episode has reached a real end, after which nothing more can be earned. */
+  /** The episode has reached a terminal state, after which there are no more rewards. */
   terminated: boolean;
   /** The episode is cut short, though it could have gone on. */
   truncated?: boolean;
@@ -29,7 +29,7 @@ export interface Env<O extends Space = Space, A extends Space = Space> {
   close?(): unknown;
 }
 
-/** A turn-based game. The observation and the mask are those of the player to move, and every player is paid. */
+/** A turn-based game. The observation and the mask are those of the player to move. Every player gets a reward. */
 export interface GameEnv<O extends Space = Space, A extends Space = Space> extends Omit<Env<O, A>, "step"> {
   step(action: Action<A>): Awaitable<StepResult<O, ArrayLike<number>>>;
   /** Whose move it is, from 0. */
@@ -47,7 +47,7 @@ export interface WorldEnv<O extends Space = Space, A extends Space = Space> exte
 
 type Slots<Value> = readonly (Value | null)[];
 
-/** What a copy is, in a definition with neither `players` nor `agents`, and with each. */
+/** The type of a copy, for a definition with neither `players` nor `agents`, with `players`, and with `agents`. */
 interface Forms<O extends Space, A extends Space> {
   alone: Env<O, A>;
   players: GameEnv<O, A>;
@@ -63,9 +63,9 @@ export interface EnvDefinition<O extends Space = Space, A extends Space = Space,
   description?: string;
   observationSpace: O;
   actionSpace: A;
-  /** Makes it a turn-based game for this many. */
+  /** Makes the environment a turn-based game with this many players. */
   players?: number;
-  /** Makes it a world with slots for this many characters, who act at once. */
+  /** Makes the environment a world with slots for this many characters, who act at once. */
   agents?: number;
   /** Whether one seat's gain is another's loss. By default this is judged from the first episodes' returns. */
   competitive?: boolean;
@@ -75,7 +75,7 @@ export interface EnvDefinition<O extends Space = Space, A extends Space = Space,
   gamma?: number;
   /** Hold each action for this many calls of `step`, unless the option of the same name says otherwise. */
   actionRepeat?: number;
-  /** Set if it drives something that cannot be replayed. A resumed run then starts its episodes afresh. */
+  /** Set this if the environment controls something that cannot be replayed. A resumed run then starts new episodes. */
   live?: boolean;
   /** Options that suit this environment. They override the defaults, and the user's own override them. */
   tuned?: { [Name in AlgorithmName]?: Omit<Options, "algorithm" | "preset"> };
@@ -147,7 +147,7 @@ export function checkDefinition(definition: EnvDefinition): EnvDefinition {
   }
 }
 
-/** The definition that a module's export stands for: itself, or what it makes of the options. */
+/** Turns a module's export into a definition. If the export is a function, it is called with the options. */
 export async function instantiate(exported: unknown, options: object, source: string): Promise<EnvDefinition> {
   if (typeof exported === "function") return checkDefinition(await exported(options));
   if (Object.keys(options).length === 0) return checkDefinition(exported as EnvDefinition);
@@ -172,7 +172,7 @@ export function seatsOf({ players, agents }: Pick<EnvDefinition, "players" | "ag
   return players ?? agents ?? 1;
 }
 
-/** For the tools that follow one decider through an episode. */
+/** Throws if the environment has players or agents. `tool` names the feature that supports only a single agent. */
 export function requireSingleAgent(definition: EnvDefinition, tool: string): void {
   if (definition.players === undefined && definition.agents === undefined) return;
   throw new UsageError(`${tool} needs an environment with no players or agents, and "${definition.name}" has them.`);

@@ -6,21 +6,21 @@ import type { Env, EnvDefinition, GameEnv } from "./contract.js";
 import { checkMethods, checkStep } from "./results.js";
 import { allLegal, Command, Ending, type MetricTotals, type StepBuffers } from "./vector-env.js";
 
-/** Remedies that apply only where a bad value came from an environment. */
+/** Advice that is appended to a matching `SpaceError`, when the bad value came from an environment. */
 const HINTS = [
   [/ is (NaN|-?Infinity),/, " Look for a division by zero, or a state that grows without bound."],
   [/ allows none of /, " Keep a choice legal, or end the episode."],
 ] as const;
 
-/** Runs one copy of a user's environment, and holds it to the contract as it copies what comes back. */
+/** Runs one copy of a user's environment, and validates its results as it copies them to the `StepBuffers`. */
 export class EnvRunner {
-  /** Whether a promise of the environment's is still pending. */
+  /** Whether a promise that the environment returned is still pending. */
   waiting = false;
   private env!: Env;
   private metrics: MetricTotals = new Map();
   private readonly stream = new RandomStream(0);
   private readonly adapter: EnvAdapter;
-  /** The exchange's rows for its seats. */
+  /** The range of this copy's seats among the rows of the buffers. */
   private readonly first: number;
   private readonly end: number;
   private call = "create";
@@ -133,14 +133,14 @@ export class EnvRunner {
     if (command === Command.step) {
       const step = checkStep(result);
       observation = step.observation;
-      adapter.pay(step.reward);
-      // A real end wins over a time limit: there is nothing beyond it to bootstrap from.
+      adapter.addReward(step.reward);
+      // Termination takes priority over a time limit, since a terminal state has no value to bootstrap from.
       if (step.terminated) ending = Ending.terminated;
       else if (step.truncated || --buffers.callsLeft[index] === 0) ending = Ending.truncated;
       if (step.metrics !== undefined) this.addMetrics(step.metrics);
     }
     buffers.endings[index] = ending;
-    // Actions are held only while the same characters live, and each action is legal.
+    // An action is repeated only while the same seats are acting, and while every action stays legal.
     if (!adapter.observe(observation, ending) || ending !== Ending.none) this.repeatsLeft = 0;
     if (ending !== Ending.none || !this.env.actionMask) return;
     this.call = "actionMask";
@@ -161,7 +161,7 @@ export class EnvRunner {
     }
   }
 
-  /** Names the place of an error. An `EnvironmentError` is our own account of what befell the call. */
+  /** Adds the environment, copy and step to an error. An `EnvironmentError` is one of ours, such as a timeout. */
   failure(error: unknown): EnvironmentError {
     const { call, steps, episodeSteps } = this;
     const within = episodeSteps > 0 && episodeSteps < steps ? ` (step ${episodeSteps} of its episode)` : "";

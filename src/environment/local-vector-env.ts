@@ -12,59 +12,59 @@ import {
   type VectorEnvSettings,
 } from "./vector-env.js";
 
-/** Some of the rows of an exchange that others share. */
-export interface Share {
+/** The copies that one worker runs, and the buffers that it shares with the other workers. */
+export interface EnvSlice {
   readonly buffers: StepBuffers;
   readonly indices: readonly number[];
-  /** Told each copy's index before its turn, and −1 after the last. */
+  /** Called with each copy's index before that copy runs, and with −1 after the last. */
   readonly onTurn?: (index: number) => void;
 }
 
-type Watcher = (batch: LocalVectorEnv) => Share["onTurn"];
+type Watcher = (vectorEnv: LocalVectorEnv) => EnvSlice["onTurn"];
 
 let watcher: Watcher | undefined;
 
-/** From now on, each new batch that is not a worker's share reports its turns to the function that `watch` returns. */
+/** Registers a watchdog hook. Each later `LocalVectorEnv` outside a worker calls `watch` to get its `onTurn`. */
 export function watchLocalVectorEnvs(watch: Watcher): void {
   watcher = watch;
 }
 
-/** Copies that run on this thread. Those that return promises wait side by side. */
+/** Runs copies on the current thread. Copies that return promises are awaited concurrently. */
 export class LocalVectorEnv implements VectorEnv {
   readonly count: number;
   readonly buffers: StepBuffers;
   private readonly copies: EnvRunner[];
-  private readonly onTurn: Share["onTurn"];
+  private readonly onTurn: EnvSlice["onTurn"];
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   private constructor(
     definition: EnvDefinition,
     readonly settings: VectorEnvSettings,
-    share: Share | undefined,
+    slice: EnvSlice | undefined,
   ) {
     const { count, actionRepeat } = settings;
     const layouts = layOut(definition);
-    const indices = share?.indices ?? Array.from({ length: count }, (_, index) => index);
+    const indices = slice?.indices ?? Array.from({ length: count }, (_, index) => index);
     this.count = count;
-    this.buffers = share?.buffers ?? allocateStepBuffers(definition, count);
-    this.onTurn = share ? share.onTurn : watcher?.(this);
+    this.buffers = slice?.buffers ?? allocateStepBuffers(definition, count);
+    this.onTurn = slice ? slice.onTurn : watcher?.(this);
     this.copies = indices.map((index) => new EnvRunner(definition, layouts, this.buffers, actionRepeat, index));
   }
 
-  static async open(definition: EnvDefinition, settings: VectorEnvSettings, share?: Share): Promise<LocalVectorEnv> {
-    const batch = new LocalVectorEnv(definition, settings, share);
-    const created = settle(batch.copies.map((copy) => copy.create(settings.seed, settings.firstIndex)));
-    await batch.inTime(created, 1).catch((error) => closeAfterFailure(batch, error));
-    return batch;
+  static async open(definition: EnvDefinition, settings: VectorEnvSettings, slice?: EnvSlice): Promise<LocalVectorEnv> {
+    const vectorEnv = new LocalVectorEnv(definition, settings, slice);
+    const created = settle(vectorEnv.copies.map((copy) => copy.create(settings.seed, settings.firstIndex)));
+    await vectorEnv.withTimeout(created, 1).catch((error) => closeAfterFailure(vectorEnv, error));
+    return vectorEnv;
   }
 
   get masked(): boolean {
     return this.copies[0].masked;
   }
 
-  /** The copy whose turn it is or, between turns, the first whose promise is pending. */
-  busyCopy(turn = -1): EnvRunner | undefined {
-    return turn < 0 ? this.copies.find((copy) => copy.waiting) : this.copies[turn];
+  /** The copy at position `active` or, if that is −1, the first copy whose promise is pending. */
+  busyCopy(active = -1): EnvRunner | undefined {
+    return active < 0 ? this.copies.find((copy) => copy.waiting) : this.copies[active];
   }
 
   advance(): Promise<unknown> | undefined {
@@ -78,12 +78,12 @@ export class LocalVectorEnv implements VectorEnv {
         pending.push(promise);
       }
     } catch (error) {
-      // The copies that are already under way may fail too, and that must not go unhandled.
+      // Promises from earlier copies may also reject, and those rejections must be handled.
       return Promise.all([Promise.reject(error), ...(pending ?? [])]);
     } finally {
       this.onTurn?.(-1);
     }
-    return pending && this.inTime(Promise.all(pending), this.settings.actionRepeat);
+    return pending && this.withTimeout(Promise.all(pending), this.settings.actionRepeat);
   }
 
   async takeMetrics(): Promise<MetricTotals[]> {
@@ -93,12 +93,12 @@ export class LocalVectorEnv implements VectorEnv {
   async close(): Promise<void> {
     clearTimeout(this.timer);
     const closing = settle(this.copies.map((copy) => copy.close()));
-    if (!this.busyCopy()) return this.inTime(closing, 1);
-    // A copy that is stuck may be stuck in closing too, and the run has already failed or been stopped.
+    if (!this.busyCopy()) return this.withTimeout(closing, 1);
+    // A copy that hangs may also hang in `close`. The run has already failed or been stopped, so wait only briefly.
     await Promise.race([closing, new Promise((resolve) => setTimeout(resolve, 200))]);
   }
 
-  private inTime<Result>(work: Promise<Result>, calls: number): Promise<Result> {
+  private withTimeout<Result>(work: Promise<Result>, calls: number): Promise<Result> {
     const { stepTimeout } = this.settings;
     if (stepTimeout === "none") return work;
     return new Promise((resolve, reject) => {

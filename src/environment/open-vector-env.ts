@@ -3,22 +3,21 @@ import type { EnvDefinition } from "./contract.js";
 import { LocalVectorEnv } from "./local-vector-env.js";
 import { VECTOR_ENV_DEFAULTS, type VectorEnv, type VectorEnvSettings } from "./vector-env.js";
 
-type Host = (definition: EnvDefinition, settings: VectorEnvSettings) => Promise<VectorEnv>;
+type VectorEnvFactory = (definition: EnvDefinition, settings: VectorEnvSettings) => Promise<VectorEnv>;
 
-/** Keyed by `create`, so that a definition whose behaviour has been replaced is never run from its old source. */
-const hosts = new WeakMap<EnvDefinition["create"], Host>();
+/** The key is `create`, so that a definition whose `create` is replaced is never run from its original source. */
+const factories = new WeakMap<EnvDefinition["create"], VectorEnvFactory>();
 
-/** The same definition, whose copies `host` will open: it knows how to make them on other threads or in other processes. */
-export function withHost(definition: EnvDefinition, host: Host): EnvDefinition {
+/** Returns an equal definition whose copies `factory` opens, for example on other threads or in other processes. */
+export function withHost(definition: EnvDefinition, factory: VectorEnvFactory): EnvDefinition {
   const create: EnvDefinition["create"] = (context) => definition.create(context);
-  hosts.set(create, host);
+  factories.set(create, factory);
   return { ...definition, create };
 }
 
-export function openVectorEnv(
-  definition: EnvDefinition,
-  given: Pick<VectorEnvSettings, "count" | "seed"> & Partial<VectorEnvSettings>,
-): Promise<VectorEnv> {
+export type VectorEnvRequest = Pick<VectorEnvSettings, "count" | "seed"> & Partial<VectorEnvSettings>;
+
+export function openVectorEnv(definition: EnvDefinition, given: VectorEnvRequest): Promise<VectorEnv> {
   const {
     count,
     firstIndex = 0,
@@ -32,8 +31,8 @@ export function openVectorEnv(
       "Option actionRepeat cannot hold a move in a turn-based game, as the next is another player's.",
     );
   const settings = { count, firstIndex, seed, actionRepeat, workers: Math.min(workers, count), stepTimeout };
-  const host = hosts.get(definition.create);
-  if (host) return host(definition, settings);
+  const factory = factories.get(definition.create);
+  if (factory) return factory(definition, settings);
   if (workers === 0) return LocalVectorEnv.open(definition, settings);
   throw new UsageError(
     'Option workers needs Node, and the environment\'s module for each worker to load: pass env: new URL("./my-env.js", import.meta.url).',

@@ -1,4 +1,4 @@
-// Holds what an environment returns to the contract.
+// Checks an environment's methods and results against the contract.
 import { isList, isRecord, mustBe, SpaceError } from "../base/errors.js";
 import { closestName } from "../base/spelling.js";
 import type { Space } from "../spaces/spaces.js";
@@ -14,7 +14,7 @@ export function checkMethods(env: Env, { players }: EnvDefinition): void {
   if (!players && takesTurns)
     throw new SpaceError("the method currentPlayer() would never be called. Add players: 2 to the definition.");
   if (env.actionMask) return;
-  // Left as it is, the policy would learn from illegal actions without a word.
+  // A misspelt `actionMask` would be ignored, and the policy would silently train on illegal actions.
   const names = [...Object.keys(env), ...Object.getOwnPropertyNames(Object.getPrototypeOf(env) ?? {})];
   const misspelt = names.find(
     (name) =>
@@ -25,7 +25,7 @@ export function checkMethods(env: Env, { players }: EnvDefinition): void {
   if (misspelt) throw new SpaceError(`the method "${misspelt}" would never be called. Did you mean "actionMask"?`);
 }
 
-/** All but the observation and the reward, whose forms depend on the definition. */
+/** Checks every field except the observation and the reward, whose forms depend on the definition. */
 export function checkStep(result: unknown): StepResult<Space, unknown> {
   const expected = "{ observation, reward, terminated }";
   if (!isRecord(result)) throw new SpaceError(mustBe("the result", result, expected));
@@ -42,7 +42,7 @@ export function checkStep(result: unknown): StepResult<Space, unknown> {
   return result as unknown as StepResult<Space, unknown>;
 }
 
-/** `seat` is its place in an array of rewards. */
+/** `seat` is the reward's index, if it came from an array of rewards. */
 export function checkReward(reward: unknown, seat?: number): number {
   if (Number.isFinite(reward)) return reward as number;
   const hint = seat === undefined && isList(reward) ? " For one each, add players or agents to the definition." : "";

@@ -6,12 +6,12 @@ import { type EnvDefinition, seatsOf } from "./contract.js";
 export const Command = { idle: 0, reset: 1, step: 2 } as const;
 export const Ending = { none: 0, terminated: 1, truncated: 2 } as const;
 
-/** A seat is an empty slot, a player who waits for its turn, or someone who has an observation to act on. */
-export const AgentStatus = { absent: 0, waiting: 1, due: 2 } as const;
+/** A seat is an empty slot, a player that is waiting for its turn, or an agent that must act on its observation. */
+export const AgentStatus = { absent: 0, waiting: 1, acting: 2 } as const;
 
-/** Two tables, through which commands go in and results come out, in their flat form. */
+/** Flat arrays that carry commands and actions to the copies, and results back. */
 export interface StepBuffers {
-  // A row for each copy.
+  // These arrays have a row for each copy.
   readonly commands: Uint8Array;
   /** The seed of the episode that a reset starts. */
   readonly seeds: Float64Array;
@@ -19,7 +19,7 @@ export interface StepBuffers {
   readonly callsLeft: Float64Array;
   readonly endings: Uint8Array;
 
-  // A row for each of a copy's seats, copy by copy.
+  // These arrays have `seats` rows for each copy, one for each seat.
   readonly seats: number;
   readonly status: Uint8Array;
   readonly actions: Float64Array;
@@ -31,7 +31,7 @@ export interface StepBuffers {
 /** The sum and the count of each metric. */
 export type MetricTotals = Map<string, { sum: number; count: number }>;
 
-/** How a batch of copies is to run. All but `count` and `firstIndex` are the options of the same names. */
+/** The settings of a `VectorEnv`. All except `count` and `firstIndex` are the options of the same names. */
 export interface VectorEnvSettings {
   readonly count: number;
   /** The `index` that `create` is given for the first copy. */
@@ -44,15 +44,15 @@ export interface VectorEnvSettings {
 
 export const VECTOR_ENV_DEFAULTS = { actionRepeat: 1, workers: 0, stepTimeout: 30 } as const;
 
-/** A batch of copies of one environment, wherever they run. */
+/** Several copies of one environment that are stepped together, on this thread or elsewhere. */
 export interface VectorEnv {
   readonly count: number;
   readonly buffers: StepBuffers;
   /** Whether the environment has action masks. */
   readonly masked: boolean;
-  /** Has every copy carry out its command, side by side. Returns a promise only if there is something to wait for. */
+  /** Makes every copy carry out its command. Returns a promise only if there is something to wait for. */
   advance(): Promise<unknown> | undefined;
-  /** Each copy's metrics since the last call, kept apart so that their sum does not depend on who ran which. */
+  /** Each copy's metrics since the last call. They are separate so that their sum does not depend on the workers. */
   takeMetrics(): Promise<MetricTotals[]>;
   close(): Promise<void>;
 }
@@ -80,15 +80,15 @@ export function allocateStepBuffers(
   };
 }
 
-/** Whether the masks allow the action of each of a copy's seats that is due. */
+/** Whether the masks allow the action of every acting seat of one copy. */
 export function allLegal({ action }: Layouts, { seats, status, actions, masks }: StepBuffers, copy: number): boolean {
   for (let row = copy * seats; row < (copy + 1) * seats; row++) {
-    if (status[row] === AgentStatus.due && !isLegal(action, actions, masks, row)) return false;
+    if (status[row] === AgentStatus.acting && !isLegal(action, actions, masks, row)) return false;
   }
   return true;
 }
 
-/** The words for a call that has outlasted `stepTimeout`. */
+/** The error message for a call that took longer than `stepTimeout`. */
 export function describeTimeout(seconds: number): string {
   return `it did not return within ${seconds} s. If it needs longer, raise stepTimeout.`;
 }

@@ -24,7 +24,7 @@ export function generalizedAdvantages(
   return advantages;
 }
 
-/** (weight − mean) / sample standard deviation. A lone weight stays as it is, and equal weights become 0. */
+/** (weight − mean) / sample standard deviation. A single weight is unchanged, and equal weights become 0. */
 export function standardize(weights: Float64Array): Float64Array {
   const result = weights.slice();
   if (weights.length < 2) return result;

@@ -1,9 +1,9 @@
 import type { Trajectory } from "./trajectory.js";
 
 /**
- * For each step of each episode, the mean return of the *other* episodes that reached the same step, or 0 if none
- * did. A mean that included the episode itself would shrink the gradient by (N − 1) / N. Where several players
- * shared an episode, and so swayed each other's returns, `episodes` gives them the same number.
+ * For each step of each episode, the mean return of the *other* episodes that reached the same step, or 0 if none did.
+ * A mean that included the episode itself would shrink the gradient by (N − 1) / N. Players who shared an episode
+ * affect each other's returns, so `episodes` gives them the same number, and they are left out together.
  */
 export function meanBaselines(returns: readonly Float64Array[], episodes?: readonly number[]): Float64Array[] {
   const together = new Map<number, Float64Array[]>();
@@ -38,29 +38,27 @@ function totalsByStep(returns: readonly Float64Array[]): { sums: number[]; count
  *   Σ (reward + gamma · V · [the episode goes on] − V) = 0
  */
 export function bestConstantValue(trajectories: readonly Trajectory[], gamma: number): number {
-  let paid = 0;
-  let lost = 0;
+  let rewardSum = 0;
+  let coefficient = 0;
   for (const { rewards, terminated } of trajectories) {
-    for (const reward of rewards) paid += reward;
-    lost += rewards.length * (1 - gamma) + (terminated ? gamma : 0);
+    for (const reward of rewards) rewardSum += reward;
+    coefficient += rewards.length * (1 - gamma) + (terminated ? gamma : 0);
   }
-  return lost > 0 ? paid / lost : 0;
+  return coefficient > 0 ? rewardSum / coefficient : 0;
 }
 
 /**
- * The best constant value, with each reward that ends no episode raised to the median. The first, random play
- * runs into penalties that a policy soon avoids. If the value of unvisited states included them, the policy would learn
- * to stay where it has been.
+ * The best constant value, after every non-terminal reward below the median is raised to the median. The random play at
+ * the start of a run incurs penalties that a policy soon avoids. If the value of unvisited states included those
+ * penalties, the policy would learn to stay in the states that it has already visited.
  */
 export function startingValue(trajectories: readonly Trajectory[], gamma: number): number {
   const sorted = Float64Array.from(trajectories.flatMap(({ rewards }) => [...rewards])).sort();
   const median = sorted[sorted.length >> 1];
   const raised = trajectories.map((one) => {
     const ending = one.terminated ? one.rewards.length - 1 : -1;
-    return {
-      ...one,
-      rewards: one.rewards.map((reward, step) => (step === ending ? reward : Math.max(reward, median))),
-    };
+    const rewards = one.rewards.map((reward, step) => (step === ending ? reward : Math.max(reward, median)));
+    return { ...one, rewards };
   });
   return bestConstantValue(raised, gamma);
 }

@@ -1,6 +1,6 @@
 import { isList, mustBe, UsageError } from "../base/errors.js";
 
-/** What an estimator knows of one segment: consecutive steps of one player in one episode, oldest first. */
+/** The input of an estimator for one segment: consecutive steps of one player in one episode, oldest first. */
 export interface Trajectory {
   readonly rewards: Float64Array;
   /** The critic's value of the observation at each step; zeros where there is no critic. */
@@ -8,19 +8,19 @@ export interface Trajectory {
   /** The value of the observation that the last step led to, or 0 if the episode terminated there. */
   readonly finalValue: number;
   readonly terminated: boolean;
-  /** The same for the trajectories of players who shared an episode. */
+  /** The episode's number, which the trajectories of all its players have in common. */
   readonly episode: number;
   /** How many of the player's steps came before these. */
   readonly firstStep: number;
 }
 
-/** Gives each step of each trajectory the weight of its ∇log π. */
+/** Computes the weight on ∇log π for each step of each trajectory. */
 export type Estimator = (
   trajectories: readonly Trajectory[],
   coefficients: { readonly gamma: number; readonly lambda: number },
 ) => readonly ArrayLike<number>[];
 
-/** Refuses weights that are not one finite number for each step, given how many steps each trajectory has. */
+/** Throws unless there is one finite weight for each step. `lengths` has the number of steps of each trajectory. */
 export function requireWeights(weights: readonly ArrayLike<number>[], lengths: readonly number[]): void {
   if (!Array.isArray(weights) || weights.length !== lengths.length) {
     throw new UsageError(mustBe("The list of weights", weights, `${lengths.length} lists, one for each trajectory`));

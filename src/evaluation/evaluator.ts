@@ -5,26 +5,26 @@ import { openVectorEnv } from "../environment/open-vector-env.js";
 import type { VectorEnv } from "../environment/vector-env.js";
 import type { ResolvedOptions } from "../options/options.js";
 import type { PolicyData } from "../policy/spec.js";
-import { Collector, type Player } from "../rollout/collector.js";
+import type { Player } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
-import { contested, rotateSeats } from "./match.js";
+import { playEpisodes } from "./play-episodes.js";
 import { type EnvContext, type NetworkPlayer, networkPlayer } from "./players.js";
 
-const MOST_COPIES = 10;
-/** A run may have both open at once. Their copies are numbered in this order, after those of training. */
+const MAX_COPIES = 10;
+/** A run may have an evaluator open for each use. Their copies are numbered in this order, after those of training. */
 const USES = ["selection", "rating"] as const;
 
-/** A run's own copies, for training and for trying out its policy, have indices below this. */
+/** The number of indices that a run reserves for its own copies, for training and for evaluation. */
 export function countOwnCopies({ envs }: ResolvedOptions): number {
-  return envs + USES.length * Math.min(envs, MOST_COPIES);
+  return envs + USES.length * Math.min(envs, MAX_COPIES);
 }
 
-/** An environment that is live, or is run as one copy, may allow no more. */
+/** Whether copies may be opened for evaluation. A live environment, or one that runs as one copy, may not allow it. */
 export function allowsMoreCopies({ live }: EnvDefinition, { envs }: Pick<ResolvedOptions, "envs">): boolean {
   return !live && envs > 1;
 }
 
-/** Where a run tries out its policy: copies and streams of its own, so that training never notices. */
+/** Evaluates the policy during training, on separate copies and seeds, so that training is not affected. */
 export class Evaluator {
   private open: { vectorEnv: VectorEnv; player: NetworkPlayer } | undefined;
 
@@ -34,7 +34,7 @@ export class Evaluator {
     private readonly use: (typeof USES)[number],
   ) {}
 
-  /** The policy takes each seat in turn against each opponent in turn, or all the seats if there is none. */
+  /** Loads the policy and calls `playEpisodes`. The first call opens the copies, which stay open until `close`. */
   async play(
     policy: PolicyData,
     opponents: readonly Player[],
@@ -43,7 +43,7 @@ export class Evaluator {
     yielder: Yielder,
   ): Promise<FinishedEpisode[]> {
     const { envContext, options } = this;
-    const count = Math.min(options.envs, MOST_COPIES);
+    const count = Math.min(options.envs, MAX_COPIES);
     this.open ??= {
       player: networkPlayer(policy.spec, envContext),
       vectorEnv: await openVectorEnv(envContext.env, {
@@ -55,16 +55,8 @@ export class Evaluator {
     };
     const { vectorEnv, player } = this.open;
     player.actor.load(policy);
-    const cast = opponents.length > 0 ? rotateSeats(envContext.env, opponents.length) : undefined;
-    const collector = new Collector(vectorEnv, {
-      players: [player, ...opponents],
-      cast,
-      seed,
-      maxSteps: envContext.env.maxSteps,
-    });
-    const finished = await collector.collectEpisodes(0, episodes, yielder);
-    await vectorEnv.takeMetrics();
-    return cast ? contested(finished) : finished;
+    const session = { ...envContext, vectorEnv };
+    return (await playEpisodes(session, { player, opponents, count: episodes, seed, yielder })).episodes;
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,4 @@
-// Those who can take a seat: a trained policy, a user's own rule, or chance.
+// Turns a trained policy, a user's function or "random" into a `Player` that the collector can use.
 import { mustBe, SpaceError, UsageError } from "../base/errors.js";
 import type { Random } from "../base/random.js";
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
@@ -14,8 +14,8 @@ import { type Layouts, layOut } from "../spaces/layout.js";
 import type { Action, Categories, Observation, Space, Unchecked } from "../spaces/spaces.js";
 import { flatten, isLegal, unflatten, unflattenCategories } from "../spaces/values.js";
 
-/** The decisions that a player takes at once, and has room for until it needs more. */
-const FIRST_ROWS = 32;
+/** The initial capacity of a player's buffers, in rows. A rollout buffer grows if it needs more. */
+const INITIAL_ROWS = 32;
 
 /** A policy written as code. `mask` has a 1 for each legal choice, if the environment has masks. */
 export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
@@ -23,23 +23,23 @@ export type Rule<O extends Space = Unchecked, A extends Space = Unchecked> = (
   context: { mask: Categories<A> | undefined; random: Random },
 ) => Observation<A>;
 
-/** A `Policy` by its shape, which that of an exported module also has: its declaration cannot name our class. */
+/** The structural type of a `Policy`. An exported module's policy has this shape, but cannot name our class. */
 interface TrainedPolicy<O extends Space, A extends Space> extends Pick<Policy, "actionRepeat" | "toBytes"> {
   act(observation: Observation<O>, options: never): Action<A>;
 }
 
-/** Anyone who can take a seat. */
+/** Anything that can choose actions: a trained policy, a function, or "random". */
 export type PolicyLike<O extends Space = Unchecked, A extends Space = Unchecked> =
   TrainedPolicy<O, A> | Rule<O, A> | "random";
 
-/** Where players are to play. */
+/** What is needed to build a player: the environment, memory to allocate from, and whether actions are masked. */
 export interface EnvContext {
   readonly env: EnvDefinition;
   readonly arena: Arena;
   readonly masked: boolean;
 }
 
-/** Refuses a contender that could not play this environment. `field` is what a complaint calls it. */
+/** Throws unless `policyLike` can play this environment. `field` is its name in the error message. */
 export function requirePolicyLike(field: string, policyLike: PolicyLike, env: EnvDefinition): void {
   if (policyLike === "random" || typeof policyLike === "function") return;
   const policy = policyLike as Policy;
@@ -66,11 +66,11 @@ export function playerOf(policyLike: PolicyLike, envContext: EnvContext, tempera
   }
   const layouts = layOut(envContext.env);
   const act = policyLike === "random" ? randomActions(layouts.action) : actionsByRule(policyLike, layouts);
-  return { act, rollout: new RolloutBuffer(envContext.arena, { layouts, masked: envContext.masked }, FIRST_ROWS) };
+  return { act, rollout: new RolloutBuffer(envContext.arena, { layouts, masked: envContext.masked }, INITIAL_ROWS) };
 }
 
 export interface NetworkPlayer extends Player {
-  /** Load a policy into it. */
+  /** The caller must load a policy into this actor before it plays. */
   readonly actor: Actor;
 }
 
@@ -80,18 +80,18 @@ export function networkPlayer(spec: PolicySpec, { env, arena, masked }: EnvConte
       `The policy was trained with action masks, but the environment "${env.name}" has no actionMask().`,
     );
   }
-  const actor = new Actor(arena, spec, FIRST_ROWS);
+  const actor = new Actor(arena, spec, INITIAL_ROWS);
   return {
     actor,
-    rollout: new RolloutBuffer(arena, { layouts: actor.layouts, masked, hiddenSize: spec.memory }, FIRST_ROWS),
-    act(decisions, first, count, streams) {
-      actor.drawNoise(decisions, first, count, streams);
-      actor.sampleActions(decisions, first, count, temperature);
+    rollout: new RolloutBuffer(arena, { layouts: actor.layouts, masked, hiddenSize: spec.memory }, INITIAL_ROWS),
+    act(columns, first, count, streams) {
+      actor.drawNoise(columns, first, count, streams);
+      actor.sampleActions(columns, first, count, temperature);
     },
   };
 }
 
-/** A rule's action is held to what a trained policy could do: it is clipped to its bounds, and must be legal. */
+/** Lets a rule choose actions. As with a trained policy, each action is clipped to its bounds and must be legal. */
 export function actionsByRule(rule: Rule, { observation, action }: Layouts): ChooseActions {
   const [low, high] = [action.bounds("low"), action.bounds("high")];
   return ({ observations, masks, actions }, first, count, streams) => {

@@ -1,30 +1,27 @@
-// What a run finds out about its environment before it starts, by a little play on a copy of its own.
+// Short spells of random play on a separate copy, which measure an environment before a run starts.
 import { formatNumber } from "../base/format.js";
-import { thenClose } from "../base/resources.js";
 import { mean, momentsOf, standardError, stdOf } from "../base/statistics.js";
 import { Yielder } from "../base/yielder.js";
 import type { EnvDefinition } from "../environment/contract.js";
-import { openVectorEnv } from "../environment/open-vector-env.js";
 import { subtract } from "../estimators/baselines.js";
-import { withArena } from "../kernels/backends.js";
 import type { Options } from "../options/options.js";
-import { Collector } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
 import type { ChooseActions } from "../rollout/rollout-buffer.js";
 import { Layout } from "../spaces/layout.js";
 import { UNBOUNDED } from "../spaces/spaces.js";
 import { fieldOf } from "../spaces/values.js";
+import { playEpisodes, withEnvSession } from "./play-episodes.js";
 import { playerOf } from "./players.js";
 
-/** With up to this many slots, it hardly matters to a batch how many of them are filled. */
+/** With up to this many slots, the number that are filled hardly affects the size of a batch. */
 const FEW_SLOTS = 8;
-const CROWD_EPISODES = 2;
-const CROWD_STEPS = 256;
+const OCCUPANCY_EPISODES = 2;
+const OCCUPANCY_STEPS = 256;
 
-/** Bounds that are at least this far apart may only stand for "no limit". */
+/** Bounds that are at least this far apart might be placeholders for "no limit". */
 const WIDE_BOUNDS = 1e4;
-/** Actions are tried at up to this share of the bounds' range. Where the bounds are real, that is next to nothing. */
-const SMALL_SHARE = 1 / 2048;
+/** Test actions are at most this fraction of the bounds' range, which has almost no effect if the bounds are real. */
+const SMALL_FRACTION = 1 / 2048;
 const BOUNDS_EPISODES = 32;
 const BOUNDS_STEPS = 100;
 
@@ -34,7 +31,7 @@ export const FALSE_BOUNDS_FIX =
   "Give the range in which the useful actions lie, or infinite bounds if they are near 1. " +
   "To keep these bounds, set the option scaleActions: false explores near 0, and true the whole range.";
 
-/** What random play shows of a world with many slots. */
+/** How full a world with many slots is, as measured in random play. */
 export interface Crowd {
   /** How many characters act in a step, on average. */
   readonly characters: number;
@@ -44,26 +41,26 @@ export interface Crowd {
 
 type Settings = Pick<Options, "actionRepeat" | "workers" | "stepTimeout"> & { signal?: AbortSignal };
 
-/** Plays the same episodes at random. `adjust` may look at each round's actions, and change them. */
+/** Plays at random, with the same seeds at every call. `adjust` may read or change each round's actions. */
 type Play = (episodes: number, maxSteps: number, adjust: ChooseActions) => Promise<FinishedEpisode[]>;
 
-/** Undefined where there is nothing to find out. */
+/** Returns undefined for an environment that has few slots, or is live. */
 export async function measureCrowd(env: EnvDefinition, settings: Settings = {}): Promise<Crowd | undefined> {
   if ((env.agents ?? 1) <= FEW_SLOTS || env.live) return undefined;
   let decisions = 0;
   const episodes = await withRandomPlay(env, settings, (play) =>
-    play(CROWD_EPISODES, CROWD_STEPS, (_table, _first, count) => {
+    play(OCCUPANCY_EPISODES, OCCUPANCY_STEPS, (_columns, _first, count) => {
       decisions += count;
     }),
   );
   const length = mean(episodes.map((episode) => episode.length));
-  return { characters: Math.max(1, Math.round(decisions / (CROWD_EPISODES * length))), length };
+  return { characters: Math.max(1, Math.round(decisions / (OCCUPANCY_EPISODES * length))), length };
 }
 
 /**
- * Training explores a continuous action over its whole range. If the bounds only stand for "no limit", as ±1e10 often
- * does, it never finds the useful actions. The sign of that is that tiny actions already change the return.
- * Returns the problem in words, if there is one.
+ * Training explores a continuous action over its whole range. If the bounds are placeholders for "no limit", as ±1e10
+ * often is, training never finds the useful actions. This detects such bounds by testing whether tiny actions already
+ * change the return. It returns a description of the problem, if there is one.
  */
 export async function findFalseBounds(env: EnvDefinition, settings: Settings = {}): Promise<string | undefined> {
   const action = new Layout(env.actionSpace);
@@ -73,23 +70,23 @@ export async function findFalseBounds(env: EnvDefinition, settings: Settings = {
   if (wide.length === 0 || env.live) return;
 
   const matters = await withRandomPlay(env, settings, async (play) => {
-    /** The returns when each wide action is 0, or the nearest bound, plus noise of this size. */
+    /** The returns when each action with wide bounds is 0 (or the bound nearest to 0) plus noise of this size. */
     const returnsAt = async (size: number): Promise<Float64Array> => {
       const episodes = await play(BOUNDS_EPISODES, BOUNDS_STEPS, ({ actions }, first, count, streams) => {
         for (let row = 0; row < count; row++) {
           for (const index of wide) {
             const clamp = (value: number): number => Math.max(low[index], Math.min(high[index], value));
-            const noise = Math.min(size, SMALL_SHARE * ranges[index]) * streams[row].normal();
+            const noise = Math.min(size, SMALL_FRACTION * ranges[index]) * streams[row].normal();
             actions[(first + row) * action.size + index] = clamp(clamp(0) + noise);
           }
         }
       });
       return Float64Array.from(episodes, (episode) => episode.return);
     };
-    const still = await returnsAt(0);
-    const usual = stdOf(momentsOf(still)) || Math.abs(still[0]);
+    const atZero = await returnsAt(0);
+    const usual = stdOf(momentsOf(atZero)) || Math.abs(atZero[0]);
     for (const size of usual > 0 ? [1, 32, Infinity] : []) {
-      const changes = subtract(await returnsAt(size), still);
+      const changes = subtract(await returnsAt(size), atZero);
       if (Math.abs(mean(changes)) > Math.max(4 * standardError(changes), usual / 4)) return true;
     }
     return false;
@@ -103,8 +100,8 @@ export async function findFalseBounds(env: EnvDefinition, settings: Settings = {
 }
 
 /**
- * Each observation and return of some seeded random play, or undefined if the same play does not repeat. They are
- * rounded to float32, since the last digits of `Math` differ between machines.
+ * A fingerprint of the observations and returns of seeded random play, or undefined if the play is not repeatable.
+ * Values are rounded to float32, since the last digits of `Math` functions differ between machines.
  */
 export async function traceRandomPlay(env: EnvDefinition, settings: Settings): Promise<number[] | undefined> {
   if (env.live) return undefined;
@@ -114,7 +111,7 @@ export async function traceRandomPlay(env: EnvDefinition, settings: Settings): P
     const trace = async (): Promise<number[]> => {
       const sums: number[] = [];
       const episodes = await play(Math.ceil(TRACE_STEPS / length), TRACE_STEPS, ({ observations }, first, count) => {
-        // One weighted sum stands for a round's observations, which may be large.
+        // A round's observations may be large, so they are reduced to one weighted sum.
         const seen = observations.subarray(first * size, (first + count) * size);
         sums.push(seen.reduce((sum, value, index) => sum + (index + 1) * Math.fround(value), 0));
       });
@@ -133,19 +130,16 @@ async function withRandomPlay<Result>(
   { signal, ...settings }: Settings,
   work: (play: Play) => Promise<Result>,
 ): Promise<Result> {
-  return withArena(async (arena) => {
-    const vectorEnv = await openVectorEnv(env, { ...settings, count: 1, seed: 1 });
-    const { act: atRandom, rollout } = playerOf("random", { env, arena, masked: vectorEnv.masked });
-    return thenClose(vectorEnv, () =>
-      work((episodes, maxSteps, adjust) => {
-        const act: ChooseActions = (...round) => {
-          atRandom(...round);
-          adjust(...round);
-        };
-        const limit = Math.min(env.maxSteps ?? Infinity, maxSteps);
-        const collector = new Collector(vectorEnv, { players: [{ act, rollout }], seed: 1, maxSteps: limit });
-        return collector.collectEpisodes(0, episodes, new Yielder(signal));
-      }),
-    );
+  return withEnvSession(env, { ...settings, count: 1, seed: 1 }, (session) => {
+    const { act: actRandomly, rollout } = playerOf("random", session);
+    return work(async (count, limit, adjust) => {
+      const act: ChooseActions = (...round) => {
+        actRandomly(...round);
+        adjust(...round);
+      };
+      const maxSteps = Math.min(env.maxSteps ?? Infinity, limit);
+      const yielder = new Yielder(signal);
+      return (await playEpisodes(session, { player: { act, rollout }, count, seed: 1, maxSteps, yielder })).episodes;
+    });
   });
 }

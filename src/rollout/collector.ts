@@ -7,48 +7,48 @@ import { ActionLog, type InFlight, inFlightOf, replay } from "./in-flight.js";
 import { randomActions } from "./random-actions.js";
 import { type ChooseActions, copyRow, type RolloutBuffer, type Segment } from "./rollout-buffer.js";
 
-/** Where a whole episode is wanted and the environment has no `maxSteps`, it is cut after this many steps. */
+/** When whole episodes are collected and the environment has no `maxSteps`, an episode is cut after this many steps. */
 export const STEP_CAP = 10_000;
 
-/** Whoever chooses the actions of some seats, and the table in which it does so. */
+/** A function that chooses the actions of some seats, and the buffer that holds its observations and actions. */
 export interface Player {
   readonly act: ChooseActions;
   readonly rollout: RolloutBuffer;
 }
 
 interface CollectorSettings {
-  /** The first is the one who learns, or is judged. More may be added, if they have no larger memory. */
+  /** Player 0 is trained or evaluated. Players may be appended later, if their hidden state is no larger. */
   readonly players: readonly Player[];
-  /** Gives the player of each seat in an episode. By default the first has them all. */
+  /** The policy mapping: returns the player of each seat in an episode. By default player 0 has every seat. */
   readonly cast?: (episode: number, random: Random) => readonly number[] | undefined;
   /** Each episode opens with up to this many random moves. */
   readonly randomOpening?: number;
   readonly seed: number;
   readonly maxSteps: number | undefined;
   readonly stepCap?: number;
-  /** Keep the first player's rows and segments, to learn from. */
+  /** Whether to keep player 0's rows and segments, for training. */
   readonly record?: boolean;
 }
 
 /**
- * Plays the copies of an environment in rounds. In a round each copy either resets or takes one step, so a slow
- * reset holds up no other copy, and all of a player's decisions in the round pass through its network together.
+ * Steps the copies of an environment in rounds. In a round each copy either resets or takes one step, so a slow reset
+ * delays no other copy, and each player's decisions in the round go through its network as one batch.
  */
 export class Collector {
-  /** How many decisions the first player took in the latest batch. */
+  /** How many decisions player 0 took in the latest batch. */
   decisions = 0;
-  /** The discount of each step that passes between a character's leaving and a reward that its slot is paid. */
+  /** Discounts a reward that a slot receives after its character has left, once for each step since it left. */
   gamma = 1;
-  /** Whether the environment has ever paid a character that had left. */
+  /** Whether the environment has ever given a reward to a slot after its character had left. */
   paysAfterLeaving = false;
   private readonly rollout: RolloutBuffer;
   private readonly envStates: EnvState[];
   private readonly logs: ActionLog[];
-  private readonly atRandom: ChooseActions;
-  /** For each player, the seats that wait for it in this round. */
+  private readonly actRandomly: ChooseActions;
+  /** For each player, the seats that need an action from it in this round. */
   private readonly queues: { seats: AgentSlot[]; streams: RandomStream[]; count: number }[] = [];
   private finished: FinishedEpisode[] = [];
-  /** In a batch of whole episodes, the number of the first one beyond it. Infinite in a fixed-length rollout. */
+  /** In a batch of whole episodes, the number of the first episode after the batch. Otherwise it is infinite. */
   private episodeEnd = Infinity;
 
   constructor(
@@ -61,37 +61,35 @@ export class Collector {
     const { action } = this.rollout.layouts;
     this.envStates = Array.from({ length: count }, (_, copy) => new EnvState(copy, buffers.seats, hiddenSize));
     this.logs = this.envStates.map(() => new ActionLog(buffers.seats * action.size, count));
-    this.atRandom = randomActions(action);
+    this.actRandomly = randomActions(action);
   }
 
-  /** Steps each copy `rounds` times, going on from where the last rollout stopped. */
+  /** Steps each copy `rounds` times, continuing the episodes of the previous rollout. */
   async collectSteps(rounds: number, yielder: Yielder): Promise<FinishedEpisode[]> {
     for (const envState of this.envStates) envState.roundsLeft = rounds;
     await this.play(yielder);
     return this.finished;
   }
 
-  /** Plays the run's episodes number `first` to `first + count − 1`. The copies take them in turn, long or short. */
+  /** Plays episodes `first` to `first + count − 1`. The copies take them round-robin, whatever their lengths. */
   async collectEpisodes(first: number, count: number, yielder: Yielder): Promise<FinishedEpisode[]> {
     this.episodeEnd = first + count;
-    for (const envState of this.envStates)
-      Object.assign(envState, {
-        nextEpisode: first + envState.copy,
-        roundsLeft: Infinity,
-        playing: false,
-        recast: false,
-      });
+    for (const envState of this.envStates) {
+      envState.nextEpisode = first + envState.copy;
+      envState.roundsLeft = Infinity;
+      envState.playing = envState.recast = false;
+    }
     await this.play(yielder);
     this.rollout.segments.sort((one, other) => one.episode - other.episode);
     return this.finished.sort((one, other) => one.number - other.number);
   }
 
-  /** How many steps each copy's episode under way has lasted. */
+  /** The length so far of each unfinished episode. */
   get episodeLengths(): number[] {
     return this.envStates.filter(({ playing }) => playing).map(({ length }) => length);
   }
 
-  /** Each copy's latest episode, in a run of fixed-length rollouts. Between batches of whole episodes there are none. */
+  /** The state of each copy's latest episode, for a checkpoint. It is empty when whole episodes are collected. */
   inFlight(): InFlight[] {
     if (this.episodeEnd < Infinity || this.envStates[0].episode < 0) return [];
     return this.envStates.map((envState) =>
@@ -99,7 +97,7 @@ export class Collector {
     );
   }
 
-  /** Brings new copies to where others were. Returns how many did not get there, and go on with their next episodes. */
+  /** Restores a checkpoint's episodes by replay. Returns how many failed: those copies start their next episode. */
   async resume(episodes: readonly InFlight[], yielder: Yielder): Promise<number> {
     const { envStates, settings } = this;
     const fits = ({ cast = [], hiddenStates = new Float32Array(), pending = [] }: InFlight, copy: number): boolean =>
@@ -122,18 +120,18 @@ export class Collector {
     this.finished = [];
     this.decisions = 0;
     for (const envState of this.envStates) this.reopenSegments(envState);
-    while (this.giveCommands()) {
+    while (this.writeCommands()) {
       const pending = this.vectorEnv.advance();
       if (pending) await yielder.waitFor(pending);
-      this.takeResults();
+      this.readResults();
       if (yielder.due) await yielder.yield();
     }
     for (const envState of this.envStates) this.suspendSegments(envState);
     rollout.segments = rollout.segments.filter(({ rows }) => rows.length > 0);
   }
 
-  /** Decides what each copy does in this round. Returns whether any has something to do. */
-  private giveCommands(): boolean {
+  /** Writes each copy's command and actions for this round. Returns false if every copy is idle. */
+  private writeCommands(): boolean {
     const { envStates, queues } = this;
     const { commands, status } = this.vectorEnv.buffers;
     let busy = false;
@@ -145,7 +143,7 @@ export class Collector {
         command = Command.step;
         for (let index = 0; index < envState.seats.length; index++) {
           const seat = envState.seats[index];
-          if (status[seat.slot] !== AgentStatus.due) continue;
+          if (status[seat.bufferRow] !== AgentStatus.acting) continue;
           while (queues.length <= seat.player) queues.push({ seats: [], streams: [], count: 0 });
           const queue = queues[seat.player];
           queue.seats[queue.count] = seat;
@@ -158,12 +156,12 @@ export class Collector {
       commands[copy] = command;
       busy ||= command !== Command.idle;
     }
-    for (let player = 0; player < queues.length; player++) if (queues[player].count > 0) this.ask(player);
+    for (let player = 0; player < queues.length; player++) if (queues[player].count > 0) this.chooseActions(player);
     return busy;
   }
 
-  /** Has a player choose for the seats in its queue. Only the first player's own choices enter a segment. */
-  private ask(player: number): void {
+  /** Lets a player choose actions for the seats in its queue. Only player 0's own choices are added to a segment. */
+  private chooseActions(player: number): void {
     const { act, rollout } = this.settings.players[player];
     const { buffers } = this.vectorEnv;
     const { seats, streams, count } = this.queues[player];
@@ -171,20 +169,21 @@ export class Collector {
     this.queues[player].count = 0;
     if (!recorded) rollout.clear();
     const first = rollout.size;
-    for (let index = 0; index < count; index++) rollout.add(buffers, seats[index].slot, seats[index].memory);
+    for (let index = 0; index < count; index++) rollout.add(buffers, seats[index].bufferRow, seats[index].hiddenState);
     const { columns } = rollout;
+    const { hiddenSize } = columns;
     act(columns, first, count, streams);
     for (let index = 0; index < count; index++) {
       const seat = seats[index];
       const { envState } = seat;
       const row = first + index;
-      // In an opening the player still looks, so that its memory misses nothing.
-      if (envState.length < envState.opening) this.atRandom(columns, row, 1, [envState.stream]);
+      // During a random opening the player still acts, to update its hidden state, but its action is replaced.
+      if (envState.length < envState.opening) this.actRandomly(columns, row, 1, [envState.stream]);
       else if (recorded) this.record(seat, row);
       seat.decisions++;
-      copyRow(columns.actions, row, buffers.actions, seat.slot, rollout.layouts.action.size);
+      copyRow(columns.actions, row, buffers.actions, seat.bufferRow, rollout.layouts.action.size);
       if (columns.hiddenStates)
-        seat.memory.set(columns.nextHiddenStates.subarray(row * columns.hiddenSize, (row + 1) * columns.hiddenSize));
+        seat.hiddenState.set(columns.nextHiddenStates.subarray(row * hiddenSize, (row + 1) * hiddenSize));
     }
   }
 
@@ -210,7 +209,7 @@ export class Collector {
     return seat.segment;
   }
 
-  /** The episode's seed depends on its identity alone: its number in the run, or in its copy. */
+  /** The episode's seed depends only on its number: in the run for whole episodes, and otherwise in its copy. */
   private beginEpisode(envState: EnvState): void {
     const { buffers } = this.vectorEnv;
     const { cast, randomOpening, maxSteps, stepCap = STEP_CAP } = this.settings;
@@ -228,8 +227,8 @@ export class Collector {
     buffers.callsLeft[copy] = maxSteps ?? stepCap;
   }
 
-  /** A seat's latest decision is credited with all that the seat is paid until its next, also after its character has left. */
-  private takeResults(): void {
+  /** Adds each seat's reward to its latest decision, even if the seat is waiting or its character has left. */
+  private readResults(): void {
     const { envStates, settings } = this;
     const { buffers } = this.vectorEnv;
     const { commands, rewards, endings, callsLeft } = buffers;
@@ -240,50 +239,50 @@ export class Collector {
         const seat = envState.seats[index];
         if (seat.decisions === 0 && seat.used) {
           seat.discount *= this.gamma;
-          this.paysAfterLeaving ||= rewards[seat.slot] !== 0;
+          this.paysAfterLeaving ||= rewards[seat.bufferRow] !== 0;
         }
-        if (seat.segment) this.rollout.columns.rewards[seat.row] += seat.discount * rewards[seat.slot];
+        if (seat.segment) this.rollout.columns.rewards[seat.row] += seat.discount * rewards[seat.bufferRow];
       }
-      envState.tally(buffers);
+      envState.countStep(buffers);
       if (this.episodeEnd === Infinity) this.logs[copy].append(buffers.actions, copy);
       if (endings[copy] === Ending.none) continue;
       const truncated = endings[copy] === Ending.truncated;
       const cut = truncated && callsLeft[copy] === 0 && settings.maxSteps === undefined;
-      if (!envState.recastIfAbsent()) this.finished.push(envState.finish(truncated, cut));
+      if (!envState.reassignIfAbsent()) this.finished.push(envState.finish(truncated, cut));
       this.closeSegments(envState, truncated);
     }
   }
 
   /**
-   * At the end of an episode. If it was truncated, each character that is left bootstraps from its final observation.
-   * In a turn-based game only one player has an observation, and the result stands as it is: the game is over for all.
+   * Ends the segments of a finished episode. After a truncation, each remaining character bootstraps from its final
+   * observation. In a turn-based game only one player has an observation, so no player bootstraps.
    */
   private closeSegments({ seats }: EnvState, truncated: boolean): void {
     const { buffers } = this.vectorEnv;
-    const hasFuture = truncated && seats.every(({ slot }) => buffers.status[slot] !== AgentStatus.waiting);
+    const hasFuture = truncated && seats.every(({ bufferRow }) => buffers.status[bufferRow] !== AgentStatus.waiting);
     for (const seat of seats) {
-      const { segment, slot, memory, decisions } = seat;
+      const { segment, bufferRow, hiddenState, decisions } = seat;
       seat.segment = undefined;
       if (!segment || !hasFuture || decisions === 0) continue;
-      segment.finalRow = this.rollout.add(buffers, slot, memory);
+      segment.finalRow = this.rollout.add(buffers, bufferRow, hiddenState);
       segment.truncated = true;
     }
   }
 
   /**
-   * At the end of a batch. A seat that is due bootstraps from its observation. A player who waits for its turn, or a
-   * character that has left, may still be paid for its last decision. That decision is held over for the next batch,
-   * and the ones before it bootstrap from its value.
+   * Ends the segments at the end of a batch. A seat that must act next bootstraps from its observation. A player that
+   * is waiting, or a character that has left, may still get rewards for its last decision. That decision is therefore
+   * moved to the next batch as `pending`, and the decisions before it bootstrap from its value.
    */
   private suspendSegments({ seats }: EnvState): void {
     const { rollout } = this;
     const { buffers } = this.vectorEnv;
     for (const seat of seats) {
-      const { segment, slot, memory, decisions, discount } = seat;
+      const { segment, bufferRow, hiddenState, decisions, discount } = seat;
       seat.segment = undefined;
       if (!segment) continue;
-      if (buffers.status[slot] === AgentStatus.due) {
-        if (decisions > 0) segment.finalRow = rollout.add(buffers, slot, memory);
+      if (buffers.status[bufferRow] === AgentStatus.acting) {
+        if (decisions > 0) segment.finalRow = rollout.add(buffers, bufferRow, hiddenState);
       } else if (decisions > 0 || this.paysAfterLeaving) {
         segment.finalRow = segment.rows.pop();
         seat.pending = { firstStep: segment.firstStep + segment.rows.length, discount, row: rollout.readRow(seat.row) };
@@ -291,7 +290,7 @@ export class Collector {
     }
   }
 
-  /** At the start of a batch, each decision that was held over begins a segment. */
+  /** At the start of a batch, starts a new segment with each pending decision. */
   private reopenSegments({ seats, playing }: EnvState): void {
     for (const seat of seats) {
       const { pending } = seat;

@@ -4,53 +4,53 @@ import type { Segment } from "./rollout-buffer.js";
 
 export interface FinishedEpisode {
   readonly number: number;
-  /** The plain sum of the environment's own rewards; with several seats, the mean over those that player 0 took. */
+  /** The undiscounted sum of the environment's rewards. With several seats, it is the mean over player 0's seats. */
   readonly return: number;
   /** With several seats: each one's number, return and player. An agent's slot that stayed empty is left out. */
   readonly seats?: readonly { readonly seat: number; readonly return: number; readonly player: number }[];
-  /** In calls of `step`, or in held actions. */
+  /** The number of steps. An action that `actionRepeat` holds for several calls of `step` counts once. */
   readonly length: number;
   readonly truncated: boolean;
-  /** Whether the step cap ended it, rather than the environment. */
+  /** Whether `STEP_CAP` ended the episode, rather than the environment or its `maxSteps`. */
   readonly cut: boolean;
 }
 
-/** A decision that was still being paid for when its batch ended. It is learned from in a later batch. */
+/** A decision that could still receive rewards when its batch ended. It is trained on in a later batch. */
 export interface PendingDecision {
   readonly firstStep: number;
   readonly discount: number;
-  /** As `Rollout.readRow` gives it. */
+  /** The decision's data, from `RolloutBuffer.readRow`. */
   readonly row: readonly number[];
 }
 
-/** A turn-based player's place, a character's slot, or the only seat that an ordinary environment has. */
+/** The state of one seat: a player of a turn-based game, a slot of a world, or the only agent of an environment. */
 export class AgentSlot {
-  /** Who sits here in this episode, as an index among the collector's players. */
+  /** The player that controls this seat in this episode, as an index into the collector's players. */
   player = 0;
   return = 0;
-  /** Whether anyone has lived here in this episode, and how many decisions whoever does now has taken. */
+  /** Whether the seat has been occupied in this episode, and how many decisions its current occupant has taken. */
   used = false;
   decisions = 0;
-  /** The row of its latest decision, and the segment that this is in. */
+  /** The rollout buffer's row for the seat's latest decision, and the segment that contains that row. */
   row = 0;
   segment: Segment | undefined;
-  /** What the next reward is worth to that decision: 1, times gamma for each step since its character left. */
+  /** The factor on the next reward for that decision: 1, times gamma for each step since the character left. */
   discount = 1;
   pending: PendingDecision | undefined;
 
   constructor(
     readonly envState: EnvState,
-    /** Its row in the exchange. */
-    readonly slot: number,
-    readonly memory: Float32Array,
+    /** The seat's row in the `StepBuffers`. */
+    readonly bufferRow: number,
+    readonly hiddenState: Float32Array,
   ) {}
 }
 
-/** One copy of the environment, and the episode that it is playing. */
+/** The collector's state for one copy of the environment and its current episode. */
 export class EnvState {
   readonly stream = new RandomStream(0);
   readonly seats: readonly AgentSlot[];
-  /** Those of all the seats, end to end. */
+  /** The hidden states of all the seats, concatenated. */
   readonly hiddenStates: Float32Array;
   playing = false;
   episode = -1;
@@ -59,7 +59,7 @@ export class EnvState {
   /** How many of the episode's first moves are random. */
   opening = 0;
   roundsLeft = 0;
-  /** Whether the episode is played for a second time, because player 0's slot stayed empty the first time. */
+  /** Whether the episode is being played a second time, because player 0's slot stayed empty the first time. */
   recast = false;
 
   constructor(
@@ -69,8 +69,8 @@ export class EnvState {
   ) {
     this.hiddenStates = new Float32Array(seats * hiddenSize);
     this.seats = Array.from({ length: seats }, (_, seat) => {
-      const memory = this.hiddenStates.subarray(seat * hiddenSize, (seat + 1) * hiddenSize);
-      return new AgentSlot(this, copy * seats + seat, memory);
+      const hiddenState = this.hiddenStates.subarray(seat * hiddenSize, (seat + 1) * hiddenSize);
+      return new AgentSlot(this, copy * seats + seat, hiddenState);
     });
   }
 
@@ -86,30 +86,30 @@ export class EnvState {
     }
   }
 
-  /** Counts a step that has just been taken. A character's memory ends with its life. */
-  tally({ rewards, status }: StepBuffers): void {
+  /** Updates the length and the returns after a step, and clears the hidden state of each character that has left. */
+  countStep({ rewards, status }: StepBuffers): void {
     const { seats } = this;
     this.length++;
     for (let index = 0; index < seats.length; index++) {
       const seat = seats[index];
-      seat.return += rewards[seat.slot];
-      seat.used ||= status[seat.slot] === AgentStatus.waiting || seat.decisions > 0;
-      if (status[seat.slot] !== AgentStatus.absent || seat.decisions === 0) continue;
+      seat.return += rewards[seat.bufferRow];
+      seat.used ||= status[seat.bufferRow] === AgentStatus.waiting || seat.decisions > 0;
+      if (status[seat.bufferRow] !== AgentStatus.absent || seat.decisions === 0) continue;
       seat.decisions = 0;
-      seat.memory.fill(0);
+      seat.hiddenState.fill(0);
     }
   }
 
   /** The sum of the seats' returns. */
-  get paid(): number {
+  get totalReturn(): number {
     return this.seats.reduce((sum, seat) => sum + seat.return, 0);
   }
 
   /**
-   * If player 0's slot stayed empty while others played, this gives player 0 one of their slots, and has the same
-   * episode played again. It does so once for an episode, and returns whether it did.
+   * If player 0's slot stayed empty while opponents played, this moves player 0 to a slot that was used, and schedules
+   * the same episode again. That happens at most once for an episode. Returns whether it happened.
    */
-  recastIfAbsent(): boolean {
+  reassignIfAbsent(): boolean {
     const used = this.recast || this.seats.length === 1 ? [] : this.seats.filter((seat) => seat.used);
     this.recast = used.length > 1 && used.every(({ player }) => player > 0);
     if (!this.recast) return false;
@@ -124,8 +124,8 @@ export class EnvState {
     const { episode: number, length } = this;
     this.playing = false;
     if (this.seats.length === 1) return { number, return: this.seats[0].return, length, truncated, cut };
-    const seats = this.seats.flatMap(({ used, player, return: paid }, seat) =>
-      used ? [{ seat, return: paid, player }] : [],
+    const seats = this.seats.flatMap(({ used, player, return: seatReturn }, seat) =>
+      used ? [{ seat, return: seatReturn, player }] : [],
     );
     const own = seats.filter(({ player }) => player === 0);
     const sum = own.reduce((sum, seat) => sum + seat.return, 0);

@@ -1,55 +1,55 @@
-// Episodes that are under way between two rollouts. An episode is a function of its seed and its actions, so keeping
-// those is enough to bring any environment back to where it was.
+// Saves and restores the episodes that are unfinished between two rollouts. An episode is determined by its seed and
+// its actions, so replaying those restores the state of any environment.
 import type { Yielder } from "../base/yielder.js";
 import { AgentStatus, allLegal, Command, Ending, type StepBuffers, type VectorEnv } from "../environment/vector-env.js";
 import type { Layouts } from "../spaces/layout.js";
 import type { EnvState, PendingDecision } from "./env-state.js";
 
 export interface InFlight {
-  /** Its number in its copy. */
+  /** The episode's number within its copy. */
   readonly episode: number;
-  /** The state of the stream that its actions are drawn from. */
+  /** The state of the random generator that samples the episode's actions. */
   readonly stream: readonly number[];
-  /** Where it stood: the sum of the seats' returns, and the observations of those that were due. */
+  /** A replay must reproduce these: the length, the sum of the seats' returns, and the acting seats' observations. */
   readonly length: number;
   readonly return: number;
   readonly observation: Float64Array;
-  /** Flat, for every seat at every step; absent if the episode was too long to log, or is not to go on. */
+  /** The actions of every seat at every step, flat. Undefined if the episode has ended, or was too long to log. */
   readonly actions: Float64Array | undefined;
   /** With several seats, the player in each. */
   readonly cast?: readonly number[];
   readonly recast?: boolean;
   readonly hiddenStates?: Float32Array;
-  /** The decisions that are held over for the next batch. */
+  /** The decisions that were moved to the next batch. */
   readonly pending?: readonly (PendingDecision & { readonly seat: number })[];
 }
 
-/** The most numbers that are logged, over all copies, and the most decisions of one episode. */
-const LOGGED_NUMBERS = 2 ** 22;
-const LOGGED_DECISIONS = 100_000;
+/** The limits of the action logs: the count of numbers over all copies, and the count of decisions in one episode. */
+const MAX_LOGGED_NUMBERS = 2 ** 22;
+const MAX_LOGGED_DECISIONS = 100_000;
 
-/** The actions of one copy's episode. A view that `read` has given never changes. */
+/** The actions of one copy's current episode. An array that `read` has returned is never modified. */
 export class ActionLog {
   private values: Float64Array | undefined = new Float64Array();
   private used = 0;
-  /** Whether someone holds a view of the values. */
-  private lent = false;
+  /** Whether a caller may hold a view of `values`, in which case `restart` must not reuse the array. */
+  private shared = false;
   private readonly limit: number;
 
   constructor(
     private readonly size: number,
-    vectorEnv: number,
+    copies: number,
   ) {
-    this.limit = Math.min(LOGGED_DECISIONS * size, LOGGED_NUMBERS / vectorEnv);
+    this.limit = Math.min(MAX_LOGGED_DECISIONS * size, MAX_LOGGED_NUMBERS / copies);
   }
 
   restart(stored?: Float64Array): void {
-    if (stored || this.lent || !this.values) this.values = stored ?? new Float64Array();
-    this.lent = stored !== undefined;
+    if (stored || this.shared || !this.values) this.values = stored ?? new Float64Array();
+    this.shared = stored !== undefined;
     this.used = stored?.length ?? 0;
   }
 
-  /** Appends one copy's share of the exchange's actions. */
+  /** Appends one copy's part of `StepBuffers.actions`. */
   append(actions: Float64Array, copy: number): void {
     const { size } = this;
     const needed = this.used + size;
@@ -65,7 +65,7 @@ export class ActionLog {
   }
 
   read(): Float64Array | undefined {
-    this.lent = true;
+    this.shared = true;
     return this.values?.subarray(0, this.used);
   }
 }
@@ -77,7 +77,7 @@ export function inFlightOf(envState: EnvState, log: ActionLog, buffers: StepBuff
     episode,
     stream: Array.from(stream.state),
     length,
-    return: envState.paid,
+    return: envState.totalReturn,
     observation: observationsOf(envState, buffers, layouts),
     actions: playing ? log.read() : undefined,
     cast: seats.length > 1 ? seats.map(({ player }) => player) : undefined,
@@ -92,17 +92,17 @@ function observationsOf(
   { status, observations }: StepBuffers,
   { observation }: Layouts,
 ): Float64Array {
-  const due = seats.filter(({ slot }) => status[slot] === AgentStatus.due);
+  const acting = seats.filter(({ bufferRow }) => status[bufferRow] === AgentStatus.acting);
   const { size } = observation;
-  const joined = new Float64Array(due.length * size);
-  for (const [index, { slot }] of due.entries())
-    joined.set(observations.subarray(slot * size, (slot + 1) * size), index * size);
+  const joined = new Float64Array(acting.length * size);
+  for (const [index, { bufferRow }] of acting.entries())
+    joined.set(observations.subarray(bufferRow * size, (bufferRow + 1) * size), index * size);
   return joined;
 }
 
 /**
- * Replays each lane's episode, which has just been begun. A lane is still playing afterwards if it came out the same:
- * legal and unfinished all the way, with the same return, at the same observation.
+ * Replays the logged actions of each copy's episode, which the caller has just begun. Afterwards `playing` is true only
+ * if every action was legal, the episode did not end, and its return and observation match the saved ones.
  */
 export async function replay(
   vectorEnv: VectorEnv,
@@ -123,7 +123,7 @@ export async function replay(
       if (step >= 0) {
         buffers.actions.set(actions.subarray(step * size, (step + 1) * size), copy * size);
         if (vectorEnv.masked) envState.playing = allLegal(layouts, buffers, copy);
-        for (const seat of envState.seats) if (status[seat.slot] === AgentStatus.due) seat.decisions++;
+        for (const seat of envState.seats) if (status[seat.bufferRow] === AgentStatus.acting) seat.decisions++;
       }
       if (envState.playing) commands[copy] = step < 0 ? Command.reset : Command.step;
     });
@@ -131,17 +131,18 @@ export async function replay(
     const pending = vectorEnv.advance();
     if (pending) await yielder.waitFor(pending);
     for (const envState of envStates.filter(({ copy }) => commands[copy] === Command.step)) {
-      envState.tally(buffers);
+      envState.countStep(buffers);
       envState.playing = endings[envState.copy] === Ending.none;
     }
     if (yielder.due) await yielder.yield();
   }
-  // These steps have been reported once already.
+  // Discard the metrics of the replayed steps, which were reported before the checkpoint.
   await vectorEnv.takeMetrics();
   episodes.forEach((episode, copy) => {
     const envState = envStates[copy];
     envState.playing &&=
-      envState.paid === episode.return && `${observationsOf(envState, buffers, layouts)}` === `${episode.observation}`;
+      envState.totalReturn === episode.return &&
+      `${observationsOf(envState, buffers, layouts)}` === `${episode.observation}`;
     envState.stream.state.set(episode.stream);
     envState.hiddenStates.set(episode.hiddenStates ?? []);
     for (const [index, seat] of envState.seats.entries()) seat.player = episode.cast?.[index] ?? 0;

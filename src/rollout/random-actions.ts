@@ -2,7 +2,7 @@ import type { Layout } from "../spaces/layout.js";
 import { UNBOUNDED } from "../spaces/spaces.js";
 import type { ChooseActions } from "./rollout-buffer.js";
 
-/** Uniform over the legal choices and between finite bounds; a clipped standard normal where a bound is missing. */
+/** Samples uniformly from the legal choices and between finite bounds, and otherwise from a clipped standard normal. */
 export function randomActions(action: Layout): ChooseActions {
   const [low, high] = [action.bounds("low"), action.bounds("high")];
   const integers = action.integers();

@@ -6,7 +6,7 @@ import { openTrainer } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { pick } from "./rollout-buffer.js";
 
-/** Each segment of some batches: what it saw, what it was paid, and what it bootstraps from. */
+/** Each segment of some batches: what it saw, its rewards, and what it bootstraps from. */
 async function batchesOf(env, options, count, gamma = 1) {
   const { trainer, yielder } = await openTrainer(env, { envs: 1, ...options });
   const batches = [];
@@ -16,7 +16,7 @@ async function batchesOf(env, options, count, gamma = 1) {
     batches.push(
       segments.map(({ rows, finalRow }) => ({
         seen: [...pick(columns.observations, rows)],
-        paid: [...pick(columns.rewards, rows)],
+        rewards: [...pick(columns.rewards, rows)],
         next: columns.observations[finalRow],
       })),
     );
@@ -38,7 +38,7 @@ test.each([
 ])("F44: each side is credited with its own result: %s", async (_, order, rewards, expected) => {
   const segments = await segmentsOf(scripted(ending(order, rewards)), { episodesPerUpdate: 1 });
   expectClose(
-    segments.map(({ paid }) => rewardToGo(paid, { gamma: 0.9 })),
+    segments.map(({ rewards }) => rewardToGo(rewards, { gamma: 0.9 })),
     expected,
   );
 });
@@ -47,8 +47,8 @@ const PAYING = [0, 1, 0, 1, 0, 1].map((player, move) => [player, [2 ** move, 100
 
 test("a move is credited with all that is paid until the player's next", async () => {
   expect(await segmentsOf(scripted(PAYING), { episodesPerUpdate: 1 })).toEqual([
-    { seen: [0, 2, 4], paid: [1 + 2, 4 + 8, 16 + 32] },
-    { seen: [1, 3, 5], paid: [200 + 400, 800 + 1600, 3200] },
+    { seen: [0, 2, 4], rewards: [1 + 2, 4 + 8, 16 + 32] },
+    { seen: [1, 3, 5], rewards: [200 + 400, 800 + 1600, 3200] },
   ]);
   // The return also has what was paid before a player's first move.
   expect((await evaluate({ policy: "random", env: scripted(PAYING) })).meanReturn).toBe((63 + 6300) / 2);
@@ -61,17 +61,17 @@ test("a move that is still being paid for at a batch's end is learned from in th
   expect(batches.map((segments) => segments.filter(({ seen }) => seen[0] === 0)[0])).toEqual([
     undefined,
     undefined,
-    { seen: [0], paid: [255] },
+    { seen: [0], rewards: [255] },
   ]);
 });
 
 test("the moves before that one bootstrap from it", async () => {
   expect(await batchesOf(scripted(PAYING), { rolloutSteps: 4 }, 2)).toMatchObject([
     [
-      { seen: [0, 2], paid: [3, 12], next: 4 },
-      { seen: [1], paid: [600], next: 3 },
+      { seen: [0, 2], rewards: [3, 12], next: 4 },
+      { seen: [1], rewards: [600], next: 3 },
     ],
-    [{ seen: [3, 5], paid: [2400, 3200] }, { seen: [4], paid: [48] }, { seen: [0] }],
+    [{ seen: [3, 5], rewards: [2400, 3200] }, { seen: [4], rewards: [48] }, { seen: [0] }],
   ]);
 });
 
@@ -79,8 +79,8 @@ test.each([{ rolloutSteps: 4 }, { algorithm: "reinforce", baseline: "none", epis
   "A5: a move limit ends the game for every player, and each keeps its last move: %o",
   async (options) => {
     expect(await segmentsOf(scripted(PAYING, { maxSteps: 4 }), options)).toEqual([
-      { seen: [0, 2], paid: [3, 12] },
-      { seen: [1, 3], paid: [600, 800] },
+      { seen: [0, 2], rewards: [3, 12] },
+      { seen: [1, 3], rewards: [600, 800] },
     ]);
   },
 );
@@ -114,9 +114,9 @@ test("A6: each life is a segment, and what its slot is paid before the next life
   ]);
   // Slot 0 dies in step 2, and the 3 of step 3 comes one step later. Slot 1's −1 comes before its first life.
   expect((await batchesOf(env, { episodesPerUpdate: 1 }, 1, 0.5))[0]).toEqual([
-    { seen: [0, 1], paid: [1, 2 + 0.5 * 3] },
-    { seen: [11, 12, 13], paid: [-2, -3, -4] },
-    { seen: [3], paid: [4], next: 4 },
+    { seen: [0, 1], rewards: [1, 2 + 0.5 * 3] },
+    { seen: [11, 12, 13], rewards: [-2, -3, -4] },
+    { seen: [3], rewards: [4], next: 4 },
   ]);
   expect((await evaluate({ env, policy: "random" })).meanReturn).toBe((10 - 9) / 2);
 });
@@ -138,8 +138,8 @@ test("A6: pay that comes batches after a character left is credited too, once th
     8,
     0.5,
   );
-  const paid = batches.map((segments) => segments.find(({ seen }) => seen[0] === 0)?.paid[0]);
-  expect(paid).toEqual([0, ...new Array(6), 8 * 0.5 ** 3]);
+  const rewards = batches.map((segments) => segments.find(({ seen }) => seen[0] === 0)?.rewards[0]);
+  expect(rewards).toEqual([0, ...new Array(6), 8 * 0.5 ** 3]);
 });
 
 test("`steps` counts decisions, and `maxSteps` calls", async () => {

@@ -10,37 +10,37 @@ import type { ResolvedOptions } from "../options/options.js";
 import type { PolicyData } from "../policy/spec.js";
 import type { Player } from "../rollout/collector.js";
 
-/** How good a policy is in competitive self-play, where its mean return says nothing. */
+/** Measures a policy in competitive self-play, where the mean return says nothing about skill. */
 export interface Rating {
-  /** The share of games that it won against a random player. */
+  /** The fraction of games that the policy won against a random player. */
   winRate: number;
-  /** How many games that is of. */
+  /** The number of games against the random player. */
   gamesAgainstRandom: number;
-  /** Its mean return in those games. */
+  /** The policy's mean return in those games. */
   returnAgainstRandom: number;
-  /** Its Elo rating from those games and from games against past selves. A random player's is 0. */
+  /** The Elo rating, from those games and from games against past policies. A random player's rating is 0. */
   rating: number;
 }
 
-/** The games of a rating take about this share of the environment's steps, within these bounds on their number. */
-const SHARE_OF_STEPS = 1 / 8;
-export const LEAST_GAMES = 40;
-const MOST_GAMES = 2000;
+/** A rating plays about this many games for each training episode, within the following limits. */
+const GAMES_PER_EPISODE = 1 / 8;
+export const MIN_GAMES = 40;
+const MAX_GAMES = 2000;
 /** A run's last rating is the one that users quote, so it has more games. */
-const LEAST_FINAL_GAMES = 600;
-/** Each opponent is met from every seat, unless there are more than this. */
-const MOST_SEATS = 8;
+const MIN_FINAL_GAMES = 600;
+/** The policy meets each opponent from every seat, unless there are more seats than this. */
+const MAX_SEATS = 8;
 
-/** Rates a run's policies, in games of their own. */
+/** Gives Elo ratings to a run's policies, in games that are separate from training. */
 export class EloEvaluator implements Stateful {
-  /** As of the latest rating, if there has been one. */
+  /** The most recent rating, if there has been one. */
   strength: Rating | undefined;
-  /** Whether that rating was the highest so far, within its error. Of two policies that tie, the later has seen more. */
+  /** Whether that rating is the highest so far, within its error. A tie goes to the later, more trained policy. */
   leads = false;
-  /** The standard error of that rating. */
+  /** The standard error of the most recent rating. */
   ratingError = 0;
   readonly chance: Player;
-  private peak = -Infinity;
+  private bestRating = -Infinity;
   private maxMargin = 0;
   private readonly evaluator: Evaluator;
 
@@ -53,61 +53,51 @@ export class EloEvaluator implements Stateful {
   }
 
   /**
-   * Plays all the rivals, or a policy that went round in circles would seem to rise for ever. Chance has a third of the
-   * games. `played` is how many episodes training has had since the last rating.
+   * Plays against every past policy: against only the latest, a policy that cycles would seem to improve for ever. The
+   * random player gets a third of the games. `played` is the number of training episodes since the last rating.
    */
   async rate(
     policy: PolicyData,
-    rivals: readonly { player: Player; rating: number }[],
+    pastPolicies: readonly { player: Player; rating: number }[],
     { steps, played, last }: { steps: number; played: number; last: boolean },
     yielder: Yielder,
   ): Promise<void> {
-    const chances = new Array(Math.ceil(rivals.length / 2) || 1).fill({ player: this.chance, rating: 0 });
-    const field: typeof rivals = [...chances, ...rivals];
-    const round = field.length * Math.min(seatsOf(this.envContext.env), MOST_SEATS);
-    const least = last ? Math.max(LEAST_GAMES, Math.min(LEAST_FINAL_GAMES, played)) : LEAST_GAMES;
-    const count = round * Math.ceil(Math.max(least, Math.min(played * SHARE_OF_STEPS, MOST_GAMES)) / round);
+    const randoms = new Array(Math.ceil(pastPolicies.length / 2) || 1).fill({ player: this.chance, rating: 0 });
+    const opponents: typeof pastPolicies = [...randoms, ...pastPolicies];
+    const [players, ratings] = [opponents.map(({ player }) => player), opponents.map(({ rating }) => rating)];
+    const round = opponents.length * Math.min(seatsOf(this.envContext.env), MAX_SEATS);
+    const minimum = last ? Math.max(MIN_GAMES, Math.min(MIN_FINAL_GAMES, played)) : MIN_GAMES;
+    const count = round * Math.ceil(Math.max(minimum, Math.min(played * GAMES_PER_EPISODE, MAX_GAMES)) / round);
     const seed = deriveSeed(deriveSeed(this.options.seed, Purpose.rating), steps);
-    const games = await this.evaluator.play(
-      policy,
-      field.map(({ player }) => player),
-      count,
-      seed,
-      yielder,
-    );
-    const againstChance = games.filter(({ seats }) => seats?.every(({ player }) => player <= chances.length));
+    const games = await this.evaluator.play(policy, players, count, seed, yielder);
+    const againstRandom = games.filter(({ seats }) => seats?.every(({ player }) => player <= randoms.length));
     this.leads = false;
-    if (againstChance.length === 0) return;
+    if (againstRandom.length === 0) return;
 
     this.maxMargin = Math.max(this.maxMargin, maxMarginOf(games));
-    const { rating, standardError } = ratingOf(
-      games,
-      field.map((rival) => rival.rating),
-      this.maxMargin,
-    );
-    const returnAgainstRandom = mean(againstChance.map((game) => game.return));
-    const { winRate } = outcomesOf(againstChance);
-    this.strength = { winRate, gamesAgainstRandom: againstChance.length, returnAgainstRandom, rating };
+    const { rating, standardError } = ratingOf(games, ratings, this.maxMargin);
+    const returnAgainstRandom = mean(againstRandom.map((game) => game.return));
+    const { winRate } = outcomesOf(againstRandom);
+    this.strength = { winRate, gamesAgainstRandom: againstRandom.length, returnAgainstRandom, rating };
     this.ratingError = standardError;
-    this.leads = rating + 2 * standardError >= this.peak;
-    this.peak = Math.max(this.peak, rating - standardError);
+    this.leads = rating + 2 * standardError >= this.bestRating;
+    this.bestRating = Math.max(this.bestRating, rating - standardError);
   }
 
-  /** Makes the next rating the highest so far, whatever it is. */
+  /** Makes the next rating count as the highest so far, whatever its value. */
   forgetPeak(): void {
-    this.peak = -Infinity;
+    this.bestRating = -Infinity;
   }
 
   save(): StateDict {
     const { winRate = -1, returnAgainstRandom = 0, rating = 0, gamesAgainstRandom = 0 } = this.strength ?? {};
-    return {
-      standing: Float64Array.of(this.peak, this.maxMargin, winRate, returnAgainstRandom, rating, gamesAgainstRandom),
-    };
+    const numbers = [this.bestRating, this.maxMargin, winRate, returnAgainstRandom, rating, gamesAgainstRandom];
+    return { standing: Float64Array.from(numbers) };
   }
 
   load(read: StateReader): void {
-    const [peak, maxMargin, winRate, returnAgainstRandom, rating, gamesAgainstRandom] = read("standing");
-    [this.peak, this.maxMargin] = [peak, maxMargin];
+    const [bestRating, maxMargin, winRate, returnAgainstRandom, rating, gamesAgainstRandom] = read("standing");
+    [this.bestRating, this.maxMargin] = [bestRating, maxMargin];
     this.strength = winRate < 0 ? undefined : { winRate, gamesAgainstRandom, returnAgainstRandom, rating };
   }
 

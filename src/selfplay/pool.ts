@@ -5,13 +5,16 @@ import type { Player } from "../rollout/collector.js";
 
 interface Member {
   readonly player: NetworkPlayer;
-  /** With its own normaliser. */
+  /** The weights, and the observation normaliser that they were trained with. */
   readonly policy: PolicyData;
   readonly steps: number;
   readonly rating: number;
 }
 
-/** Past selves, spread over the whole run. A member keeps its place, which episodes in flight refer to it by. One that takes over a place finishes those episodes. */
+/**
+ * Past policies, spread over the whole run. A member keeps its index, because unfinished episodes refer to it by index.
+ * If a member is replaced, its replacement finishes those episodes.
+ */
 export class Pool implements Stateful {
   readonly members: Member[] = [];
 
@@ -23,49 +26,49 @@ export class Pool implements Stateful {
     private readonly players: Player[],
   ) {}
 
-  /** The oldest first. */
+  /** The members, oldest first. */
   get byAge(): Member[] {
     return this.members.toSorted((one, other) => one.steps - other.steps);
   }
 
-  /** Once it is full, the newcomer replaces the member whose absence leaves the least gap, for its age. */
-  admit(policy: PolicyData, steps: number, rating: number): void {
+  /** Adds a policy. If the pool is full, it replaces the member whose removal leaves the smallest gap for its age. */
+  add(policy: PolicyData, steps: number, rating: number): void {
     const { members, byAge } = this;
     if (this.size === 0) return;
     const gaps = byAge.map((_, index) => {
       const earlier = byAge[index - 1]?.steps ?? 0;
       return ((byAge[index + 1]?.steps ?? steps) - earlier) / Math.sqrt(steps - earlier);
     });
-    const place = members.length < this.size ? members.length : members.indexOf(byAge[gaps.indexOf(Math.min(...gaps))]);
-    this.seat(place, policy, steps, rating);
+    const index = members.length < this.size ? members.length : members.indexOf(byAge[gaps.indexOf(Math.min(...gaps))]);
+    this.setMember(index, policy, steps, rating);
   }
 
-  /** A place that is not yet taken is stored with 0 steps, so that the arrays always have the same sizes. */
+  /** An unused index is stored with 0 steps, so that the arrays always have the same sizes. */
   save(): StateDict {
     const arrays: StateDict = {};
-    for (let place = 0; place < this.size; place++) {
-      const { policy = this.template, steps = 0, rating = 0 } = this.members[place] ?? {};
-      for (const name of NUMBERS) arrays[`${place}.${name}`] = policy[name];
-      arrays[`${place}.standing`] = Float64Array.of(steps, rating);
+    for (let index = 0; index < this.size; index++) {
+      const { policy = this.template, steps = 0, rating = 0 } = this.members[index] ?? {};
+      for (const name of STORED_ARRAYS) arrays[`${index}.${name}`] = policy[name];
+      arrays[`${index}.standing`] = Float64Array.of(steps, rating);
     }
     return arrays;
   }
 
   load(read: StateReader): void {
-    for (let place = 0; place < this.size; place++) {
-      const [steps, rating] = read(`${place}.standing`);
-      const numbers = Object.fromEntries(NUMBERS.map((name) => [name, read(`${place}.${name}`).slice()]));
-      if (steps > 0) this.seat(place, { ...this.template, ...numbers }, steps, rating);
+    for (let index = 0; index < this.size; index++) {
+      const [steps, rating] = read(`${index}.standing`);
+      const numbers = Object.fromEntries(STORED_ARRAYS.map((name) => [name, read(`${index}.${name}`).slice()]));
+      if (steps > 0) this.setMember(index, { ...this.template, ...numbers }, steps, rating);
     }
   }
 
-  private seat(place: number, policy: PolicyData, steps: number, rating: number): void {
+  private setMember(index: number, policy: PolicyData, steps: number, rating: number): void {
     const { members, players } = this;
-    const player = members[place]?.player ?? networkPlayer(policy.spec, this.envContext);
-    if (place === members.length) players.push(player);
+    const player = members[index]?.player ?? networkPlayer(policy.spec, this.envContext);
+    if (index === members.length) players.push(player);
     player.actor.load(policy);
-    members[place] = { player, policy, steps, rating };
+    members[index] = { player, policy, steps, rating };
   }
 }
 
-const NUMBERS = ["parameters", "mean", "scale"] as const;
+const STORED_ARRAYS = ["parameters", "mean", "scale"] as const;

@@ -12,7 +12,7 @@ import {
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
 
-const LEAST_EPISODES = 30;
+const MIN_EPISODES = 30;
 
 /**
  * Tells whether a game is competitive, where its definition does not say. Either of two signs is enough:
@@ -23,10 +23,10 @@ const LEAST_EPISODES = 30;
  *   zero-sum game in which one side always wins at first.
  */
 export class ZeroSumDetector implements Stateful {
-  /** Undefined until there has been enough to tell by. Once it is true it stays so. */
+  /** Undefined until enough episodes have been seen. Once it is true, it stays true. */
   competitive: boolean | undefined;
   private readonly declared: boolean;
-  /** Of each seat's return, and last of their sum. */
+  /** The moments of each seat's return, followed by the moments of their sum. */
   private returns: Moments[];
 
   constructor(env: EnvDefinition) {
@@ -40,21 +40,21 @@ export class ZeroSumDetector implements Stateful {
     const last = this.returns.length - 1;
     const columns = this.returns.map(() => new Float64Array(episodes.length));
     for (const [index, { seats = [] }] of episodes.entries()) {
-      for (const { seat, return: paid } of seats) {
-        columns[seat][index] = paid;
-        columns[last][index] += paid;
+      for (const { seat, return: seatReturn } of seats) {
+        columns[seat][index] = seatReturn;
+        columns[last][index] += seatReturn;
       }
     }
     this.returns = this.returns.map((earlier, column) => mergeMoments(earlier, momentsOf(columns[column])));
-    if (this.returns[last].count < LEAST_EPISODES) return undefined;
+    if (this.returns[last].count < MIN_EPISODES) return undefined;
 
-    /** The square of a size of the sum, over the sum of the squares of that size of each seat. NaN if all are 0. */
-    const share = (size: (moments: Moments) => number): number => {
+    /** size(sum of the returns)² / Σ size(seat's return)². It is NaN if every size is 0. */
+    const ratio = (size: (moments: Moments) => number): number => {
       const squares = this.returns.map((moments) => size(moments) * size(moments));
       return squares[last] / squares.slice(0, last).reduce((sum, square) => sum + square);
     };
-    const ofVariance = share(stdOf);
-    if (ofVariance < 1 / 2 || share((moments) => rmsAbout(moments, 0)) < 1 / 10) this.competitive = true;
+    const ofVariance = ratio(stdOf);
+    if (ofVariance < 1 / 2 || ratio((moments) => rmsAbout(moments, 0)) < 1 / 10) this.competitive = true;
     else if (ofVariance >= 1 / 2) this.competitive = false;
     return this.competitive;
   }

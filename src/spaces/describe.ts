@@ -23,8 +23,8 @@ export function describeSpace(space: Space, bounded = false): string {
 }
 
 /**
- * Refuses a policy that was made for other spaces. The bounds of an observation may differ: no policy uses them. A
- * policy whose `multiDiscrete` has no `start` fits any, as those that were stored without it must.
+ * Throws if a policy was made for other spaces. The bounds of an observation may differ, since no policy uses them. A
+ * `multiDiscrete` with no `start` in a policy matches any `start`, because older policy files do not store it.
  */
 export function requireSameSpaces(policy: Spaces, environment: Spaces & { name: string }, who = "policy"): void {
   const identity = ({ observationSpace, actionSpace }: Spaces, withStart: boolean): string => {

@@ -1,16 +1,16 @@
 import { UsageError } from "../base/errors.js";
 import { type ActionFeatures, type Dict, requireCount, type Space } from "./spaces.js";
 
-/** A space that holds no other, and its place in the flat form. */
+/** A space other than a dict, and its position in the flat form. */
 export interface Part {
   readonly space: Exclude<Space, Dict>;
-  /** The keys that lead to it through dicts. */
+  /** The keys that lead to this part through nested dicts. */
   readonly path: readonly string[];
   readonly offset: number;
   readonly size: number;
-  /** How many options each of its choices has; empty for real numbers. */
+  /** The number of categories of each discrete entry, as in Gymnasium's `MultiDiscrete`. It is empty for a box. */
   readonly nvec: readonly number[];
-  /** Its options in all, and where they begin among those of every part: in a mask, the logits or a one-hot vector. */
+  /** The sum of `nvec`, and the offset of this part's categories in a mask, the logits or a one-hot vector. */
   readonly categoryCount: number;
   readonly firstCategory: number;
 }
@@ -26,7 +26,7 @@ export class Layout {
   /** How many entries are real numbers. */
   readonly continuousSize: number;
   readonly nvec: readonly number[];
-  /** The options of all choices together. */
+  /** The sum of `nvec`, which is the length of a mask. */
   readonly categoryCount: number = 0;
   readonly features?: ActionFeatures;
 
@@ -58,7 +58,7 @@ export class Layout {
     requireCount("A space's count of numbers and choices", this.continuousSize + this.categoryCount);
   }
 
-  /** One side's bound on each number of the boxes. */
+  /** The lower or upper bound of each entry of the boxes. */
   bounds(side: "low" | "high"): number[] {
     return this.parts.flatMap(({ space }) => (space.type === "box" ? space[side] : []));
   }

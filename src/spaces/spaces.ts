@@ -12,14 +12,14 @@ export interface Box {
   /** One bound for each number, flat. */
   readonly low: readonly number[];
   readonly high: readonly number[];
-  /** An action's numbers are rounded to whole ones. */
+  /** If true, an action's entries are rounded to whole numbers. */
   readonly integer?: boolean;
 }
 
 export interface MultiDiscrete {
   readonly type: "multiDiscrete";
   readonly counts: readonly number[];
-  /** Each entry's first value, where they are not all 0. */
+  /** The lowest value of each entry. If it is absent, they are all 0. */
   readonly start?: readonly number[];
 }
 
@@ -48,7 +48,7 @@ export type Space = Discrete | Box | MultiDiscrete | MultiBinary | ActionFeature
 // biome-ignore lint/suspicious/noExplicitAny: a policy read from a file has spaces that only its user knows.
 export type Unchecked = any;
 
-/** A value of a space, with `List` for its arrays. Where the space is not known, neither is the value. */
+/** The type of a space's values, with `List` for its arrays. If the space is unknown, the type is `Unchecked`. */
 type Value<S extends Space, List> = Space extends S
   ? Unchecked
   : S extends Discrete
@@ -60,7 +60,7 @@ type Value<S extends Space, List> = Space extends S
 /** What an environment returns for a space. */
 export type Observation<S extends Space = Space> = Value<S, ArrayLike<number>>;
 
-/** What an environment is given for a space. Arrays are fresh, and the environment's to change. */
+/** What an environment is given for a space. The arrays are new at each step, so the environment may modify them. */
 export type Action<S extends Space = Space> = Value<S, number[]>;
 
 /** True or 1 for each legal choice. For a `dict`, an object with an entry for each part that is restricted. */
@@ -73,10 +73,10 @@ export type Categories<S extends Space = Space> = Space extends S
     ? { [Key in keyof Entries as Entries[Key] extends Box ? never : Key]: Categories<Entries[Key]> }
     : number[];
 
-/** Bounds this far apart stand for none, as float32's largest value does in many environments. */
+/** Bounds this far apart are treated as infinite. Many environments use float32's largest value to mean no bound. */
 export const UNBOUNDED = 1e30;
 
-/** The most numbers or choices in one space. */
+/** The maximum count of numbers or choices in one space. */
 const SPACE_LIMIT = 1_000_000;
 
 /**

@@ -3,11 +3,11 @@ import { isList, isRecord, mustBe, SpaceError } from "../base/errors.js";
 import type { Layout, Part } from "./layout.js";
 import type { MultiDiscrete } from "./spaces.js";
 
-/** Copies a value into `flat` from `at` on. `name` is what a complaint calls it. */
+/** Validates a value and copies it into `flat`, starting at index `at`. `name` is its name in error messages. */
 export function flatten(layout: Layout, whole: unknown, flat: Float64Array, at: number, name: string): void {
   for (const part of layout.parts) {
     const { space, size, nvec } = part;
-    const value = follow(part, whole, name);
+    const value = valueAtPath(part, whole, name);
     const to = at + part.offset;
     if (space.type === "discrete") {
       flat[to] = indexOf(value, space.start, space.n, part, name, -1);
@@ -31,7 +31,7 @@ export function unflatten(layout: Layout, flat: Float64Array, at: number): unkno
   return assemble(layout.parts, readPart, flat, at);
 }
 
-/** Shapes a number for each choice like a mask. */
+/** Arranges one number for each category, such as its probability, in the shape of a mask. */
 export function unflattenCategories(layout: Layout, flat: ArrayLike<number>, at: number): unknown {
   const read = ({ firstCategory, categoryCount }: Part): number[] =>
     Array.from({ length: categoryCount }, (_, index) => flat[at + firstCategory + index]);
@@ -82,16 +82,16 @@ export function flattenMask(layout: Layout, whole: unknown, flat: Uint8Array, at
   if (layout.space.type === "dict") requireKnownKeys(layout.space, whole, name);
   else if (layout.categoryCount === 0) throw new SpaceError(`${name} was given, but only discrete actions have masks.`);
   for (const part of layout.parts) {
-    const mask = follow(part, whole, name, true);
-    const open = mask === undefined && part.path.length > 0;
+    const mask = valueAtPath(part, whole, name, true);
+    const unrestricted = mask === undefined && part.path.length > 0;
     const size = part.categoryCount;
-    if (!open && (!isList(mask) || mask.length !== size))
+    if (!unrestricted && (!isList(mask) || mask.length !== size))
       throw wrongLength(fieldOf(part, name), mask, size, "booleans");
     let index = 0;
     for (const count of part.nvec) {
       let legal = 0;
       for (const end = index + count; index < end; index++) {
-        const item = open || (mask as ArrayLike<unknown>)[index];
+        const item = unrestricted || (mask as ArrayLike<unknown>)[index];
         const bit = item === true || item === 1 ? 1 : 0;
         if (bit === 0 && item !== false && item !== 0) {
           throw new SpaceError(mustBe(fieldOf(part, name, index), item, "true, false, 1 or 0"));
@@ -107,7 +107,7 @@ export function flattenMask(layout: Layout, whole: unknown, flat: Uint8Array, at
   }
 }
 
-/** A part's name in a complaint, such as `observation.ball[2]`. */
+/** A part's name in an error message, such as `observation.ball[2]`. */
 export function fieldOf(part: Part, name: string, index = -1): string {
   return [name, ...part.path].join(".") + (index < 0 ? "" : `[${index}]`);
 }
@@ -119,12 +119,12 @@ function readPart({ space, offset, size }: Part, flat: Float64Array, at: number)
   return list;
 }
 
-/** The value that 0 in the flat form stands for, in one entry of an array. */
+/** The value that a 0 in the flat form represents, for entry `index` of an array. */
 export function startOf(space: Part["space"], index: number): number {
   return (space as MultiDiscrete).start?.[index] ?? 0;
 }
 
-function follow({ path }: Part, whole: unknown, name: string, optional = false): unknown {
+function valueAtPath({ path }: Part, whole: unknown, name: string, optional = false): unknown {
   let value = whole;
   for (let depth = 0; depth < path.length; depth++) {
     if (optional && value === undefined) break;
@@ -136,7 +136,7 @@ function follow({ path }: Part, whole: unknown, name: string, optional = false):
   return value;
 }
 
-/** A misspelt key in a mask would leave its part unrestricted without a word. */
+/** Rejects unknown keys in a mask, because a misspelt key would silently leave its part unrestricted. */
 function requireKnownKeys(space: Layout["space"], mask: unknown, name: string): void {
   if (space.type !== "dict") return;
   if (!isRecord(mask)) throw new SpaceError(mustBe(name, mask, "an object"));

@@ -2,8 +2,11 @@
 import { PolicygradError, show } from "../base/errors.js";
 import { solveLinear, type Weights } from "./linear.js";
 import { type Mdp, requireMdp } from "./mdp.js";
-import type { Model, Outcome } from "./model.js";
+import { type Model, type Outcome, stateActions } from "./model.js";
 import { type TabularPolicy, tableOf } from "./policies.js";
+
+/** π[state][action]. */
+type PolicyTable = readonly (readonly number[])[];
 
 export interface Values {
   /** V[state] = Σ π(a|s) · Q(s, a). */
@@ -23,13 +26,13 @@ export interface PolicySolution extends Values {
   gradient: number[][];
 }
 
-/** V, Q, J and ∇J of any policy. With γ = 1, the policy must end from every state. */
+/** Computes V, Q, J and ∇J of any policy. With γ = 1, the policy must reach a terminal state from every state. */
 export function solvePolicy(mdp: Mdp, policy: TabularPolicy = "uniform"): PolicySolution {
   requireMdp(mdp);
   const { model } = mdp;
   const probabilities = tableOf(mdp, policy);
   const solution = describeValues(mdp, valuesOf(mdp, probabilities));
-  const visits = Array.from(solveLinear(flows(mdp, probabilities, true), Float64Array.from(model.start)));
+  const visits = Array.from(solveLinear(transitionMatrix(mdp, probabilities, true), Float64Array.from(model.start)));
   const gradient = Array.from({ length: mdp.observationSpace.n }, () => model.actions.map(() => 0));
   const whole = { ...solution, probabilities, visits, gradient };
   for (const { state, action, weight } of gradientTerms(whole)) gradient[model.observations[state]][action] += weight;
@@ -37,35 +40,29 @@ export function solvePolicy(mdp: Mdp, policy: TabularPolicy = "uniform"): Policy
 }
 
 /** The policy gradient theorem, with V as a baseline: ∇J = Σ weight · ∇log π(action | state). */
-export function gradientTerms({
-  probabilities,
-  visits,
-  values,
-  actionValues,
-}: PolicySolution): { state: number; action: number; weight: number }[] {
+export function gradientTerms(solution: PolicySolution): { state: number; action: number; weight: number }[] {
+  const { probabilities, visits, values, actionValues } = solution;
   return probabilities.flatMap((row, state) =>
-    row.flatMap((share, action) =>
-      share > 0
-        ? [{ state, action, weight: visits[state] * share * (actionValues[state][action] - values[state]) }]
+    row.flatMap((probability, action) =>
+      probability > 0
+        ? [{ state, action, weight: visits[state] * probability * (actionValues[state][action] - values[state]) }]
         : [],
     ),
   );
 }
 
 /** Solves V = r + γ · P · V. */
-export function valuesOf(mdp: Mdp, table: readonly (readonly number[])[]): Float64Array {
+export function valuesOf(mdp: Mdp, table: PolicyTable): Float64Array {
   const { outcomes, states } = mdp.model;
   if (mdp.gamma === 1) {
-    const ways = waysOut(mdp.model, (state, action) => table[state][action] > 0);
-    let stuck = ways.findIndex((action, state) => action < 0 && outcomes[state].length > 0);
-    // The state to name is one that it keeps coming back to.
+    const exitActions = actionsToTerminal(mdp.model, (state, action) => table[state][action] > 0);
+    let stuck = exitActions.findIndex((action, state) => action < 0 && outcomes[state].length > 0);
+    // Follow the policy until a state repeats, so that the error names a state on the cycle.
     const visited = new Set<number>();
-    for (
-      ;
-      stuck >= 0 && !visited.has(stuck);
-      stuck = outcomes[stuck][table[stuck].findIndex((share) => share > 0)][0].next
-    )
+    while (stuck >= 0 && !visited.has(stuck)) {
       visited.add(stuck);
+      stuck = outcomes[stuck][table[stuck].findIndex((probability) => probability > 0)][0].next;
+    }
     if (stuck >= 0) throw neverEnds(states[stuck]);
   }
   const rewards = Float64Array.from(outcomes, (choices, state) =>
@@ -75,14 +72,14 @@ export function valuesOf(mdp: Mdp, table: readonly (readonly number[])[]): Float
       0,
     ),
   );
-  return solveLinear(flows(mdp, table, false), rewards);
+  return solveLinear(transitionMatrix(mdp, table, false), rewards);
 }
 
 export function describeValues({ model, gamma }: Mdp, values: Float64Array): Values {
   return {
     values: Array.from(values),
     actionValues: model.outcomes.map((choices) => choices.map((list) => actionValue(list, gamma, values))),
-    objective: model.start.reduce((sum, share, state) => sum + share * values[state], 0),
+    objective: model.start.reduce((sum, probability, state) => sum + probability * values[state], 0),
   };
 }
 
@@ -95,24 +92,21 @@ export function actionValue(outcomes: readonly Outcome[], gamma: number, values:
   return sum;
 }
 
-/** For each state, an allowed action that begins a shortest way to a terminal state, or −1 if it has none. */
-export function waysOut({ outcomes }: Model, allowed: (state: number, action: number) => boolean): number[] {
+/** For each state, an allowed action that begins a shortest path to a terminal state, or −1 if there is none. */
+export function actionsToTerminal({ outcomes }: Model, allowed: (state: number, action: number) => boolean): number[] {
   const arrivals: [state: number, action: number][][] = outcomes.map(() => []);
-  outcomes.forEach((choices, state) => {
-    choices.forEach((list, action) => {
-      if (allowed(state, action)) for (const { next } of list) arrivals[next].push([state, action]);
-    });
-  });
-  const ways = outcomes.map(() => -1);
+  for (const [state, action, list] of stateActions(outcomes))
+    if (allowed(state, action)) for (const { next } of list) arrivals[next].push([state, action]);
+  const exitActions = outcomes.map(() => -1);
   const reached = [...outcomes.keys()].filter((state) => outcomes[state].length === 0);
   for (const next of reached) {
     for (const [state, action] of arrivals[next]) {
-      if (ways[state] >= 0) continue;
-      ways[state] = action;
+      if (exitActions[state] >= 0) continue;
+      exitActions[state] = action;
       reached.push(state);
     }
   }
-  return ways;
+  return exitActions;
 }
 
 export function neverEnds(state: string): PolicygradError {
@@ -122,16 +116,14 @@ export function neverEnds(state: string): PolicygradError {
 }
 
 /** γ · P under the policy, or its transpose. */
-function flows({ model, gamma }: Mdp, table: readonly (readonly number[])[], transposed: boolean): Weights {
+function transitionMatrix({ model, gamma }: Mdp, table: PolicyTable, transposed: boolean): Weights {
   const weights: Weights = model.states.map(() => new Map());
-  model.outcomes.forEach((choices, state) => {
-    choices.forEach((list, action) => {
-      if (table[state][action] === 0) return;
-      for (const { next, probability } of list) {
-        const [row, column] = transposed ? [weights[next], state] : [weights[state], next];
-        row.set(column, (row.get(column) ?? 0) + gamma * table[state][action] * probability);
-      }
-    });
-  });
+  for (const [state, action, list] of stateActions(model.outcomes)) {
+    if (table[state][action] === 0) continue;
+    for (const { next, probability } of list) {
+      const [row, column] = transposed ? [weights[next], state] : [weights[state], next];
+      row.set(column, (row.get(column) ?? 0) + gamma * table[state][action] * probability);
+    }
+  }
   return weights;
 }

@@ -1,4 +1,4 @@
-// The true policy gradient, which every sampled estimator is held against.
+// The exact policy gradient, which the sampled estimators are compared with.
 import type { Agent } from "../agent/agent.js";
 import { positive, whole } from "../options/option-types.js";
 import { parseSettings } from "../options/schema.js";
@@ -6,7 +6,7 @@ import { gradientTerms, type PolicySolution, solvePolicy } from "./bellman.js";
 import { type Mdp, masksOf, requireMdp } from "./mdp.js";
 import { softmaxTable } from "./policies.js";
 
-/** ∇J for an agent's policy, whatever its network, laid out like its θ. */
+/** Computes ∇J for an agent's policy, with any network, in the same order as the agent's parameters θ. */
 export async function exactGradient(mdp: Mdp, agent: Agent): Promise<Float32Array> {
   const terms = gradientTerms(solvePolicy(mdp, await agent.policy()));
   const masks = masksOf(mdp.model);

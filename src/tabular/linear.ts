@@ -1,24 +1,24 @@
-// Solves x = constants + weights · x, where the weights are sparse and their powers fade.
+// Solves x = constants + weights · x, where the matrix of weights is sparse and its powers tend to zero.
 //
-// Plain iteration needs about n² sweeps on a corridor of n states with γ = 1, and plain elimination fills a
-// well-connected MDP with a dense matrix. So unknowns are eliminated while that adds few entries, which disposes of
-// corridors and trees exactly, and the well-connected rest goes to a Krylov method, which is quick on it.
+// Plain iteration needs about n² sweeps on a corridor of n states with γ = 1, and plain elimination makes the matrix of
+// a well-connected MDP dense. So unknowns are eliminated only while that adds few entries, which solves corridors and
+// trees exactly. The well-connected remainder is solved by a Krylov method, which converges quickly there.
 import { PolicygradError } from "../base/errors.js";
 import { RandomStream } from "../base/random.js";
 import { dot } from "../base/statistics.js";
 
-/** For each unknown, the weight of each other on it. */
+/** A sparse matrix: for each row, a map from a column to its entry. */
 export type Weights = Map<number, number>[];
 
 /** The most entries that eliminating one unknown may add. */
 const FILL_LIMIT = 12;
 
-/** It uses up both arguments. */
+/** Both arguments are overwritten. */
 export function solveLinear(weights: Weights, constants: Float64Array): Float64Array {
   const eliminated = eliminate(weights, constants);
   const core = [...weights.keys()].filter((unknown) => !eliminated.has(unknown));
   const solution = new Float64Array(constants.length);
-  for (const [place, value] of solveCore(core, weights, constants).entries()) solution[core[place]] = value;
+  for (const [position, value] of solveCore(core, weights, constants).entries()) solution[core[position]] = value;
   for (const unknown of [...eliminated].reverse()) {
     solution[unknown] = constants[unknown];
     for (const [other, weight] of weights[unknown]) solution[unknown] += weight * solution[other];
@@ -26,12 +26,12 @@ export function solveLinear(weights: Weights, constants: Float64Array): Float64A
   return solution;
 }
 
-/** Substitutes cheap unknowns into the rows that use them, and returns them in that order. */
+/** Eliminates each unknown that adds few entries, by substituting it into other rows. Returns them in that order. */
 function eliminate(weights: Weights, constants: Float64Array): Set<number> {
   const users = weights.map(() => new Set<number>());
   for (const [unknown, row] of weights.entries()) for (const other of row.keys()) users[other].add(unknown);
   const eliminated = new Set<number>();
-  // A set visits what is added to it while it is walked, so this is a queue with no repeats.
+  // Iterating over a Set also visits the items that are added meanwhile, so this is a queue with no duplicates.
   const waiting = new Set(weights.keys());
   for (const unknown of waiting) {
     waiting.delete(unknown);
@@ -50,11 +50,11 @@ function eliminate(weights: Weights, constants: Float64Array): Set<number> {
       waiting.add(other);
     }
     for (const user of users[unknown]) {
-      const share = weights[user].get(unknown) as number;
+      const factor = weights[user].get(unknown) as number;
       weights[user].delete(unknown);
-      constants[user] += share * constants[unknown];
+      constants[user] += factor * constants[unknown];
       for (const [other, weight] of row) {
-        weights[user].set(other, (weights[user].get(other) ?? 0) + share * weight);
+        weights[user].set(other, (weights[user].get(other) ?? 0) + factor * weight);
         users[other].add(user);
       }
       waiting.add(user);
@@ -63,18 +63,18 @@ function eliminate(weights: Weights, constants: Float64Array): Set<number> {
   return eliminated;
 }
 
-/** The solution is the fixed point of a Gauss–Seidel sweep there and back, which is itself a linear system. */
+/** Solves for the remaining unknowns as the fixed point of a symmetric Gauss–Seidel sweep, itself a linear system. */
 function solveCore(core: readonly number[], weights: Weights, constants: Float64Array): Float64Array {
-  const places = new Map(core.map((unknown, place) => [unknown, place]));
-  const columns = core.map((unknown) => [...weights[unknown].keys()].map((other) => places.get(other) as number));
-  const shares = core.map((unknown) => [...weights[unknown].values()]);
+  const positions = new Map(core.map((unknown, position) => [unknown, position]));
+  const columns = core.map((unknown) => [...weights[unknown].keys()].map((other) => positions.get(other) as number));
+  const entries = core.map((unknown) => [...weights[unknown].values()]);
   const sweep = (x: Float64Array, constant: number): Float64Array => {
     for (let turn = 0; turn < 2 * core.length; turn++) {
-      const place = turn < core.length ? turn : 2 * core.length - 1 - turn;
-      const [others, row] = [columns[place], shares[place]];
-      let sum = constant * constants[core[place]];
+      const position = turn < core.length ? turn : 2 * core.length - 1 - turn;
+      const [others, row] = [columns[position], entries[position]];
+      let sum = constant * constants[core[position]];
       for (let entry = 0; entry < others.length; entry++) sum += row[entry] * x[others[entry]];
-      x[place] = sum;
+      x[position] = sum;
     }
     return x;
   };
@@ -92,20 +92,16 @@ function biconjugateGradients(apply: (x: Float64Array) => Float64Array, target: 
     const shadow = target.map(() => stream.next());
     let direction = residual;
     for (let round = 0; round < 5000 && norm(residual) > 1e-15 * norm(x); round++) {
-      const overlap = dot(shadow, residual);
+      const rho = dot(shadow, residual);
       const image = apply(direction);
-      const stride = overlap / dot(shadow, image);
-      const halfway = combine(residual, -stride, image);
+      const alpha = rho / dot(shadow, image);
+      const halfway = combine(residual, -alpha, image);
       const halfwayImage = apply(halfway);
-      const damping = dot(halfwayImage, halfway) / dot(halfwayImage, halfwayImage) || 0;
-      if (!Number.isFinite(stride + damping)) break;
-      x = combine(combine(x, stride, direction), damping, halfway);
-      residual = combine(halfway, -damping, halfwayImage);
-      direction = combine(
-        residual,
-        (dot(shadow, residual) / overlap) * (stride / damping),
-        combine(direction, -damping, image),
-      );
+      const omega = dot(halfwayImage, halfway) / dot(halfwayImage, halfwayImage) || 0;
+      if (!Number.isFinite(alpha + omega)) break;
+      x = combine(combine(x, alpha, direction), omega, halfway);
+      residual = combine(halfway, -omega, halfwayImage);
+      direction = combine(residual, (dot(shadow, residual) / rho) * (alpha / omega), combine(direction, -omega, image));
     }
   }
   throw new PolicygradError("The Bellman equations are too close to singular to solve. Lower gamma.");

@@ -16,7 +16,7 @@ export interface Mdp extends EnvDefinition<Discrete, Discrete, "alone"> {
 }
 
 const FIELDS = ["name", "description", "gamma", "start", "transitions", "states", "observations", "maxSteps", "render"];
-const LONGEST_DEFAULT = 100_000;
+const MAX_HORIZON = 100_000;
 
 /**
  * Checks a finite MDP, and makes it an environment. Actions that a state lacks are masked.
@@ -48,12 +48,12 @@ export function defineMdp(definition: MdpDefinition): Mdp {
       let latest: number | undefined;
       return {
         reset() {
-          state = draw(starts, random()).next;
+          state = sampleFrom(starts, random()).next;
           latest = undefined;
           return observations[state];
         },
         step(action) {
-          const { next, reward } = draw(outcomes[state][action], random());
+          const { next, reward } = sampleFrom(outcomes[state][action], random());
           state = next;
           latest = action;
           return { observation: observations[state], reward, terminated: outcomes[state].length === 0 };
@@ -79,18 +79,19 @@ export function requireMdp(env: unknown): void {
   );
 }
 
-/** The legal actions of each state, unless every state that goes on has them all. */
+/** The legal actions of each state, or undefined if every non-terminal state allows every action. */
 export function masksOf({ outcomes }: Model): boolean[][] | undefined {
   const masks = outcomes.map((choices) => choices.map((list) => list.length > 0));
   return masks.some((mask) => mask.includes(false)) ? masks : undefined;
 }
 
-/** Where γᵗ no longer matters. */
+/** The default `maxSteps`: the step at which γᵗ falls below 1e-6, up to a limit. */
 export function horizon(gamma: number): number {
-  return gamma === 1 ? STEP_CAP : Math.max(1, Math.min(Math.ceil(Math.log(1e-6) / Math.log(gamma)), LONGEST_DEFAULT));
+  return gamma === 1 ? STEP_CAP : Math.max(1, Math.min(Math.ceil(Math.log(1e-6) / Math.log(gamma)), MAX_HORIZON));
 }
 
-export function draw<Item extends { probability: number }>(items: readonly Item[], uniform: number): Item {
+/** Picks an item by its probability, given a number that is uniform on [0, 1). */
+export function sampleFrom<Item extends { probability: number }>(items: readonly Item[], uniform: number): Item {
   let index = 0;
   for (let rest = uniform - items[0].probability; rest >= 0 && index < items.length - 1; )
     rest -= items[++index].probability;

@@ -1,4 +1,4 @@
-// A finite MDP as it is typed, checked, and turned into indices.
+// Validates the definition of a finite MDP, and converts its names to indices.
 import { isRecord, messageOf, mustBe, show, UsageError } from "../base/errors.js";
 import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
 import { readNumber } from "../options/option-types.js";
@@ -25,7 +25,7 @@ export interface MdpDefinition {
   transitions: readonly Transition[];
   /** Every state, in order. By default they are in the order of their first rows, with the terminal ones last. */
   states?: readonly Name[];
-  /** What the agent sees in a state, where that is not the state itself. States with one label look alike. */
+  /** What the agent sees in a state, if not the state itself. States with the same label cannot be told apart. */
   observations?: Record<string, Name>;
   /** Sampled episodes are cut here: by default, where γᵗ falls below 1e-6. Exact answers are for uncut episodes. */
   maxSteps?: number;
@@ -39,14 +39,14 @@ export interface Outcome {
   readonly reward: number;
 }
 
-/** States and actions are numbered by their places in `states` and `actions`. */
+/** States and actions are numbered by their indices in `states` and `actions`. */
 export interface Model {
   readonly states: readonly string[];
   readonly actions: readonly string[];
   readonly start: readonly number[];
   /** The observation of each state. */
   readonly observations: readonly number[];
-  /** By state and action. An action that the state lacks has none, and a terminal state has no actions at all. */
+  /** outcomes[state][action]. The list is empty for an action that the state lacks. A terminal state has no lists. */
   readonly outcomes: readonly (readonly (readonly Outcome[])[])[];
 }
 
@@ -94,33 +94,35 @@ export function buildModel({ start, transitions, states: listed, observations = 
       outcomes[from][by].push({ next: to, probability, reward });
     });
   });
-  outcomes.forEach((choices, state) => {
-    choices.forEach((list, action) => {
-      if (list.length > 0)
-        choices[action] = normalized(
-          list,
-          () => `state ${show(names.states[state])}, action ${show(names.actions[action])}`,
-        );
-    });
-  });
+  for (const [state, action, list] of stateActions(outcomes)) {
+    const owner = (): string => `state ${show(names.states[state])}, action ${show(names.actions[action])}`;
+    outcomes[state][action] = normalized(list, owner);
+  }
 
-  const starts = Object.entries(isRecord(start) ? start : { [readName("start", start)]: 1 }).map(([name, share]) => ({
+  const starts = Object.entries(isRecord(start) ? start : { [readName("start", start)]: 1 }).map(([name, given]) => ({
     state: indexOf(readName("start", name), "start state"),
-    probability: readProbability(`The start probability of ${show(name)}`, share),
+    probability: readProbability(`The start probability of ${show(name)}`, given),
   }));
-  const startShares = names.states.map(() => 0);
+  const startProbabilities = names.states.map(() => 0);
   for (const { state, probability } of normalized(starts, () => "start")) {
     if (outcomes[state].length === 0)
       throw new UsageError(`The start state ${show(names.states[state])} is terminal: it has no rows.`);
-    startShares[state] = probability;
+    startProbabilities[state] = probability;
   }
 
   if (!isRecord(observations)) throw new UsageError(mustBe("observations", observations, "a label for each state"));
   const labels = [...names.states];
   for (const [name, label] of Object.entries(observations))
     labels[indexOf(readName("A state", name), "state in observations")] = readName("A label", label);
-  const looks = numbered(labels);
-  return { ...names, start: startShares, observations: labels.map((label) => looks.get(label) as number), outcomes };
+  const labelIndices = numbered(labels);
+  const observed = labels.map((label) => labelIndices.get(label) as number);
+  return { ...names, start: startProbabilities, observations: observed, outcomes };
+}
+
+/** Each pair of a state and an action that it allows, with the pair's outcomes. */
+export function* stateActions(outcomes: Model["outcomes"]): Generator<[number, number, readonly Outcome[]]> {
+  for (const [state, choices] of outcomes.entries())
+    for (const [action, list] of choices.entries()) if (list.length > 0) yield [state, action, list];
 }
 
 function readRow(row: unknown): { state: string; action: string; next: string; probability: number; reward: number } {
@@ -154,7 +156,7 @@ function readName(field: string, name: unknown): string {
   throw new UsageError(mustBe(field, name, "a name"));
 }
 
-/** A number, or the text of one, which may be a fraction such as 1/3. */
+/** Reads a number, or a string that holds a number or a fraction such as 1/3. */
 function readValue(field: string, given: unknown): number {
   const [above, below = 1, extra] = typeof given === "string" ? given.split("/").map(readNumber) : [given];
   if (typeof above === "number" && typeof below === "number" && extra === undefined && Number.isFinite(above / below))
@@ -168,8 +170,8 @@ function readProbability(field: string, given: unknown): number {
   throw new UsageError(mustBe(field, value, "from 0 to 1"));
 }
 
-/** The items that can happen, with their rounding taken out. */
-function normalized<Item extends { probability: number }>(items: Item[], owner: () => string): Item[] {
+/** Checks that the probabilities sum to about 1, rescales them to sum to 1, and drops the items with probability 0. */
+function normalized<Item extends { probability: number }>(items: readonly Item[], owner: () => string): Item[] {
   const total = items.reduce((sum, item) => sum + item.probability, 0);
   if (Math.abs(total - 1) > 1e-5) {
     const hint = Math.abs(total - 1) < 0.011 ? " A fraction can be typed exactly, as in 1/3." : "";

@@ -1,15 +1,15 @@
 import { PolicygradError } from "../base/errors.js";
-import { actionValue, describeValues, neverEnds, type Values, valuesOf, waysOut } from "./bellman.js";
+import { actionsToTerminal, actionValue, describeValues, neverEnds, type Values, valuesOf } from "./bellman.js";
 import { type Mdp, requireMdp } from "./mdp.js";
 
 export interface OptimalSolution extends Values {
-  /** The best action of each state, or −1 where it is terminal. Of equally good ones, that which ends soonest. */
+  /** The best action of each state, or −1 for a terminal state. A tie goes to the action that terminates soonest. */
   policy: number[];
 }
 
 /**
- * The optimal values and policy, for an agent that sees the state. Sweeps of V ← max Q keep the digits of tiny
- * values, far from any reward. Where they are slow, as γ nears 1, solving for the greedy policy's values leaps ahead.
+ * The optimal values and policy, for an agent that sees the state. Value iteration (V ← max Q) keeps the precision of
+ * tiny values far from any reward. When it is slow, as γ nears 1, a step of policy iteration speeds it up.
  */
 export function solveOptimal(mdp: Mdp): OptimalSolution {
   requireMdp(mdp);
@@ -20,8 +20,8 @@ export function solveOptimal(mdp: Mdp): OptimalSolution {
       model.outcomes.map((choices, state) => choices.map((_, action) => Number(action === policy[state]))),
     );
 
-  let values = gamma === 1 ? evaluate(waysOut(model, () => true)) : new Float64Array(model.states.length);
-  for (let round = 0; !sweepUntilStill(mdp, values, round === 0 && gamma < 1 ? 1500 : 100); round++) {
+  let values = gamma === 1 ? evaluate(actionsToTerminal(model, () => true)) : new Float64Array(model.states.length);
+  for (let round = 0; !valueIteration(mdp, values, round === 0 && gamma < 1 ? 1500 : 100); round++) {
     if (round === 1000) throw new PolicygradError("The optimal values did not settle. Lower gamma.");
     values = evaluate(greedyPolicy(mdp, values));
     const rounding = 2 * Math.max(toleranceOf(mdp, values), 1e-12 * largest(values));
@@ -31,17 +31,17 @@ export function solveOptimal(mdp: Mdp): OptimalSolution {
   return { ...describeValues(mdp, values), policy: greedyPolicy(mdp, values) };
 }
 
-/** Returns whether the values stopped moving. Sweeps run each way in turn, to carry news along a corridor at once. */
-function sweepUntilStill(mdp: Mdp, values: Float64Array, sweeps: number): boolean {
+/** Returns whether the values converged. Sweeps alternate in direction, so that one can cross a whole corridor. */
+function valueIteration(mdp: Mdp, values: Float64Array, sweeps: number): boolean {
   for (let sweep = 0; sweep < sweeps; sweep++) {
-    let still = true;
+    let converged = true;
     for (let turn = 0; turn < values.length; turn++) {
       const state = sweep % 2 === 0 ? turn : values.length - 1 - turn;
       const best = bestValue(mdp, values, state);
-      still &&= Math.abs(best - values[state]) <= 1e-14 * Math.abs(best);
+      converged &&= Math.abs(best - values[state]) <= 1e-14 * Math.abs(best);
       values[state] = best;
     }
-    if (still) return true;
+    if (converged) return true;
   }
   return false;
 }
@@ -54,7 +54,7 @@ function bestValue({ model, gamma }: Mdp, values: Float64Array, state: number): 
   return best;
 }
 
-/** Whether an action is as good as its state's best, but for rounding. */
+/** Returns a test of whether an action is as good as the best one in its state, within rounding error. */
 function tiesOf(mdp: Mdp, values: Float64Array): (state: number, action: number) => boolean {
   const tolerance = toleranceOf(mdp, values);
   const floors = values
@@ -63,24 +63,24 @@ function tiesOf(mdp: Mdp, values: Float64Array): (state: number, action: number)
   return (state, action) => actionValue(mdp.model.outcomes[state][action], mdp.gamma, values) >= floors[state];
 }
 
-/** With γ = 1, walking in a circle ties with making progress, and rounding must not break that tie. */
+/** With γ = 1, going round a cycle can tie with making progress, and rounding error must not break that tie. */
 function toleranceOf({ gamma }: Mdp, values: Float64Array): number {
   return gamma === 1 ? 1e-10 * largest(values) : 0;
 }
 
 function greedyPolicy(mdp: Mdp, values: Float64Array): number[] {
   const isTied = tiesOf(mdp, values);
-  return waysOut(mdp.model, isTied).map((way, state) =>
-    way >= 0 ? way : mdp.model.outcomes[state].findIndex((_, action) => isTied(state, action)),
+  return actionsToTerminal(mdp.model, isTied).map((exitAction, state) =>
+    exitAction >= 0 ? exitAction : mdp.model.outcomes[state].findIndex((_, action) => isTied(state, action)),
   );
 }
 
-/** Where every way out costs something and a circle costs nothing, the best policy stays in the circle for ever. */
+/** Throws if the best policy never terminates, as when every path to a terminal state costs more than a free cycle. */
 function requireEndingIsBest(mdp: Mdp, values: Float64Array): void {
   const { outcomes, states } = mdp.model;
   const isTied = tiesOf(mdp, values);
   const tolerance = toleranceOf(mdp, values);
-  // From the best value down, so that a way out unravels in one pass.
+  // States are visited from the best value down, so that a whole path to a terminal state is removed in one pass.
   const losing = [...states.keys()]
     .filter((state) => values[state] < -tolerance)
     .sort((one, other) => values[other] - values[one]);

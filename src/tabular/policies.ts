@@ -1,4 +1,4 @@
-// The ways to give a policy for a finite MDP, and its table π[state][action].
+// Converts each form of policy for a finite MDP to a table π[state][action].
 import { isList, isRecord, mustBe, show, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { Policy } from "../policy/policy.js";
@@ -23,11 +23,11 @@ export function tableOf(mdp: Mdp, policy: TabularPolicy): number[][] {
     if (choices.length === 0) return [];
     const given = rowOf(state);
     const row = isList(given) ? (Array.from(given) as number[]) : [];
-    const total = row.reduce((sum, share) => sum + share, 0);
+    const total = row.reduce((sum, probability) => sum + probability, 0);
     const legal =
       row.length === actions.length &&
-      row.every((share, action) => share === 0 || (share > 0 && choices[action].length > 0));
-    if (legal && Math.abs(total - 1) < 1e-5) return row.map((share) => share / total);
+      row.every((probability, action) => probability === 0 || (probability > 0 && choices[action].length > 0));
+    if (legal && Math.abs(total - 1) < 1e-5) return row.map((probability) => probability / total);
     const own = actions.filter((_, action) => choices[action].length > 0);
     throw new UsageError(
       mustBe(
@@ -55,9 +55,9 @@ function rowReader(mdp: Mdp, policy: TabularPolicy): (state: number) => unknown 
   }
   return (state) => {
     const given = (policy as Record<string, unknown>)[states[state]];
-    const shares = isRecord(given) ? given : given === undefined ? {} : { [`${given}`]: 1 };
-    refuseUnknownKeys(shares, actions, "action");
-    return actions.map((action) => (Object.hasOwn(shares, action) ? shares[action] : 0));
+    const byAction = isRecord(given) ? given : given === undefined ? {} : { [`${given}`]: 1 };
+    refuseUnknownKeys(byAction, actions, "action");
+    return actions.map((action) => (Object.hasOwn(byAction, action) ? byAction[action] : 0));
   };
 }
 

@@ -1,30 +1,26 @@
 import { UsageError } from "../base/errors.js";
 import { deriveSeed, Purpose } from "../base/random.js";
-import { thenClose } from "../base/resources.js";
 import { Yielder } from "../base/yielder.js";
 import { checkDefinition, type EnvDefinition, requireSingleAgent } from "../environment/contract.js";
-import { openVectorEnv } from "../environment/open-vector-env.js";
-import { actionsByRule, type Rule } from "../evaluation/players.js";
-import { withArena } from "../kernels/backends.js";
+import { withEnvSession } from "../evaluation/play-episodes.js";
+import { playerOf, type Rule } from "../evaluation/players.js";
 import { fraction, whole } from "../options/option-types.js";
 import { parseSettings, seedType } from "../options/schema.js";
 import { Collector } from "../rollout/collector.js";
-import { RolloutBuffer } from "../rollout/rollout-buffer.js";
-import { layOut } from "../spaces/layout.js";
 import type { Discrete } from "../spaces/spaces.js";
 import { COMMON_DEFAULTS } from "../training/resolve-options.js";
-import { draw } from "./mdp.js";
+import { sampleFrom } from "./mdp.js";
 
 interface Settings {
   steps: number;
   seed: number;
   gamma: number;
   learningRate: number;
-  /** The chance of a random action. */
+  /** The probability of a random action. */
   epsilon: number;
   /** Called every few steps, with the table so far. */
-  onReport: ((steps: number, columns: QTable) => unknown) | undefined;
-  /** Aborting rejects. */
+  onReport: ((steps: number, table: QTable) => unknown) | undefined;
+  /** Aborting makes `qLearning` reject. */
   signal: AbortSignal | undefined;
 }
 
@@ -35,13 +31,13 @@ export interface QLearningRequest extends Partial<Settings> {
 export interface QTable {
   /** Q[observation][action], each counted from its space's start. */
   readonly actionValues: number[][];
-  /** The ε-greedy policy that it behaves by: as probabilities, and as a function for `evaluate`. */
+  /** The ε-greedy behaviour policy: as probabilities, and as a function for `evaluate`. */
   probabilities(observation: number, options?: { mask?: ArrayLike<boolean | number> }): number[];
   readonly policy: Rule<Discrete, Discrete>;
 }
 
 /** Q-learning is off-policy, so it may act on a table that is this many steps old. */
-const STEPS_AT_ONCE = 16;
+const STEPS_PER_BATCH = 16;
 const TABLE_LIMIT = 10_000_000;
 
 export function suitsQLearning(env: EnvDefinition): env is EnvDefinition<Discrete, Discrete> {
@@ -50,7 +46,7 @@ export function suitsQLearning(env: EnvDefinition): env is EnvDefinition<Discret
 }
 
 /**
- * Tabular Q-learning (Watkins, 1989), the value-based method that policy gradient is set against:
+ * Tabular Q-learning (Watkins, 1989), a value-based method to compare policy gradients with:
  *
  *   Q(s, a) ← Q(s, a) + learningRate · (r + γ · max Q(s′, ·) − Q(s, a))
  */
@@ -73,40 +69,37 @@ export async function qLearning({ env: definition, ...given }: QLearningRequest)
   requireSingleAgent(env, "Q-learning");
   const result = createTable(env, epsilon);
   const { actionValues } = result;
-  return withArena(async (arena) => {
-    const vectorEnv = await openVectorEnv(env, { count: 1, seed });
-    return thenClose(vectorEnv, async () => {
-      const rollout = new RolloutBuffer(arena, { layouts: layOut(env), masked: vectorEnv.masked }, 2 * STEPS_AT_ONCE);
-      // An episode's last observation has no mask, so each observation's latest is remembered.
-      const legal: (number[] | undefined)[] = [];
-      const behave: Rule<Discrete, Discrete> = (observation, context) => {
-        legal[observation - env.observationSpace.start] = context.mask;
-        return result.policy(observation, context);
-      };
-      const collector = new Collector(vectorEnv, {
-        players: [{ act: actionsByRule(behave, rollout.layouts), rollout }],
-        seed: deriveSeed(seed, Purpose.training),
-        maxSteps: env.maxSteps,
-        stepCap: Infinity,
-        record: true,
-      });
-      const yielder = new Yielder(signal);
-      for (let taken = 0; taken < steps; taken += STEPS_AT_ONCE) {
-        await collector.collectSteps(Math.min(STEPS_AT_ONCE, steps - taken), yielder);
-        const { observations, actions, rewards } = rollout.columns;
-        for (const { rows, finalRow } of rollout.segments) {
-          rows.forEach((row, step) => {
-            const nextRow = rows[step + 1] ?? finalRow;
-            const later =
-              nextRow === undefined ? 0 : bestOf(actionValues[observations[nextRow]], legal[observations[nextRow]]);
-            const own = actionValues[observations[row]];
-            own[actions[row]] += learningRate * (rewards[row] + gamma * later - own[actions[row]]);
-          });
-        }
-        await onReport?.(Math.min(taken + STEPS_AT_ONCE, steps), result);
-      }
-      return result;
+  // An episode's final observation comes with no mask, so the latest mask of each observation is kept.
+  const masks: (number[] | undefined)[] = [];
+  const behave: Rule<Discrete, Discrete> = (observation, context) => {
+    masks[observation - env.observationSpace.start] = context.mask;
+    return result.policy(observation, context);
+  };
+  return withEnvSession(env, { count: 1, seed }, async (session) => {
+    const player = playerOf(behave, session);
+    const collector = new Collector(session.vectorEnv, {
+      players: [player],
+      seed: deriveSeed(seed, Purpose.training),
+      maxSteps: env.maxSteps,
+      stepCap: Infinity,
+      record: true,
     });
+    const yielder = new Yielder(signal);
+    for (let taken = 0; taken < steps; taken += STEPS_PER_BATCH) {
+      await collector.collectSteps(Math.min(STEPS_PER_BATCH, steps - taken), yielder);
+      const { observations, actions, rewards } = player.rollout.columns;
+      for (const { rows, finalRow } of player.rollout.segments) {
+        rows.forEach((row, step) => {
+          const nextRow = rows[step + 1] ?? finalRow;
+          const nextValue =
+            nextRow === undefined ? 0 : bestOf(actionValues[observations[nextRow]], masks[observations[nextRow]]);
+          const values = actionValues[observations[row]];
+          values[actions[row]] += learningRate * (rewards[row] + gamma * nextValue - values[actions[row]]);
+        });
+      }
+      await onReport?.(Math.min(taken + STEPS_PER_BATCH, steps), result);
+    }
+    return result;
   });
 }
 
@@ -123,13 +116,8 @@ function createTable({ observationSpace, actionSpace }: EnvDefinition<Discrete, 
   };
   const policy: QTable["policy"] = (observation, { mask, random }) => {
     const choices = probabilities(observation, { mask }).map((probability, action) => ({ probability, action }));
-    return (
-      actionSpace.start +
-      draw(
-        choices.filter((choice) => choice.probability > 0),
-        random(),
-      ).action
-    );
+    const possible = choices.filter((choice) => choice.probability > 0);
+    return actionSpace.start + sampleFrom(possible, random()).action;
   };
   return { actionValues, probabilities, policy };
 }
