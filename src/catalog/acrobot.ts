@@ -8,10 +8,10 @@ const GRAVITY = 9.8;
 const SECONDS_PER_STEP = 0.2;
 const MAX_SPEEDS = [4 * Math.PI, 9 * Math.PI];
 
-/** The angle of each link, the second relative to the first, then their speeds. Both angles are 0 when it hangs. */
+/** The angle of each link (the second relative to the first), then their speeds. Both angles are 0 when hanging. */
 type State = readonly number[];
 
-/** Sutton's (1996) two links with a motor at the elbow, as Gymnasium's Acrobot-v1 has them. The actions are torques of −1, 0 and 1. */
+/** Sutton's (1996) two links with a motor at the elbow, as in Gymnasium's Acrobot-v1. The torques are −1, 0 and 1. */
 export function acrobot(options: StartOptions = {}): EnvDefinition<Box, Discrete, "alone"> {
   const start = readStart("acrobot", options, ["angle 1", "angle 2", "angular velocity 1", "angular velocity 2"]);
   const high = [1, 1, 1, 1, ...MAX_SPEEDS];

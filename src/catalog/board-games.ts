@@ -12,7 +12,7 @@ interface Rules extends BoardSize {
 /** Three in a row. An action is a cell, from 0 at the top left, row by row. */
 export function ticTacToe(options: object = {}): EnvDefinition<Box, Discrete, "players"> {
   refuseUnknownKeys(options, [], "tic-tac-toe option");
-  // Good play sees few positions, so openings and a lasting entropy bonus must bring up the rest.
+  // Good play visits few positions, so random openings and a lasting entropy bonus are needed to explore the others.
   const shared = { randomOpening: 6, gamma: 1, entropyCoefficient: { from: 0.3, to: 0.1 } };
   return lineGame(
     { rows: 3, columns: 3, line: 3, falls: false },
@@ -25,9 +25,9 @@ export function ticTacToe(options: object = {}): EnvDefinition<Box, Discrete, "p
 }
 
 /**
- * Four in a row, on 6 rows of 7. An action is a column, from 0 at the left. A plain network is slow to find lines on a
- * board, so four numbers follow for each column: how long a line the mover's piece would make there, and the other
- * player's; then the same one cell higher. They are 0 off the board.
+ * Four in a row, on 6 rows of 7. An action is a column, from 0 at the left. A dense network is slow to learn lines on a
+ * board, so the observation adds four numbers for each column: the length of the line that the mover's piece would make
+ * there, the same for the other player, and both again one cell higher. They are 0 for a cell off the board.
  */
 export function connectFour(options: object = {}): EnvDefinition<Box, Discrete, "players"> {
   refuseUnknownKeys(options, [], "connect-four option");

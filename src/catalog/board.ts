@@ -1,7 +1,7 @@
 export interface BoardSize {
   readonly rows: number;
   readonly columns: number;
-  /** How many in a line win. */
+  /** How many pieces in a line win the game. */
   readonly line: number;
 }
 
@@ -40,7 +40,7 @@ export class Board {
     return cell;
   }
 
-  /** The longest line, up to a winning one, that a player has through a cell if it holds that cell. */
+  /** The length of the longest line that a player would have through a cell by holding it, capped at `size.line`. */
   lineThrough(cell: number, player: number): number {
     let longest = 0;
     for (let right = -1; right <= 2; right++) {

@@ -12,7 +12,7 @@ const SECONDS_PER_STEP = 0.02;
 const TRACK_LIMIT = 2.4;
 const ANGLE_LIMIT = (12 * 2 * Math.PI) / 360;
 
-/** The cart and pole of Barto, Sutton and Anderson (1983), as Gymnasium's CartPole-v1 has it. Solved at 475. */
+/** The cart and pole of Barto, Sutton and Anderson (1983), as in Gymnasium's CartPole-v1. A return of 475 solves it. */
 export function cartpole(options: StartOptions = {}): EnvDefinition<Box, Discrete, "alone"> {
   const start = readStart("cartpole", options, ["position", "velocity", "angle", "angular velocity"]);
   const high = [2 * TRACK_LIMIT, Infinity, 2 * ANGLE_LIMIT, Infinity];

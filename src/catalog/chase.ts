@@ -10,20 +10,20 @@ interface Point {
   y: number;
 }
 
-/** The field runs from −1 to 1 each way. */
+/** Distances are in the units of the field, which runs from −1 to 1 on both axes. */
 const HUNTER_SPEED = 0.05;
 const PREY_SPEED = 0.07;
 const REACH = 0.15;
-/** East, then round through north. */
+/** Eight unit vectors, anticlockwise from east. */
 const HEADINGS = [1, Math.SQRT1_2, 0, -Math.SQRT1_2, -1, -Math.SQRT1_2, 0, Math.SQRT1_2].map((x, index, cosines) => ({
   x,
   y: cosines[(index + 6) % 8],
 }));
 
 /**
- * A pack after a prey that is 40% faster, and flees from hunters and walls. A catch pays every hunter 1, and a new
- * prey appears. A hunter sees the prey's direction (x, y), its distance and its place, then where each other hunter is
- * from the prey, the nearest to itself first. Action k is a step at k · 45° from east.
+ * Hunters chase a prey that is 40% faster, and flees from hunters and walls. A catch gives every hunter a reward of 1,
+ * and a new prey appears. A hunter observes the prey's direction (x, y), distance and position, then each other
+ * hunter's position relative to the prey, nearest hunter first. Action k is a step at k · 45° from east.
  */
 export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Discrete, "agents"> {
   const { hunters } = parseSettings("chase option", options, { hunters: [whole(1, 16), 3] });
@@ -83,7 +83,7 @@ export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Di
   });
 }
 
-/** It takes the step after which the hunters and the walls press on it least. */
+/** Moves the prey in the direction that minimises a weighted sum of inverse distances to the hunters and the walls. */
 function flee(prey: Point, pack: readonly Point[]): Point {
   let [best, least] = [prey, Infinity];
   for (const heading of HEADINGS) {

@@ -10,7 +10,7 @@ import { type Pose, ROAD_LENGTH, Road, SENSOR_RANGE } from "./road.js";
 const METRES_PER_STEP = 1.5;
 const RADIANS_PER_STEP = 0.1;
 const CAR_RADIUS = 0.9;
-/** From left to right, and closest together straight ahead, where an obstacle must not slip between two. */
+/** The sensors, from left to right. They are densest straight ahead, so that no obstacle fits between two rays. */
 const SENSORS = [80, 55, 35, 22, 14, 8, 4, 0, -4, -8, -14, -22, -35, -55, -80].map((degrees) => ({
   cos: Math.cos((degrees * Math.PI) / 180),
   sin: Math.sin((degrees * Math.PI) / 180),
@@ -20,8 +20,8 @@ const STEERING = [-1, 1, 0];
 const NETWORK = { hidden: [32, 32], activation: "relu" } as const;
 
 /**
- * A car on a winding road, new each episode, which it sees through range sensors. It is paid the percentage of the
- * road that it covers, so 100 is the finish. With `continuous`, the action is a steering angle from −1 (left) to 1.
+ * A car with range sensors, on a winding road that is new in each episode. The return is the percentage of the road
+ * that it covers, so 100 is the finish. With `continuous`, the action is a steering angle from −1 (left) to 1.
  */
 export function driving(options?: { continuous?: false }): EnvDefinition<Box, Discrete, "alone">;
 export function driving(options: { continuous: true }): EnvDefinition<Box, Box, "alone">;

@@ -1,4 +1,4 @@
-// `policygrad/envs`: the built-in environments. Each export is one, and its name in kebab case is the command's.
+// `policygrad/envs`: the built-in environments. The command line knows each export by its name in kebab case.
 
 export { acrobot } from "./acrobot.js";
 export { connectFour, ticTacToe } from "./board-games.js";

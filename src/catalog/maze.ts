@@ -6,11 +6,11 @@ import { requireWithin, STATE_LIMIT, type Transition } from "../tabular/model.js
 import { drawMaze } from "./pictures/tabular.js";
 
 interface Settings {
-  /** Rows from the top, as a list or as text with a line or a slash to each: S start, G goal, X pit, # wall, . floor. */
+  /** Rows from the top, as a list or as text split by newlines or slashes: S start, G goal, X pit, # wall, . floor. */
   layout: string | readonly string[];
-  /** The chance of moving to one side or the other instead. */
+  /** The probability of moving sideways instead of in the chosen direction. */
   slip: number;
-  /** Added to the pay of every step. */
+  /** This is added to the reward of every step. */
   stepReward: number;
   gamma: number;
   maxSteps: number | undefined;
@@ -22,8 +22,8 @@ const MOVES = { up: [-1, 0], down: [1, 0], left: [0, -1], right: [0, 1] };
 const ENDINGS: Record<string, number> = { G: 1, X: -1 };
 
 /**
- * A grid of cells, numbered from 1 at the bottom left; the observation is that number less 1. The actions are up,
- * down, left and right, and a move into a wall stays put. A goal pays 1 and a pit −1, and both end the episode.
+ * A grid of cells, numbered from 1 at the bottom left; the observation is that number less 1. The actions are up, down,
+ * left and right, and a move into a wall does nothing. A goal gives 1 and a pit −1, and both end the episode.
  */
 export function maze(options: MazeOptions = {}): Mdp {
   const { layout, slip, stepReward, gamma, maxSteps } = parseSettings<Settings>("maze option", options, {
@@ -44,24 +44,19 @@ export function maze(options: MazeOptions = {}): Mdp {
   const transitions = cells.flatMap(({ row, column, mark }, state): Transition[] => {
     if (mark in ENDINGS) return [];
     return Object.entries(MOVES).flatMap(([action, [down, right]]) => {
-      const chances = new Map<number, number>();
-      for (const [rowStep, columnStep, chance] of [
+      const probabilities = new Map<number, number>();
+      for (const [rowStep, columnStep, probability] of [
         [down, right, 1 - slip],
         [right, down, slip / 2],
         [-right, -down, slip / 2],
       ]) {
         const beside = grid[row + rowStep]?.[column + columnStep] ?? -1;
         const next = beside < 0 ? state : beside;
-        if (chance > 0) chances.set(next, Math.min(1, (chances.get(next) ?? 0) + chance));
+        if (probability > 0) probabilities.set(next, Math.min(1, (probabilities.get(next) ?? 0) + probability));
       }
-      return [...chances].map(([next, probability]) => {
-        return {
-          state: state + 1,
-          action,
-          next: next + 1,
-          probability,
-          reward: stepReward + (ENDINGS[cells[next].mark] ?? 0),
-        };
+      return [...probabilities].map(([next, probability]) => {
+        const reward = stepReward + (ENDINGS[cells[next].mark] ?? 0);
+        return { state: state + 1, action, next: next + 1, probability, reward };
       });
     });
   });
@@ -73,7 +68,7 @@ export function maze(options: MazeOptions = {}): Mdp {
     states: cells.map((_, state) => state + 1),
     start: Object.fromEntries(starts.map((state) => [state + 1, 1 / starts.length])),
     transitions,
-    // A far goal is worth little, but it is all that there is to find.
+    // Episodes must be long enough to reach a distant goal, even if discounting leaves it little value.
     maxSteps: maxSteps ?? Math.max(horizon(gamma), 4 * cells.length),
     render: (context, state) => drawMaze(context, { states: grid, marks: rows }, state),
   });
@@ -89,7 +84,7 @@ function readLayout(layout: Settings["layout"]): string[] {
     .trim()
     .split(/\r\n?|[\n/]/)
     .map((row) => row.trim().replace(/[sgx]/g, (mark) => mark.toUpperCase()));
-  // "S . G" has three cells if every row is spaced out so. Otherwise a space is floor.
+  // If every row has spaces between its marks, as in "S . G", they are separators. Otherwise a space is floor.
   const rows = typed.every((row) => /^\S(\s\S)*$/.test(row)) ? typed.map((row) => row.replace(/\s/g, "")) : typed;
   rows.forEach((row, index) => {
     const unknown = /[^SGX#. ]/u.exec(row);

@@ -1,4 +1,4 @@
-// Moore's (1990) car in a valley, too weak to climb out without rocking, as Gymnasium has it.
+// Moore's (1990) car in a valley, which is too weak to climb out without rocking, as in Gymnasium.
 
 import type { Random } from "../base/random.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
@@ -10,7 +10,7 @@ import { readStart, type StartOptions } from "./settings.js";
 const [LEFT_WALL, RIGHT_WALL] = [-1.2, 0.6];
 const MAX_SPEED = 0.07;
 const GRAVITY = 0.0025;
-// A new random push at every frame averages to nothing, and never finds the goal. Holding each one does.
+// Random pushes that change at every step cancel out and never reach the goal, so each action is repeated.
 const HELD = { actionRepeat: 5, hidden: [32, 32] };
 const LONG_HELD = { actionRepeat: 10, hidden: [32], std: 1, entropyCoefficient: 0 };
 
@@ -37,7 +37,7 @@ export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Disc
   });
 }
 
-/** MountainCarContinuous-v0: the goal pays 100, and force costs a little, which tempts a learner to sit still. */
+/** MountainCarContinuous-v0: the goal gives 100, and force has a small cost, so standing still is a local optimum. */
 export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition<Box, Box, "alone"> {
   const start = readStart("mountain-car-continuous", options, ["position", "velocity"]);
   return defineEnv({

@@ -3,7 +3,7 @@ import * as catalog from "./index.js";
 
 type Factory = (options: object) => unknown;
 
-/** The built-ins, by the names that the command and the playground know them by. */
+/** The built-in environments, by their names on the command line and in the playground. */
 export const builtIns: ReadonlyMap<string, Factory> = new Map(
   Object.entries(catalog).map(([name, factory]) => [kebabCase(name), factory]),
 );

@@ -3,7 +3,7 @@ import { parseSettings } from "../options/schema.js";
 import { defineMdp, type Mdp } from "../tabular/mdp.js";
 import { drawBandit } from "./pictures/tabular.js";
 
-/** One step, in which action 0 pays `offset` + 1 and action 1 pays `offset`. Without a baseline, the offset drowns the 1. */
+/** One step, in which action 0 gives `offset` + 1 and action 1 gives `offset`. It is hard to learn with no baseline. */
 export function offsetBandit(options: { offset?: number } = {}): Mdp {
   const { offset } = parseSettings("offset-bandit option", options, { offset: [anyNumber, 10_000] });
   return defineMdp({

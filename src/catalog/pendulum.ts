@@ -9,7 +9,7 @@ const MAX_SPEED = 8;
 const MAX_TORQUE = 2;
 const SECONDS_PER_STEP = 0.05;
 
-/** A rod of unit mass and length on a weak motor, as Gymnasium's Pendulum-v1 has it. An angle of 0 is upright. */
+/** A rod of unit mass and length on a weak motor, as in Gymnasium's Pendulum-v1. An angle of 0 is upright. */
 export function pendulum(options: StartOptions = {}): EnvDefinition<Box, Box, "alone"> {
   const start = readStart("pendulum", options, ["angle", "angular velocity"]);
   return defineEnv({

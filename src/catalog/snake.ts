@@ -4,7 +4,7 @@ import { parseSettings } from "../options/schema.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { drawSnake } from "./pictures/games.js";
 
-/** It sees this many cells each way. */
+/** The snake sees this many cells in each direction. */
 const SIGHT = 3;
 const WINDOW = 2 * SIGHT + 1;
 /** Left, straight on and right, in quarter turns. */
@@ -16,14 +16,14 @@ const [DOWN, RIGHT] = [
 ];
 
 /**
- * Each piece of food pays 1 and adds a cell. Hitting a wall or itself ends the episode, and so does a long fast.
+ * Each piece of food gives a reward of 1 and adds a cell. The episode ends at a collision, or after long without food.
  *
- * It sees from its head: a window of 7 × 7 cells, from far ahead on the left, each 1 if it is blocked; then how far
- * the food is ahead and to the right, the same for its tail, and its length. The actions are left, straight and right.
+ * The observation is relative to the head: 7 × 7 cells, starting far ahead on the left, each 1 if blocked; how far the
+ * food is ahead and to the right; the same for the tail; and the length. The actions are left, straight and right.
  */
 export function snake(options: { size?: number } = {}): EnvDefinition<Box, Discrete, "alone"> {
   const { size } = parseSettings("snake option", options, { size: [whole(4, 100), 10] });
-  // A border of wall, as wide as its sight, saves all checks of bounds.
+  // The grid has a border of wall that is `SIGHT` cells wide, so that no index needs a bounds check.
   const width = size + 2 * SIGHT;
   const floor = Array.from(
     { length: size * size },
@@ -41,13 +41,13 @@ export function snake(options: { size?: number } = {}): EnvDefinition<Box, Discr
     create({ random }) {
       const blocked = new Uint8Array(width * width).fill(1);
       const seen = new Float64Array(WINDOW * WINDOW + 5);
-      /** From the tail to the head. */
+      /** The snake's cells, from the tail to the head. */
       let body: number[] = [];
-      let [heading, food, fasted] = [0, 0, 0];
+      let [heading, food, stepsSinceFood] = [0, 0, 0];
       const placeFood = (): void => {
         do food = floor[random.int(floor.length)];
         while (blocked[food]);
-        fasted = 0;
+        stepsSinceFood = 0;
       };
       const observe = (): Float64Array => {
         const head = body[body.length - 1];
@@ -85,7 +85,8 @@ export function snake(options: { size?: number } = {}): EnvDefinition<Box, Discr
           if (!ate) blocked[body.shift() as number] = 0;
           const full = body.length === floor.length;
           if (ate && !full) placeFood();
-          return { observation: observe(), reward: Number(ate), terminated: full || ++fasted > 2 * floor.length };
+          const terminated = full || ++stepsSinceFood > 2 * floor.length;
+          return { observation: observe(), reward: Number(ate), terminated };
         },
         render: (context) => drawSnake(context, size, body.map(placeOf), placeOf(food)),
       };

@@ -8,8 +8,8 @@ const Sight = { cueUp: 0, cueDown: 1, corridor: 2, junction: 3 } as const;
 const Move = { up: 0, down: 1, left: 2, right: 3 } as const;
 
 /**
- * After Bakker (2001). The first observation says which arm pays, and a corridor of `length` cells leads to the
- * junction. The right arm pays 1 and the wrong one nothing, so the return is the share of episodes that are solved.
+ * After Bakker (2001). The first observation says which arm is correct, and a corridor of `length` cells leads to the
+ * junction. The correct arm gives 1 and the other 0, so the mean return is the fraction of episodes solved.
  */
 export function tMaze(options: { length?: number } = {}): EnvDefinition<Discrete, Discrete, "alone"> {
   const { length } = parseSettings("t-maze option", options, { length: [whole(1, 1000), 10] });

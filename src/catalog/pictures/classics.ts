@@ -1,6 +1,4 @@
-import { COLOURS, Pen, type Point } from "./pen.js";
-
-type Context = CanvasRenderingContext2D;
+import { COLOURS, type Context, Pen, type Point } from "./pen.js";
 
 export function drawCartpole(context: Context, position: number, angle: number, limit: number): void {
   const pen = new Pen(context, 2 * limit + 0.8, 3).clear();
@@ -17,14 +15,7 @@ export function drawPendulum(context: Context, angle: number, torque: number): v
   const [sin, cos] = [Math.sin(angle), Math.cos(angle)];
   pen.disc([0, 0], 1.16, COLOURS.floor);
   pen.disc([0, -1.25], 0.035, COLOURS.good);
-  pen.line(
-    [
-      [0, 0],
-      [-sin, -cos],
-    ],
-    0.09,
-    COLOURS.own,
-  );
+  pen.segment([0, 0], [-sin, -cos], 0.09, COLOURS.own);
   pen.arrow([-sin, -cos], [-0.25 * torque * cos, 0.25 * torque * sin], 0.03, COLOURS.other);
   pen.disc([-sin, -cos], 0.13, COLOURS.prize);
   pen.disc([0, 0], 0.07, COLOURS.ink);
@@ -35,14 +26,7 @@ export function drawAcrobot(context: Context, first: number, second: number): vo
   const elbow: Point = [Math.sin(first), Math.cos(first)];
   const tip: Point = [elbow[0] + Math.sin(first + second), elbow[1] + Math.cos(first + second)];
   pen.disc([0, 0], 2.15, COLOURS.floor);
-  pen.line(
-    [
-      [-2.6, -1],
-      [2.6, -1],
-    ],
-    0.025,
-    COLOURS.good,
-  );
+  pen.segment([-2.6, -1], [2.6, -1], 0.025, COLOURS.good);
   pen.line([[0, 0], elbow, tip], 0.14, COLOURS.own);
   for (const joint of [[0, 0] as const, elbow]) pen.disc(joint, 0.1, COLOURS.ink);
   pen.disc(tip, 0.13, COLOURS.prize);
@@ -55,14 +39,7 @@ export function drawMountainCar(context: Context, position: number, goal: number
   pen.shape([...hill, [1.2, 2], [-1.2, 2]], COLOURS.floor);
   pen.line(hill, 0.012, COLOURS.faint);
   const [x, y] = at(goal);
-  pen.line(
-    [
-      [x, y],
-      [x, y - 0.22],
-    ],
-    0.01,
-    COLOURS.ink,
-  );
+  pen.segment([x, y], [x, y - 0.22], 0.01, COLOURS.ink);
   pen.shape(
     [
       [x, y - 0.22],

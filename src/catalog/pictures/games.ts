@@ -1,7 +1,5 @@
 import { type Board, EMPTY } from "../board.js";
-import { COLOURS, Pen, type Point } from "./pen.js";
-
-type Context = CanvasRenderingContext2D;
+import { COLOURS, type Context, Pen, type Point } from "./pen.js";
 
 /** The board fills nine tenths of the canvas's height. */
 export function drawBoard(context: Context, { size: { rows, columns }, owners, latest }: Board, discs: boolean): void {
@@ -9,20 +7,20 @@ export function drawBoard(context: Context, { size: { rows, columns }, owners, l
   if (discs) pen.block([0, 0], columns + 0.15, rows + 0.15, COLOURS.wall, 0.25);
   owners.forEach((owner, cell) => {
     const at: Point = [(cell % columns) - (columns - 1) / 2, Math.floor(cell / columns) - (rows - 1) / 2];
-    const colour = owner === EMPTY ? COLOURS.evaluator : owner === 0 ? COLOURS.own : COLOURS.other;
+    const colour = owner === EMPTY ? COLOURS.background : owner === 0 ? COLOURS.own : COLOURS.other;
     if (discs) {
       pen.disc(at, 0.41, colour);
       if (cell === latest) pen.disc(at, 0.1, COLOURS.ink);
       return;
     }
-    const evaluator = cell === latest ? COLOURS.wall : COLOURS.floor;
-    pen.block(at, 0.94, 0.94, evaluator);
+    const cellColour = cell === latest ? COLOURS.wall : COLOURS.floor;
+    pen.block(at, 0.94, 0.94, cellColour);
     if (owner === 0)
       for (const side of [-1, 1])
         pen.turned(at, (side * Math.PI) / 4, () => pen.block([0, 0], 0.72, 0.11, colour, 0.05));
     if (owner !== 1) return;
     pen.disc(at, 0.31, colour);
-    pen.disc(at, 0.2, evaluator);
+    pen.disc(at, 0.2, cellColour);
   });
 }
 
@@ -36,11 +34,11 @@ export function drawSnake(context: Context, size: number, body: readonly Point[]
   const [neck, head] = body.slice(-2).map(place);
   pen.turned(head, Math.atan2(head[1] - neck[1], head[0] - neck[0]), () => {
     pen.disc([0, 0], 0.43, COLOURS.good);
-    for (const side of [-1, 1]) pen.disc([0.14, 0.17 * side], 0.08, COLOURS.evaluator);
+    for (const side of [-1, 1]) pen.disc([0.14, 0.17 * side], 0.08, COLOURS.background);
   });
 }
 
-/** `arm` is −1 for up and 1 for down, and `turned` is 0 until the walker has taken one. */
+/** `arm` is the rewarded arm, and `turned` the arm that the agent took: −1 for up, 1 for down, or 0 for none yet. */
 export function drawTMaze(context: Context, length: number, position: number, arm: number, turned: number): void {
   const pen = new Pen(context, length + 3, 5).clear();
   const place = (along: number, aside = 0): Point => [along - (length + 1) / 2, aside];

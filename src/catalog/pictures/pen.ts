@@ -1,5 +1,5 @@
 export const COLOURS = {
-  evaluator: "#141b2b",
+  background: "#141b2b",
   floor: "#222c42",
   wall: "#46536f",
   ink: "#eef2fa",
@@ -10,13 +10,14 @@ export const COLOURS = {
   good: "#4fd6a0",
 } as const;
 
+export type Context = CanvasRenderingContext2D;
 export type Point = readonly [x: number, y: number];
 
 /** Draws on a canvas of any size, in the units of a scene. */
 export class Pen {
   /** Fits a scene of this size into the canvas, with (0, 0) at its centre and y pointing down. */
   constructor(
-    readonly context: CanvasRenderingContext2D,
+    readonly context: Context,
     width: number,
     height: number,
   ) {
@@ -30,7 +31,7 @@ export class Pen {
     const { context } = this;
     context.save();
     context.resetTransform();
-    context.fillStyle = COLOURS.evaluator;
+    context.fillStyle = COLOURS.background;
     context.fillRect(0, 0, context.canvas.width, context.canvas.height);
     context.restore();
     return this;
@@ -44,6 +45,10 @@ export class Pen {
     context.stroke();
   }
 
+  segment(from: Point, to: Point, width: number, colour: string): void {
+    this.line([from, to], width, colour);
+  }
+
   shape(points: readonly Point[], colour: string): void {
     this.trace(points);
     this.fill(colour);
@@ -55,7 +60,7 @@ export class Pen {
     this.fill(colour);
   }
 
-  /** A rectangle round its centre. */
+  /** Draws a rectangle, given its centre. */
   block([x, y]: Point, width: number, height: number, colour: string, corner = 0.12 * Math.min(width, height)): void {
     this.context.beginPath();
     this.context.roundRect(x - width / 2, y - height / 2, width, height, corner);
@@ -67,7 +72,7 @@ export class Pen {
     if (length < width) return;
     const [alongX, alongY] = [dx, dy].map((part) => (part / length) * Math.min(2.5 * width, length / 2));
     const tip: Point = [x + dx, y + dy];
-    this.line([[x, y], tip], width, colour);
+    this.segment([x, y], tip, width, colour);
     const barb = (side: number): Point => [
       tip[0] - alongX + 0.8 * side * alongY,
       tip[1] - alongY - 0.8 * side * alongX,
@@ -76,7 +81,7 @@ export class Pen {
   }
 
   text([x, y]: Point, words: string, size: number, colour: string = COLOURS.ink): void {
-    // Browsers round a font of a fraction of a pixel before they scale it.
+    // Browsers round a font size below one pixel before they scale it, so a large font is scaled down instead.
     this.turned([x, y], 0, () => {
       const { context } = this;
       context.scale(size / 100, size / 100);
