@@ -19,7 +19,7 @@ export enum Purpose {
   evaluation = 5,
   environment = 6,
   actions = 7,
-  selection = 8,
+  bestPolicy = 8,
   rating = 9,
 }
 

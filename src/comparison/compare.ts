@@ -15,7 +15,7 @@ import { suitsQLearning } from "../tabular/q-learning.js";
 import { COMMON_DEFAULTS } from "../training/resolve-options.js";
 import { type Curve, policyGradientCurve, qLearningCurve, scoresExactly } from "./curves.js";
 import { ESTIMATORS, weightsOf } from "./estimators.js";
-import { type GradientQuality, Spread } from "./spread.js";
+import { type GradientQuality, GradientStats } from "./gradient-stats.js";
 
 /** These defaults omit whatever would hide the differences between estimators. Standardising is itself a baseline. */
 export const COMPARE_DEFAULTS = {
@@ -79,7 +79,7 @@ export async function compare<O extends Space, A extends Space>(request: Compare
     const estimators = Object.entries(ESTIMATORS).map(([name, options]) => ({
       name,
       options,
-      stats: new Spread(agent.parameters.length, trueGradient),
+      stats: new GradientStats(agent.parameters.length, trueGradient),
     }));
     for (let batch = 0; batch < batches; batch++) {
       const episodes = await agent.sample(episodesPerBatch);

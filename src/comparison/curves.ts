@@ -11,7 +11,7 @@ import { isMdp, type Mdp } from "../tabular/mdp.js";
 import { type TabularPolicy, tableOf } from "../tabular/policies.js";
 import { qLearning } from "../tabular/q-learning.js";
 import { train } from "../training/train.js";
-import { type Measurement, measure } from "./spread.js";
+import { type Measurement, measure } from "./gradient-stats.js";
 
 export interface Curve {
   name: string;

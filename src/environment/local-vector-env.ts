@@ -17,14 +17,14 @@ export interface EnvSlice {
   readonly buffers: StepBuffers;
   readonly indices: readonly number[];
   /** Called with each copy's index before that copy runs, and with −1 after the last. */
-  readonly onTurn?: (index: number) => void;
+  readonly onActiveCopy?: (index: number) => void;
 }
 
-type Watcher = (vectorEnv: LocalVectorEnv) => EnvSlice["onTurn"];
+type Watcher = (vectorEnv: LocalVectorEnv) => EnvSlice["onActiveCopy"];
 
 let watcher: Watcher | undefined;
 
-/** Registers a watchdog hook. Each later `LocalVectorEnv` outside a worker calls `watch` to get its `onTurn`. */
+/** Registers a watchdog hook. Each later `LocalVectorEnv` outside a worker calls `watch` to get its `onActiveCopy`. */
 export function watchLocalVectorEnvs(watch: Watcher): void {
   watcher = watch;
 }
@@ -34,7 +34,7 @@ export class LocalVectorEnv implements VectorEnv {
   readonly count: number;
   readonly buffers: StepBuffers;
   private readonly copies: EnvRunner[];
-  private readonly onTurn: EnvSlice["onTurn"];
+  private readonly onActiveCopy: EnvSlice["onActiveCopy"];
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   private constructor(
@@ -47,7 +47,7 @@ export class LocalVectorEnv implements VectorEnv {
     const indices = slice?.indices ?? Array.from({ length: count }, (_, index) => index);
     this.count = count;
     this.buffers = slice?.buffers ?? allocateStepBuffers(definition, count);
-    this.onTurn = slice ? slice.onTurn : watcher?.(this);
+    this.onActiveCopy = slice ? slice.onActiveCopy : watcher?.(this);
     this.copies = indices.map((index) => new EnvRunner(definition, layouts, this.buffers, actionRepeat, index));
   }
 
@@ -71,7 +71,7 @@ export class LocalVectorEnv implements VectorEnv {
     let pending: Promise<void>[] | undefined;
     try {
       for (const copy of this.copies) {
-        this.onTurn?.(copy.index);
+        this.onActiveCopy?.(copy.index);
         const promise = copy.advance();
         if (!promise) continue;
         pending ??= [];
@@ -81,7 +81,7 @@ export class LocalVectorEnv implements VectorEnv {
       // Promises from earlier copies may also reject, and those rejections must be handled.
       return Promise.all([Promise.reject(error), ...(pending ?? [])]);
     } finally {
-      this.onTurn?.(-1);
+      this.onActiveCopy?.(-1);
     }
     return pending && this.withTimeout(Promise.all(pending), this.settings.actionRepeat);
   }

@@ -9,7 +9,7 @@ type VectorEnvFactory = (definition: EnvDefinition, settings: VectorEnvSettings)
 const factories = new WeakMap<EnvDefinition["create"], VectorEnvFactory>();
 
 /** Returns an equal definition whose copies `factory` opens, for example on other threads or in other processes. */
-export function withHost(definition: EnvDefinition, factory: VectorEnvFactory): EnvDefinition {
+export function withVectorEnvFactory(definition: EnvDefinition, factory: VectorEnvFactory): EnvDefinition {
   const create: EnvDefinition["create"] = (context) => definition.create(context);
   factories.set(create, factory);
   return { ...definition, create };

@@ -12,7 +12,7 @@ import { type EnvContext, type NetworkPlayer, networkPlayer } from "./players.js
 
 const MAX_COPIES = 10;
 /** A run may have an evaluator open for each use. Their copies are numbered in this order, after those of training. */
-const USES = ["selection", "rating"] as const;
+const USES = ["bestPolicy", "rating"] as const;
 
 /** The number of indices that a run reserves for its own copies, for training and for evaluation. */
 export function countOwnCopies({ envs }: ResolvedOptions): number {
@@ -50,7 +50,7 @@ export class Evaluator {
         ...options,
         count,
         firstIndex: options.envs + USES.indexOf(this.use) * count,
-        seed: deriveSeed(options.seed, Purpose.selection),
+        seed: deriveSeed(options.seed, Purpose.bestPolicy),
       }),
     };
     const { vectorEnv, player } = this.open;

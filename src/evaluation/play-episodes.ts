@@ -46,8 +46,8 @@ export async function playEpisodes(
   { env, vectorEnv }: EnvSession,
   { player, opponents = [], first = 0, count, maxSteps = env.maxSteps, yielder, ...settings }: PlaySettings,
 ): Promise<{ episodes: FinishedEpisode[]; metrics: MetricTotals[] }> {
-  const cast = opponents.length > 0 ? rotateSeats(env, opponents.length) : undefined;
-  const collector = new Collector(vectorEnv, { ...settings, players: [player, ...opponents], cast, maxSteps });
+  const policyMapping = opponents.length > 0 ? rotateSeats(env, opponents.length) : undefined;
+  const collector = new Collector(vectorEnv, { ...settings, players: [player, ...opponents], policyMapping, maxSteps });
   const episodes = await collector.collectEpisodes(first, count, yielder);
-  return { episodes: cast ? episodes.filter(hasBothSides) : episodes, metrics: await vectorEnv.takeMetrics() };
+  return { episodes: policyMapping ? episodes.filter(hasBothSides) : episodes, metrics: await vectorEnv.takeMetrics() };
 }

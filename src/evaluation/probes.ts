@@ -32,7 +32,7 @@ export const FALSE_BOUNDS_FIX =
   "To keep these bounds, set the option scaleActions: false explores near 0, and true the whole range.";
 
 /** How full a world with many slots is, as measured in random play. */
-export interface Crowd {
+export interface Occupancy {
   /** How many characters act in a step, on average. */
   readonly characters: number;
   /** The mean length of an episode, in steps. */
@@ -45,7 +45,7 @@ type Settings = Pick<Options, "actionRepeat" | "workers" | "stepTimeout"> & { si
 type Play = (episodes: number, maxSteps: number, adjust: ChooseActions) => Promise<FinishedEpisode[]>;
 
 /** Returns undefined for an environment that has few slots, or is live. */
-export async function measureCrowd(env: EnvDefinition, settings: Settings = {}): Promise<Crowd | undefined> {
+export async function measureOccupancy(env: EnvDefinition, settings: Settings = {}): Promise<Occupancy | undefined> {
   if ((env.agents ?? 1) <= FEW_SLOTS || env.live) return undefined;
   let decisions = 0;
   const episodes = await withRandomPlay(env, settings, (play) =>

@@ -1,6 +1,6 @@
 import { formatCount, formatNumber, formatWithError } from "../base/format.js";
 import type { Comparison } from "../comparison/compare.js";
-import type { Measurement } from "../comparison/spread.js";
+import type { Measurement } from "../comparison/gradient-stats.js";
 import type { ReportDocument, Section } from "./document.js";
 import type { Line } from "./plot.js";
 

@@ -20,7 +20,7 @@ interface CollectorSettings {
   /** Player 0 is trained or evaluated. Players may be appended later, if their hidden state is no larger. */
   readonly players: readonly Player[];
   /** The policy mapping: returns the player of each seat in an episode. By default player 0 has every seat. */
-  readonly cast?: (episode: number, random: Random) => readonly number[] | undefined;
+  readonly policyMapping?: (episode: number, random: Random) => readonly number[] | undefined;
   /** Each episode opens with up to this many random moves. */
   readonly randomOpening?: number;
   readonly seed: number;
@@ -40,7 +40,7 @@ export class Collector {
   /** Discounts a reward that a slot receives after its character has left, once for each step since it left. */
   gamma = 1;
   /** Whether the environment has ever given a reward to a slot after its character had left. */
-  paysAfterLeaving = false;
+  rewardsAfterLeaving = false;
   private readonly rollout: RolloutBuffer;
   private readonly envStates: EnvState[];
   private readonly logs: ActionLog[];
@@ -77,7 +77,7 @@ export class Collector {
     for (const envState of this.envStates) {
       envState.nextEpisode = first + envState.copy;
       envState.roundsLeft = Infinity;
-      envState.playing = envState.recast = false;
+      envState.playing = envState.reassigned = false;
     }
     await this.play(yielder);
     this.rollout.segments.sort((one, other) => one.episode - other.episode);
@@ -100,10 +100,13 @@ export class Collector {
   /** Restores a checkpoint's episodes by replay. Returns how many failed: those copies start their next episode. */
   async resume(episodes: readonly InFlight[], yielder: Yielder): Promise<number> {
     const { envStates, settings } = this;
-    const fits = ({ cast = [], hiddenStates = new Float32Array(), pending = [] }: InFlight, copy: number): boolean =>
+    const fits = (
+      { seatPlayers = [], hiddenStates = new Float32Array(), pending = [] }: InFlight,
+      copy: number,
+    ): boolean =>
       hiddenStates.length === envStates[copy]?.hiddenStates.length &&
       pending.every(({ seat }) => seat < envStates[copy].seats.length) &&
-      cast.every((player) => player < settings.players.length);
+      seatPlayers.every((player) => player < settings.players.length);
     if (!episodes.every(fits)) throw damaged("its episodes under way do not fit this run");
     episodes.forEach(({ episode, actions }, copy) => {
       this.envStates[copy].nextEpisode = episode;
@@ -212,7 +215,7 @@ export class Collector {
   /** The episode's seed depends only on its number: in the run for whole episodes, and otherwise in its copy. */
   private beginEpisode(envState: EnvState): void {
     const { buffers } = this.vectorEnv;
-    const { cast, randomOpening, maxSteps, stepCap = STEP_CAP } = this.settings;
+    const { policyMapping, randomOpening, maxSteps, stepCap = STEP_CAP } = this.settings;
     const { copy, stream, seats } = envState;
     const whole = this.episodeEnd < Infinity;
     const seed = deriveSeed(deriveSeed(this.settings.seed, whole ? -1 : copy), envState.nextEpisode);
@@ -220,8 +223,8 @@ export class Collector {
     envState.begin(envState.nextEpisode);
     envState.nextEpisode += whole ? this.envStates.length : 1;
     envState.opening = randomOpening ? stream.random.int(randomOpening + 1) : 0;
-    const players = cast?.(envState.episode, stream.random);
-    for (let seat = 0; seat < seats.length && !envState.recast; seat++) seats[seat].player = players?.[seat] ?? 0;
+    const players = policyMapping?.(envState.episode, stream.random);
+    for (let seat = 0; seat < seats.length && !envState.reassigned; seat++) seats[seat].player = players?.[seat] ?? 0;
     this.logs[copy].restart();
     buffers.seeds[copy] = seed;
     buffers.callsLeft[copy] = maxSteps ?? stepCap;
@@ -239,7 +242,7 @@ export class Collector {
         const seat = envState.seats[index];
         if (seat.decisions === 0 && seat.used) {
           seat.discount *= this.gamma;
-          this.paysAfterLeaving ||= rewards[seat.bufferRow] !== 0;
+          this.rewardsAfterLeaving ||= rewards[seat.bufferRow] !== 0;
         }
         if (seat.segment) this.rollout.columns.rewards[seat.row] += seat.discount * rewards[seat.bufferRow];
       }
@@ -283,7 +286,7 @@ export class Collector {
       if (!segment) continue;
       if (buffers.status[bufferRow] === AgentStatus.acting) {
         if (decisions > 0) segment.finalRow = rollout.add(buffers, bufferRow, hiddenState);
-      } else if (decisions > 0 || this.paysAfterLeaving) {
+      } else if (decisions > 0 || this.rewardsAfterLeaving) {
         segment.finalRow = segment.rows.pop();
         seat.pending = { firstStep: segment.firstStep + segment.rows.length, discount, row: rollout.readRow(seat.row) };
       }

@@ -60,7 +60,7 @@ export class EnvState {
   opening = 0;
   roundsLeft = 0;
   /** Whether the episode is being played a second time, because player 0's slot stayed empty the first time. */
-  recast = false;
+  reassigned = false;
 
   constructor(
     readonly copy: number,
@@ -110,9 +110,9 @@ export class EnvState {
    * the same episode again. That happens at most once for an episode. Returns whether it happened.
    */
   reassignIfAbsent(): boolean {
-    const used = this.recast || this.seats.length === 1 ? [] : this.seats.filter((seat) => seat.used);
-    this.recast = used.length > 1 && used.every(({ player }) => player > 0);
-    if (!this.recast) return false;
+    const used = this.reassigned || this.seats.length === 1 ? [] : this.seats.filter((seat) => seat.used);
+    this.reassigned = used.length > 1 && used.every(({ player }) => player > 0);
+    if (!this.reassigned) return false;
     const chosen = used[this.stream.random.int(used.length)];
     const opponent = chosen.player;
     for (const seat of this.seats) seat.player = seat === chosen ? 0 : opponent;

@@ -17,8 +17,8 @@ export interface InFlight {
   /** The actions of every seat at every step, flat. Undefined if the episode has ended, or was too long to log. */
   readonly actions: Float64Array | undefined;
   /** With several seats, the player in each. */
-  readonly cast?: readonly number[];
-  readonly recast?: boolean;
+  readonly seatPlayers?: readonly number[];
+  readonly reassigned?: boolean;
   readonly hiddenStates?: Float32Array;
   /** The decisions that were moved to the next batch. */
   readonly pending?: readonly (PendingDecision & { readonly seat: number })[];
@@ -71,7 +71,7 @@ export class ActionLog {
 }
 
 export function inFlightOf(envState: EnvState, log: ActionLog, buffers: StepBuffers, layouts: Layouts): InFlight {
-  const { episode, stream, length, seats, hiddenStates, playing, recast } = envState;
+  const { episode, stream, length, seats, hiddenStates, playing, reassigned } = envState;
   const pending = seats.flatMap(({ pending }, seat) => (pending ? [{ ...pending, seat }] : []));
   return {
     episode,
@@ -80,8 +80,8 @@ export function inFlightOf(envState: EnvState, log: ActionLog, buffers: StepBuff
     return: envState.totalReturn,
     observation: observationsOf(envState, buffers, layouts),
     actions: playing ? log.read() : undefined,
-    cast: seats.length > 1 ? seats.map(({ player }) => player) : undefined,
-    recast: recast || undefined,
+    seatPlayers: seats.length > 1 ? seats.map(({ player }) => player) : undefined,
+    reassigned: reassigned || undefined,
     hiddenStates: hiddenStates.length > 0 ? hiddenStates.slice() : undefined,
     pending: pending.length > 0 ? pending : undefined,
   };
@@ -145,8 +145,8 @@ export async function replay(
       `${observationsOf(envState, buffers, layouts)}` === `${episode.observation}`;
     envState.stream.state.set(episode.stream);
     envState.hiddenStates.set(episode.hiddenStates ?? []);
-    for (const [index, seat] of envState.seats.entries()) seat.player = episode.cast?.[index] ?? 0;
-    envState.recast = envState.playing && episode.recast === true;
+    for (const [index, seat] of envState.seats.entries()) seat.player = episode.seatPlayers?.[index] ?? 0;
+    envState.reassigned = envState.playing && episode.reassigned === true;
     for (const { seat, ...pending } of episode.pending ?? []) envState.seats[seat].pending = pending;
   });
 }

@@ -34,12 +34,12 @@ const MAX_SEATS = 8;
 /** Gives Elo ratings to a run's policies, in games that are separate from training. */
 export class EloEvaluator implements Stateful {
   /** The most recent rating, if there has been one. */
-  strength: Rating | undefined;
+  latest: Rating | undefined;
   /** Whether that rating is the highest so far, within its error. A tie goes to the later, more trained policy. */
-  leads = false;
+  isBest = false;
   /** The standard error of the most recent rating. */
   ratingError = 0;
-  readonly chance: Player;
+  readonly randomPlayer: Player;
   private bestRating = -Infinity;
   private maxMargin = 0;
   private readonly evaluator: Evaluator;
@@ -48,7 +48,7 @@ export class EloEvaluator implements Stateful {
     private readonly envContext: EnvContext,
     private readonly options: ResolvedOptions,
   ) {
-    this.chance = playerOf("random", envContext);
+    this.randomPlayer = playerOf("random", envContext);
     this.evaluator = new Evaluator(envContext, options, "rating");
   }
 
@@ -62,7 +62,7 @@ export class EloEvaluator implements Stateful {
     { steps, played, last }: { steps: number; played: number; last: boolean },
     yielder: Yielder,
   ): Promise<void> {
-    const randoms = new Array(Math.ceil(pastPolicies.length / 2) || 1).fill({ player: this.chance, rating: 0 });
+    const randoms = new Array(Math.ceil(pastPolicies.length / 2) || 1).fill({ player: this.randomPlayer, rating: 0 });
     const opponents: typeof pastPolicies = [...randoms, ...pastPolicies];
     const [players, ratings] = [opponents.map(({ player }) => player), opponents.map(({ rating }) => rating)];
     const round = opponents.length * Math.min(seatsOf(this.envContext.env), MAX_SEATS);
@@ -71,26 +71,26 @@ export class EloEvaluator implements Stateful {
     const seed = deriveSeed(deriveSeed(this.options.seed, Purpose.rating), steps);
     const games = await this.evaluator.play(policy, players, count, seed, yielder);
     const againstRandom = games.filter(({ seats }) => seats?.every(({ player }) => player <= randoms.length));
-    this.leads = false;
+    this.isBest = false;
     if (againstRandom.length === 0) return;
 
     this.maxMargin = Math.max(this.maxMargin, maxMarginOf(games));
     const { rating, standardError } = ratingOf(games, ratings, this.maxMargin);
     const returnAgainstRandom = mean(againstRandom.map((game) => game.return));
     const { winRate } = outcomesOf(againstRandom);
-    this.strength = { winRate, gamesAgainstRandom: againstRandom.length, returnAgainstRandom, rating };
+    this.latest = { winRate, gamesAgainstRandom: againstRandom.length, returnAgainstRandom, rating };
     this.ratingError = standardError;
-    this.leads = rating + 2 * standardError >= this.bestRating;
+    this.isBest = rating + 2 * standardError >= this.bestRating;
     this.bestRating = Math.max(this.bestRating, rating - standardError);
   }
 
   /** Makes the next rating count as the highest so far, whatever its value. */
-  forgetPeak(): void {
+  resetBest(): void {
     this.bestRating = -Infinity;
   }
 
   save(): StateDict {
-    const { winRate = -1, returnAgainstRandom = 0, rating = 0, gamesAgainstRandom = 0 } = this.strength ?? {};
+    const { winRate = -1, returnAgainstRandom = 0, rating = 0, gamesAgainstRandom = 0 } = this.latest ?? {};
     const numbers = [this.bestRating, this.maxMargin, winRate, returnAgainstRandom, rating, gamesAgainstRandom];
     return { standing: Float64Array.from(numbers) };
   }
@@ -98,7 +98,7 @@ export class EloEvaluator implements Stateful {
   load(read: StateReader): void {
     const [bestRating, maxMargin, winRate, returnAgainstRandom, rating, gamesAgainstRandom] = read("standing");
     [this.bestRating, this.maxMargin] = [bestRating, maxMargin];
-    this.strength = winRate < 0 ? undefined : { winRate, gamesAgainstRandom, returnAgainstRandom, rating };
+    this.latest = winRate < 0 ? undefined : { winRate, gamesAgainstRandom, returnAgainstRandom, rating };
   }
 
   close(): Promise<void> {

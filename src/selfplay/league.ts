@@ -23,9 +23,9 @@ export class League implements Stateful {
   /** The learner, the user's opponent if there is one, then the pool's members. */
   readonly players: Player[];
   readonly opponent: Player | undefined;
-  readonly judge: EloEvaluator;
+  readonly elo: EloEvaluator;
   /** The step count when a policy was last added to the pool, and the number of episodes that have ended since. */
-  admittedAt = 0;
+  lastSnapshotAt = 0;
   private played = 0;
   private readonly zeroSum: ZeroSumDetector;
   private readonly pool: Pool;
@@ -41,11 +41,11 @@ export class League implements Stateful {
     this.players = this.opponent ? [self, this.opponent] : [self];
     this.zeroSum = new ZeroSumDetector(envContext.env);
     this.pool = new Pool(options.poolSize ?? 0, envContext, actor.save(), this.players);
-    this.judge = new EloEvaluator(envContext, options);
+    this.elo = new EloEvaluator(envContext, options);
   }
 
   /** The policy mapping. The learner takes one seat against the user's opponent or a past policy, or else all seats. */
-  readonly cast = (_episode: number, random: Random): number[] | undefined => {
+  readonly policyMapping = (_episode: number, random: Random): number[] | undefined => {
     const { opponentShare = 0, poolShare = 0 } = this.options;
     const { length } = this.pool.members;
     const { env } = this.envContext;
@@ -62,33 +62,38 @@ export class League implements Stateful {
   }
 
   /** Call this after each update. At intervals, it rates the policy and adds it to the pool. */
-  async follow(episodes: readonly FinishedEpisode[], steps: number, last: boolean, yielder: Yielder): Promise<void> {
-    const { options, pool, judge } = this;
+  async afterUpdate(
+    episodes: readonly FinishedEpisode[],
+    steps: number,
+    last: boolean,
+    yielder: Yielder,
+  ): Promise<void> {
+    const { options, pool, elo } = this;
     this.played += episodes.length;
     if (options.opponentShare === 1 || !this.zeroSum.observe(episodes)) return;
-    const interval = Math.min(options.steps / SNAPSHOTS, Math.max(this.admittedAt / 2, 50_000));
-    if (!last && this.admittedAt > 0 && (steps - this.admittedAt < interval || this.played < MIN_GAMES)) return;
+    const interval = Math.min(options.steps / SNAPSHOTS, Math.max(this.lastSnapshotAt / 2, 50_000));
+    if (!last && this.lastSnapshotAt > 0 && (steps - this.lastSnapshotAt < interval || this.played < MIN_GAMES)) return;
 
     const policy = this.actor.save();
     if (allowsMoreCopies(this.envContext.env, options))
-      await judge.rate(policy, pool.byAge, { steps, played: this.played, last }, yielder);
-    pool.add(policy, steps, judge.strength?.rating ?? 0);
-    [this.admittedAt, this.played] = [steps, 0];
+      await elo.rate(policy, pool.byAge, { steps, played: this.played, last }, yielder);
+    pool.add(policy, steps, elo.latest?.rating ?? 0);
+    [this.lastSnapshotAt, this.played] = [steps, 0];
   }
 
   save(): StateDict {
-    return { counts: Float64Array.of(this.admittedAt, this.played), ...saveParts(Object.fromEntries(this.parts)) };
+    return { counts: Float64Array.of(this.lastSnapshotAt, this.played), ...saveParts(Object.fromEntries(this.parts)) };
   }
 
   load(read: StateReader): void {
-    [this.admittedAt, this.played] = read("counts");
+    [this.lastSnapshotAt, this.played] = read("counts");
     for (const [name, part] of this.parts) part.load((own) => read(`${name}.${own}`));
   }
 
   /** The keys are the names under which a checkpoint stores these parts, and must not change. */
   private get parts(): [key: string, part: Stateful][] {
     return [
-      ["judge", this.judge],
+      ["judge", this.elo],
       ["rivalry", this.zeroSum],
       ["pool", this.pool],
     ];

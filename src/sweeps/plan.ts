@@ -6,7 +6,7 @@ import { logarithm } from "../base/logarithm.js";
 import { deriveSeed, RandomStream } from "../base/random.js";
 import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
-import type { Crowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
 import { checksumOf } from "../formats/checksum.js";
 import { anyNumber, flag, listOf, whole } from "../options/option-types.js";
 import type { Options, ResolvedOptions } from "../options/options.js";
@@ -47,7 +47,7 @@ const TRIAL_LIMIT = 10_000;
 const crc32 = checksumOf(0xedb88320);
 
 /** Refuses the whole search if any candidate has a wrong option. */
-export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: Crowd): SearchPlan {
+export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: Occupancy): SearchPlan {
   const search = parseSettings<Search>("sweep field", given, {
     options: [undefined, {}],
     grid: [undefined, {}],
@@ -91,7 +91,7 @@ export function describeOptions(options: Options): string {
   );
 }
 
-function candidateOf(base: Options, varied: Options, env: EnvDefinition, crowd: Crowd | undefined): Candidate {
+function candidateOf(base: Options, varied: Options, env: EnvDefinition, crowd: Occupancy | undefined): Candidate {
   try {
     const options = overlay(base, varied);
     return { varied, options, resolved: resolveOptions(options, env, { crowd }) };

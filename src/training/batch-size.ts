@@ -2,7 +2,7 @@
 
 import { algorithms } from "../algorithms/index.js";
 import type { EnvDefinition } from "../environment/contract.js";
-import type { Crowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
 import type { Options, ResolvedOptions, Schedule } from "../options/options.js";
 
 /** The algorithms' own defaults suit a batch of up to this many decisions. */
@@ -25,7 +25,7 @@ const LEAST_DECISIONS = 512;
  * Where many copies or characters make a batch large, this shortens the rollouts, widens the minibatches and lengthens
  * the run, so that there are still enough updates to learn. It changes none of the options in `fixed`.
  */
-export function fitToSize(options: ResolvedOptions, fixed: Options, env: EnvDefinition, crowd: Crowd): Options {
+export function fitToSize(options: ResolvedOptions, fixed: Options, env: EnvDefinition, crowd: Occupancy): Options {
   const { leastUpdates } = algorithms[options.algorithm];
   const { envs, rolloutSteps, episodesPerUpdate, minibatchSize } = options;
   const width = envs * crowd.characters;

@@ -56,7 +56,7 @@ export class BestPolicyTracker implements Stateful {
     this.evaluator = new Evaluator(
       { env, arena: engine.arena, masked: learner.actor.spec.masked },
       options,
-      "selection",
+      "bestPolicy",
     );
   }
 
@@ -73,18 +73,17 @@ export class BestPolicyTracker implements Stateful {
   /** An evaluation that the user has asked for takes the place of the ratings. */
   private get byRating(): boolean {
     const { evalEvery, evalEpisodes } = this.options;
-    return this.run.trainer.league?.judge.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
+    return this.run.trainer.league?.elo.latest !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
   }
 
   /** Returns the latest policy's mean return, if it was time to evaluate. */
   async consider({ steps, meanLength }: Report, yielder: Yielder): Promise<number | undefined> {
     const { league, learner } = this.run.trainer;
-    if (league?.judge.strength && this.byRating) {
-      if (league.admittedAt !== steps) return;
-      const { leads, strength, ratingError } = league.judge;
+    if (league?.elo.latest && this.byRating) {
+      if (league.lastSnapshotAt !== steps) return;
+      const { isBest, latest, ratingError } = league.elo;
       this.evaluatedAt = steps;
-      if (leads)
-        [this.policy, this.bestAt, this.figure] = [learner.savePolicy(), steps, [strength.rating, ratingError]];
+      if (isBest) [this.policy, this.bestAt, this.figure] = [learner.savePolicy(), steps, [latest.rating, ratingError]];
       return;
     }
     const episodes = this.episodesDue(steps, meanLength ?? this.env.maxSteps ?? STEP_CAP);
@@ -100,7 +99,7 @@ export class BestPolicyTracker implements Stateful {
 
   /** Call when the environment has changed. The best policy is scored afresh, and must beat the latest to stay. */
   async reconsider(yielder: Yielder): Promise<void> {
-    this.run.trainer.league?.judge.forgetPeak();
+    this.run.trainer.league?.elo.resetBest();
     if (this.byRating) this.policy = undefined;
     if (!this.policy) return;
     const episodes = this.scoredEpisodes || LEAST_EPISODES;
@@ -110,7 +109,7 @@ export class BestPolicyTracker implements Stateful {
   }
 
   private get seed(): number {
-    return deriveSeed(this.options.seed, Purpose.selection);
+    return deriveSeed(this.options.seed, Purpose.bestPolicy);
   }
 
   private async evaluate(episodes: number, steps: number, yielder: Yielder): Promise<number | undefined> {
@@ -160,7 +159,7 @@ export class BestPolicyTracker implements Stateful {
 
   private async play(policy: PolicyData, episodes: number, seed: number, yielder: Yielder): Promise<number[]> {
     const { league } = this.run.trainer;
-    const opponent = league?.opponent ?? (league?.judge.strength && league.judge.chance);
+    const opponent = league?.opponent ?? (league?.elo.latest && league.elo.randomPlayer);
     const finished = await this.evaluator.play(policy, opponent ? [opponent] : [], episodes, seed, yielder);
     return finished.map((episode) => episode.return);
   }

@@ -57,7 +57,8 @@ export function writeCheckpoint({ policy, best, code, options, backend, arrays, 
     add(`copy.${copy}.observation`, observation);
     if (actions) add(`copy.${copy}.actions`, actions);
     if (hiddenStates) add(`copy.${copy}.memories`, hiddenStates);
-    return rest;
+    const { seatPlayers, reassigned, pending, ...position } = rest;
+    return { ...position, cast: seatPlayers, recast: reassigned, pending };
   });
   return writeChecksummed(FORMAT, toJson({ policy: policy.spec, options, backend, code, episodes }), tensors);
 }
@@ -72,8 +73,10 @@ export function readCheckpoint(bytes: Uint8Array): Checkpoint {
     );
   const arrays = Object.fromEntries([...under("state.")].map(([name, { values }]) => [name, values]));
   const best = under("best.").size > 0 ? policyFrom(toJson(policy), under("best.")) : undefined;
-  const inFlight = episodes.map((episode, copy) => ({
+  const inFlight = episodes.map(({ cast, recast, ...episode }, copy) => ({
     ...episode,
+    seatPlayers: cast,
+    reassigned: recast,
     observation: Float64Array.from(tensors.get(`copy.${copy}.observation`)?.values ?? []),
     actions: tensors.get(`copy.${copy}.actions`)?.values as Float64Array | undefined,
     hiddenStates: tensors.get(`copy.${copy}.memories`)?.values as Float32Array | undefined,

@@ -3,7 +3,7 @@ import { messageOf, show, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { VECTOR_ENV_DEFAULTS } from "../environment/vector-env.js";
-import type { Crowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
 import type { AlgorithmName, Options, ResolvedOptions } from "../options/options.js";
 import { optionGroups, parseOptions } from "../options/schema.js";
 import type { PolicySpec } from "../policy/spec.js";
@@ -69,7 +69,7 @@ interface Circumstances {
   /** Whether the user has given an opponent. */
   readonly opposed?: boolean;
   /** By default every slot counts as filled. */
-  readonly crowd?: Crowd;
+  readonly crowd?: Occupancy;
 }
 
 /** The user's options over the environment's tuned ones over the defaults. One that could have no effect is refused. */
@@ -120,7 +120,7 @@ export function resolveOptions(
 /** The defaults that depend on the kind of environment and of network. */
 function fittedDefaults(
   { players, agents, actionSpace }: EnvDefinition,
-  { characters }: Crowd,
+  { characters }: Occupancy,
   algorithm: AlgorithmName,
   { memory = 0, steps = 0 }: Options,
 ): Options {

@@ -47,12 +47,12 @@ export class Run {
         const diagnostics = await trainer.update(coefficients, yielder);
 
         progress.add(decisions, episodes, trainer.collector.episodeLengths);
-        await league?.follow(episodes, progress.steps, this.finished, yielder);
+        await league?.afterUpdate(episodes, progress.steps, this.finished, yielder);
         const report = {
           update: learner.update - 1,
           totalSteps: options.steps,
           ...progress.stats(),
-          ...league?.judge.strength,
+          ...league?.elo.latest,
           meanReward,
           ...diagnostics,
           explainedVariance,

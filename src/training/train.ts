@@ -4,8 +4,8 @@ import { checkDefinition, type EnvDefinition } from "../environment/contract.js"
 import type { Estimator } from "../estimators/trajectory.js";
 import { allowsMoreCopies } from "../evaluation/evaluator.js";
 import { type PolicyLike, requireOpponent } from "../evaluation/players.js";
-import type { Crowd } from "../evaluation/probes.js";
-import { FALSE_BOUNDS_FIX, findFalseBounds, measureCrowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
+import { FALSE_BOUNDS_FIX, findFalseBounds, measureOccupancy } from "../evaluation/probes.js";
 import type { Backend, Options, ResolvedOptions } from "../options/options.js";
 import { optionGroups } from "../options/schema.js";
 import { writePolicy } from "../policy/file.js";
@@ -89,7 +89,7 @@ export async function configureNewRun(request: TrainRequest): Promise<RunConfig>
     const problem =
       options.scaleActions && chosen === undefined && !startFrom && (await findFalseBounds(env, settings));
     if (problem) throw new UsageError(`Environment "${env.name}": ${problem} ${FALSE_BOUNDS_FIX}`);
-    const crowd = await measureCrowd(env, settings);
+    const crowd = await measureOccupancy(env, settings);
     return crowd ? configureRun(request, crowd) : config;
   } catch (error) {
     // An aborted run still starts, and resolves with its first policy.
@@ -98,7 +98,7 @@ export async function configureNewRun(request: TrainRequest): Promise<RunConfig>
   }
 }
 
-export function configureRun(request: TrainRequest, crowd?: Crowd): RunConfig {
+export function configureRun(request: TrainRequest, crowd?: Occupancy): RunConfig {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
   const { env: definition, onReport, estimator, startFrom, opponent, signal, ...given } = request;
@@ -127,7 +127,7 @@ export function describeRun({ trainer, progress, finished }: Run, policy = train
     policy: Policy.from(policy),
     ...stats,
     recentEpisodes: progress.recentEpisodes,
-    ...trainer.league?.judge.strength,
+    ...trainer.league?.elo.latest,
     stoppedBy,
     options,
     backend: engine.backend,

@@ -105,7 +105,7 @@ export class Trainer {
     this.league = seatsOf(env) > 1 ? new League(self, actor, envContext, options, opponent) : undefined;
     this.collector = new Collector(vectorEnv, {
       players: this.league?.players ?? [self],
-      cast: this.league?.cast,
+      policyMapping: this.league?.policyMapping,
       randomOpening: options.randomOpening,
       seed: deriveSeed(options.seed, Purpose.training),
       maxSteps: env.maxSteps,
@@ -156,11 +156,11 @@ export class Trainer {
     const batches: Stateful = {
       save: () => ({
         counts: Float64Array.of(this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize),
-        paysAfterLeaving: Float64Array.of(Number(collector.paysAfterLeaving)),
+        paysAfterLeaving: Float64Array.of(Number(collector.rewardsAfterLeaving)),
       }),
       load: (read) => {
         [this.episodesEnded, this.meanLength, this.publishedFor, this.episodeSize] = read("counts");
-        collector.paysAfterLeaving = read("paysAfterLeaving")[0] === 1;
+        collector.rewardsAfterLeaving = read("paysAfterLeaving")[0] === 1;
       },
     };
     return {
@@ -237,7 +237,7 @@ export class Trainer {
     this.closing ??= settle([
       this.vectorEnv.close(),
       this.learner.close().then(() => releaseArena(this.engine.arena)),
-      this.league?.judge.close() ?? Promise.resolve(),
+      this.league?.elo.close() ?? Promise.resolve(),
     ]);
     return this.closing;
   }

@@ -33,14 +33,14 @@ let vectorEnv: LocalVectorEnv;
 
 const handlers = {
   async open(): Promise<boolean> {
-    const onTurn = (index: number): void => {
+    const onActiveCopy = (index: number): void => {
       turn[0] = index;
       turn[1]++;
     };
     vectorEnv = await LocalVectorEnv.open({ ...(await loadEnv(source, module)), ...identity }, settings, {
       buffers,
       indices,
-      onTurn,
+      onActiveCopy,
     });
     return vectorEnv.masked;
   },

@@ -4,7 +4,7 @@ import { EnvironmentError, isRecord, messageOf, PolicygradError, UsageError } fr
 import { builtIns } from "../../catalog/names.js";
 import { type EnvDefinition, instantiate } from "../../environment/contract.js";
 import { LocalVectorEnv } from "../../environment/local-vector-env.js";
-import { withHost } from "../../environment/open-vector-env.js";
+import { withVectorEnvFactory } from "../../environment/open-vector-env.js";
 import type { CompiledModule } from "../modules/compile.js";
 import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-source.js";
 
@@ -15,7 +15,7 @@ export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Pro
     throw new UsageError("Option python would have no effect: it is for gym: environments.");
   const located = builtIns.has(source.env) ? source : { ...source, env: resolve(source.env) };
   const module = compiled ?? (await compileEnv(source.env));
-  return withHost(await loadDefinition(source, module), async (definition, settings) => {
+  return withVectorEnvFactory(await loadDefinition(source, module), async (definition, settings) => {
     if (settings.workers === 0) return LocalVectorEnv.open(definition, settings);
     return (await import("./worker-vector-env.js")).WorkerVectorEnv.open(
       { source: located, module },

@@ -3,7 +3,7 @@ import { EnvironmentError, PolicygradError, UsageError } from "../../base/errors
 import { closeAfterFailure, settle, thenClose } from "../../base/resources.js";
 import { defineEnv, type Env, type EnvDefinition } from "../../environment/contract.js";
 import { LocalVectorEnv } from "../../environment/local-vector-env.js";
-import { withHost } from "../../environment/open-vector-env.js";
+import { withVectorEnvFactory } from "../../environment/open-vector-env.js";
 import type { VectorEnv, VectorEnvSettings } from "../../environment/vector-env.js";
 import { type Layout, type Layouts, layOut, type Spaces } from "../../spaces/layout.js";
 import type { Mask } from "../../spaces/spaces.js";
@@ -85,7 +85,7 @@ export async function loadGymnasium({
     observationOrder: order(layouts.observation),
     actionOrder: order(layouts.action),
   };
-  const hosted = withHost(definition, (given, settings) =>
+  const hosted = withVectorEnvFactory(definition, (given, settings) =>
     openBridges(given, settings, () => {
       return new Bridge(new PythonProcess(python, assignment, settings.stepTimeout), layouts, maskSource !== null);
     }),

@@ -6,7 +6,7 @@ import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
 import { thenClose } from "../../base/resources.js";
 import { Yielder } from "../../base/yielder.js";
 import { isCompetitive } from "../../checker/random-play.js";
-import { measureCrowd } from "../../evaluation/probes.js";
+import { measureOccupancy } from "../../evaluation/probes.js";
 import { whole } from "../../options/option-types.js";
 import type { Options } from "../../options/options.js";
 import { parseValue } from "../../options/schema.js";
@@ -82,7 +82,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   const threads = parseValue<number>("concurrency", whole(1, 256), concurrency ?? Math.min(usableCores(), 256));
   const source = sourceOf(request);
   const env = await loadEnv(source);
-  const plan = planSearch(search, env, await measureCrowd(env));
+  const plan = planSearch(search, env, await measureOccupancy(env));
   const fingerprint = await fingerprintOf(source);
   const opponent = (await isCompetitive(env)) ? "random" : undefined;
   const identity = [fingerprint, Object.entries(source.envOptions).sort()];

@@ -42,7 +42,7 @@ export function ActionBars({
   const layout = new Layout(env.actionSpace);
   const [low, high] = [layout.bounds("low"), layout.bounds("high")];
   const numbers = low.slice(0, MOST_BARS).map((_, index) => {
-    const value = decision?.numbers[index] ?? null;
+    const value = decision?.continuousActions[index] ?? null;
     const share = ((value ?? low[index]) - low[index]) / (high[index] - low[index]) || 0;
     return { name: `Action ${index}`, share, text: formatNumber(value) };
   });

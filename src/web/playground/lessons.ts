@@ -4,7 +4,7 @@ import { createAgent } from "../../agent/agent.js";
 import { thenClose } from "../../base/resources.js";
 import { maze } from "../../catalog/maze.js";
 import { ESTIMATORS, weightsOf } from "../../comparison/estimators.js";
-import { Spread } from "../../comparison/spread.js";
+import { GradientStats } from "../../comparison/gradient-stats.js";
 import { rewardToGo } from "../../estimators/returns.js";
 import type { Coefficients } from "../../options/options.js";
 import { type PolicySolution, solvePolicy } from "../../tabular/bellman.js";
@@ -81,7 +81,7 @@ export async function studyEstimators(
     const found = ["whole return", "reward-to-go", "mean baseline"].map((name) => ({
       name,
       samples: [] as [number, number][],
-      spread: new Spread(2, undefined),
+      spread: new GradientStats(2, undefined),
     }));
     for (let batch = 0; batch < BATCHES; batch++) {
       const sampled = await agent.sample(episodes);

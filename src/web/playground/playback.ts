@@ -12,28 +12,28 @@ import type { FinishedEpisode } from "../../rollout/env-state.js";
 export interface Decision {
   readonly observation: number[];
   /** The continuous part of the action, and the probability of each discrete choice. */
-  readonly numbers: number[];
+  readonly continuousActions: number[];
   readonly probabilities: number[];
 }
 
-export interface Audience {
+export interface PlaybackCallbacks {
   /** The latest policy, whose network must match the `spec` that playback began with. Without one, play is random. */
   policy(): PolicyData | undefined;
   /** The number of calls of `step` in a second. */
-  pace(): number;
+  stepsPerSecond(): number;
   onFrame(copy: Env, decision: Decision | undefined): void;
   onEpisode(episode: FinishedEpisode): void;
   /** A person who takes one seat of a turn-based game. The policy then plays greedily. */
-  readonly guest?: { readonly seat: number; move(copy: Env): Promise<number>; ready(): Promise<unknown> };
+  readonly human?: { readonly seat: number; move(copy: Env): Promise<number>; ready(): Promise<unknown> };
 }
 
 const LAST_FRAME_MILLISECONDS = 400;
 
 /** Plays until `signal` aborts, and then rejects. */
-export async function runShow(
+export async function runPlayback(
   env: EnvDefinition,
   spec: PolicySpec | undefined,
-  callbacks: Audience,
+  callbacks: PlaybackCallbacks,
   signal: AbortSignal,
 ): Promise<void> {
   const seed = Math.floor(Math.random() * 2 ** 53);
@@ -41,7 +41,7 @@ export async function runShow(
   const paced = withPacing(env, callbacks, () => decision);
   const settings = { count: 1, seed, actionRepeat: spec?.actionRepeat, stepTimeout: "none" } as const;
   return withEnvSession(paced, settings, async (session) => {
-    const network = spec && networkPlayer(spec, session, callbacks.guest ? 0 : 1);
+    const network = spec && networkPlayer(spec, session, callbacks.human ? 0 : 1);
     const { act, rollout } = network ?? playerOf("random", session);
     const { observation, action } = rollout.layouts;
     let loaded: PolicyData | undefined;
@@ -54,7 +54,7 @@ export async function runShow(
         act(columns, first, count, streams);
         decision = {
           observation: [...columns.observations.subarray(0, observation.size)],
-          numbers: [...columns.actions.subarray(0, action.continuousSize)],
+          continuousActions: [...columns.actions.subarray(0, action.continuousSize)],
           probabilities: [...(network?.actor.categorical.probabilities.subarray(0, action.categoryCount) ?? [])],
         };
       },
@@ -63,19 +63,23 @@ export async function runShow(
     for (let first = 0; ; first++) {
       const { episodes } = await playEpisodes(session, { player, first, count: 1, seed, yielder });
       callbacks.onEpisode(episodes[0]);
-      const milliseconds = Math.max(LAST_FRAME_MILLISECONDS, 2000 / callbacks.pace());
-      await yielder.waitFor(callbacks.guest?.ready() ?? new Promise((resolve) => setTimeout(resolve, milliseconds)));
+      const milliseconds = Math.max(LAST_FRAME_MILLISECONDS, 2000 / callbacks.stepsPerSecond());
+      await yielder.waitFor(callbacks.human?.ready() ?? new Promise((resolve) => setTimeout(resolve, milliseconds)));
     }
   });
 }
 
 /** Wraps an environment so that each step waits for its scheduled time, or for the human's move, and is then drawn. */
-function withPacing(env: EnvDefinition, callbacks: Audience, decision: () => Decision | undefined): EnvDefinition {
-  const { guest } = callbacks;
+function withPacing(
+  env: EnvDefinition,
+  callbacks: PlaybackCallbacks,
+  decision: () => Decision | undefined,
+): EnvDefinition {
+  const { human } = callbacks;
   let nextStepAt = 0;
   const waitForNextStep = async (): Promise<void> => {
     // The schedule may lag the clock by a frame or two, because a high speed needs several steps in each frame.
-    nextStepAt = Math.max(nextStepAt, performance.now() - 40) + 1000 / callbacks.pace();
+    nextStepAt = Math.max(nextStepAt, performance.now() - 40) + 1000 / callbacks.stepsPerSecond();
     while (performance.now() < nextStepAt) await new Promise(requestAnimationFrame);
   };
   return {
@@ -90,13 +94,13 @@ function withPacing(env: EnvDefinition, callbacks: Audience, decision: () => Dec
       return {
         reset: () => draw(copy.reset()),
         async step(action: Parameters<Env["step"]>[0]) {
-          if (guest && copy.currentPlayer?.() === guest.seat) {
+          if (human && copy.currentPlayer?.() === human.seat) {
             callbacks.onFrame(copy, decision());
-            return draw(copy.step(await guest.move(copy)));
+            return draw(copy.step(await human.move(copy)));
           }
           await waitForNextStep();
           // The policy's decision is hidden from a human player, since its observation may hold private information.
-          return draw(copy.step(action), guest ? undefined : decision());
+          return draw(copy.step(action), human ? undefined : decision());
         },
         actionMask: copy.actionMask?.bind(copy),
         currentPlayer: copy.currentPlayer?.bind(copy),

@@ -8,7 +8,7 @@ import type { FinishedEpisode } from "../../rollout/env-state.js";
 import { Chart } from "../common/chart.js";
 import { ActionBars, choiceNames } from "./action-bars.js";
 import { painterOf } from "./painter.js";
-import { type Audience, type Decision, runShow } from "./playback.js";
+import { type Decision, type PlaybackCallbacks, runPlayback } from "./playback.js";
 import type { Showcase } from "./showcase.js";
 
 interface Props {
@@ -47,9 +47,9 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
     const stop = new AbortController();
     const ask = (legal?: boolean[]): Promise<number> =>
       new Promise<number>((answer) => setPrompt({ legal, answer })).finally(() => setPrompt(undefined));
-    const audience: Audience = {
+    const audience: PlaybackCallbacks = {
       policy: () => (JSON.stringify(latest.current.policy?.spec) === network ? latest.current.policy : undefined),
-      pace: () => (showcase.pace ?? 30) * latest.current.speed,
+      stepsPerSecond: () => (showcase.pace ?? 30) * latest.current.speed,
       onEpisode: setEpisode,
       onFrame(copy, made) {
         if (stop.signal.aborted) return;
@@ -61,7 +61,7 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
           values ? [...old.slice(1 - TRACE_LENGTH), { step: (old.at(-1)?.step ?? 0) + 1, values }] : old,
         );
       },
-      guest:
+      human:
         seat < 0 || actionSpace.type !== "discrete"
           ? undefined
           : {
@@ -77,7 +77,7 @@ export function Stage({ env, policy, showcase, onError }: Props): VNode {
             },
     };
     for (const clear of [setDecision, setTrace, setEpisode, setPrompt]) clear(undefined);
-    runShow(env, policy?.spec, audience, stop.signal).catch(
+    runPlayback(env, policy?.spec, audience, stop.signal).catch(
       (error) => stop.signal.aborted || onError(messageOf(error)),
     );
     return () => stop.abort();

@@ -19,7 +19,7 @@ export function measure(values: readonly number[]): Measurement {
 }
 
 /** Accumulates the variance, bias and angle of one estimator's gradients, without storing the gradients. */
-export class Spread {
+export class GradientStats {
   private readonly mean: Float64Array;
   private count = 0;
   /** The terms of Welford's sum of squares, each of which is an unbiased estimate of the variance. */
