@@ -12,7 +12,7 @@ import type { LossStats, NetworkName } from "../learner/model.js";
 import { pack } from "../network/parameters.js";
 import { nonNegative, whole } from "../options/option-types.js";
 import { type Coefficients, coefficientsAt, type Options } from "../options/options.js";
-import { parseValue } from "../options/schema.js";
+import { parseValue } from "../options/parse.js";
 import { seedType } from "../options/table.js";
 import { Policy } from "../policy/policy.js";
 import { Collector } from "../rollout/collector.js";

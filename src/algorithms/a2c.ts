@@ -20,7 +20,7 @@ export const a2c = {
     lambda: 1,
     learningRate: { from: 3e-3, to: 0 },
   },
-  leastUpdates: 200,
+  minUpdates: 200,
   usesCritic: () => true,
   policyLoss: logLikelihoodLoss,
   estimate: estimateWithGae,

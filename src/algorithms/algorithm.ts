@@ -10,7 +10,7 @@ export interface Algorithm {
   /** An option that only other algorithms have a default for is refused. */
   readonly defaults: Options;
   /** However large its batches are, a run has this many updates by default. */
-  readonly leastUpdates: number;
+  readonly minUpdates: number;
   usesCritic(options: ResolvedOptions): boolean;
   /** The loss that `update` passes to the learner. It is named here so that other threads can find it. */
   readonly policyLoss: PolicyLoss;

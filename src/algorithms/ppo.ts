@@ -65,7 +65,7 @@ export const ppo = {
     clipRange: 0.2,
     targetKl: "none",
   },
-  leastUpdates: 48,
+  minUpdates: 48,
   usesCritic: () => true,
   policyLoss: clippedLoss,
   estimate: estimateWithGae,

@@ -45,7 +45,7 @@ export const reinforce = {
     baseline: "value",
     learningRate: { from: 5e-3, to: 0 },
   },
-  leastUpdates: 100,
+  minUpdates: 100,
   usesCritic: ({ baseline }) => baseline === "value",
   policyLoss: logLikelihoodLoss,
   estimate,

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { formatCount } from "../base/format.js";
 import { COMPARE_DEFAULTS, COMPARE_OPTIONS, type Comparison, compare } from "../comparison/compare.js";
 import { loadEnv } from "../node/envs/load-env.js";
-import { writeOutput } from "../node/files/files.js";
+import { writeOutput } from "../node/files/write.js";
 import { reportComparison } from "../node/pages/report.js";
 import { describeEstimators, withError } from "../reports/comparison.js";
 import { drawSparkline } from "./curve.js";

@@ -4,7 +4,7 @@ import { formatOption, kebabCase } from "../base/format.js";
 import { type EnvSource, isGymnasium, sourceOf } from "../node/envs/env-source.js";
 import { readEnvOptions } from "../options/env-options.js";
 import type { Options } from "../options/options.js";
-import { parseOptions } from "../options/schema.js";
+import { parseOptions } from "../options/parse.js";
 import { COMMON_DEFAULTS, type OptionEntry, optionGroups } from "../options/table.js";
 import { mergeOptions } from "../training/resolve-options.js";
 import { reserveStdout } from "./output.js";

@@ -7,7 +7,7 @@ import { Worker } from "node:worker_threads";
 import { EnvironmentError, messageOf } from "../base/errors.js";
 import { type LocalVectorEnv, watchLocalVectorEnvs } from "../environment/local-vector-env.js";
 import { describeTimeout } from "../environment/vector-env.js";
-import { builtFile } from "../node/files/files.js";
+import { builtFile } from "../node/files/built-file.js";
 
 /** Asks the watchdog to detect a step or reset that exceeds `seconds`, or a signal that the main thread does not handle. */
 export type WatchdogRequest = { seconds: number | "none" } | "signals";

@@ -3,7 +3,7 @@ import { mean } from "../base/statistics.js";
 import type { Columns, Line } from "./plot.js";
 
 /** Downsamples a log to at most `maxRows` rows. Each row is the mean over an equal range of steps. */
-export function condense(columns: Columns, maxRows: number, total = columns.steps?.at(-1) ?? 0): Columns {
+export function downsample(columns: Columns, maxRows: number, total = columns.steps?.at(-1) ?? 0): Columns {
   const bins = new Map<number, number[]>();
   for (const [row, steps] of (columns.steps ?? []).entries()) {
     const bin = Math.ceil((maxRows * (steps ?? 0)) / (total || 1));

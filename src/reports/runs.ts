@@ -1,5 +1,5 @@
 import { formatCount, formatNumber, formatSeconds } from "../base/format.js";
-import { acrossRuns, condense } from "./curves.js";
+import { acrossRuns, downsample } from "./curves.js";
 import type { ReportDocument, ReportSection } from "./document.js";
 import { type Columns, differences, FIELDS, fieldPlot, type Plot } from "./plot.js";
 
@@ -57,7 +57,7 @@ export function describeRuns(runs: readonly LoggedRun[]): ReportDocument {
 }
 
 export function curveSections(groups: readonly Group[]): ReportSection[] {
-  const logs = groups.map(({ runs }) => runs.map(({ columns }) => condense(columns, MAX_POINTS)));
+  const logs = groups.map(({ runs }) => runs.map(({ columns }) => downsample(columns, MAX_POINTS)));
   const plotOf = (field: string): Plot[] => {
     const lines = groups.flatMap(({ label }, colour) => {
       const curve = acrossRuns(logs[colour], field);

@@ -1,5 +1,5 @@
 import { formatNumber, formatOption } from "../base/format.js";
-import { describeOptions, type SearchPlan } from "../sweeps/plan.js";
+import { describeOptions, type SweepPlan } from "../sweeps/plan.js";
 import { countFailures, type Ranked } from "../sweeps/ranking.js";
 import type { ReportDocument } from "./document.js";
 import { curveSections, type LoggedRun } from "./runs.js";
@@ -8,7 +8,7 @@ const MAX_CURVES = 8;
 
 export function describeSweep(
   name: string,
-  { seeds, episodes, greedy }: SearchPlan,
+  { seeds, episodes, greedy }: SweepPlan,
   ranking: readonly Ranked[],
   readRun: (folder: string) => LoggedRun,
 ): ReportDocument {

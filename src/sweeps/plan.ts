@@ -6,18 +6,18 @@ import { logarithm } from "../base/logarithm.js";
 import { deriveSeed, RandomStream } from "../base/random.js";
 import { didYouMean, refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
-import type { Crowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
 import { checksumOf } from "../formats/checksum.js";
 import { anyNumber, flag, listOf, whole } from "../options/option-types.js";
 import type { Options, ResolvedOptions } from "../options/options.js";
-import { parseOptions, parseSettings, parseValue } from "../options/schema.js";
+import { parseOptions, parseSettings, parseValue } from "../options/parse.js";
 import { optionEntries, seedType } from "../options/table.js";
 import { mergeOptions, resolveOptions } from "../training/resolve-options.js";
 
 type Distribution<Value = unknown> =
   { uniform: readonly [number, number] } | { logUniform: readonly [number, number] } | { choice: readonly Value[] };
 
-export interface Search {
+export interface SweepConfig {
   /** The options that all trials share. */
   options: Options;
   /** Every combination of these values is tried. */
@@ -40,7 +40,7 @@ export interface Candidate {
   readonly resolved: ResolvedOptions;
 }
 
-export interface SearchPlan extends Pick<Search, "episodes" | "greedy"> {
+export interface SweepPlan extends Pick<SweepConfig, "episodes" | "greedy"> {
   readonly candidates: readonly Candidate[];
   readonly seeds: readonly number[];
 }
@@ -49,8 +49,8 @@ const TRIAL_LIMIT = 10_000;
 const crc32 = checksumOf(0xedb88320);
 
 /** Throws if any candidate has an invalid option, so that no trial of a faulty sweep starts. */
-export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: Crowd): SearchPlan {
-  const search = parseSettings<Search>("sweep field", given, {
+export function planSweep(given: Partial<SweepConfig>, env: EnvDefinition, occupancy?: Occupancy): SweepPlan {
+  const search = parseSettings<SweepConfig>("sweep field", given, {
     options: [undefined, {}],
     grid: [undefined, {}],
     random: [undefined, {}],
@@ -80,7 +80,7 @@ export function planSearch(given: Partial<Search>, env: EnvDefinition, crowd?: C
     draws,
   );
   const options = parseOptions(Object.fromEntries(base));
-  const candidates = combinations.map((one) => candidateOf(options, parseOptions(one), env, crowd));
+  const candidates = combinations.map((one) => candidateOf(options, parseOptions(one), env, occupancy));
   const distinct = new Map(candidates.map((candidate) => [JSON.stringify(candidate.resolved), candidate]));
   return { candidates: [...distinct.values()], seeds, episodes: search.episodes, greedy: search.greedy };
 }
@@ -90,10 +90,10 @@ export function describeOptions(options: Options): string {
   return parts.join(", ") || "the base options";
 }
 
-function candidateOf(base: Options, varied: Options, env: EnvDefinition, crowd: Crowd | undefined): Candidate {
+function candidateOf(base: Options, varied: Options, env: EnvDefinition, occupancy: Occupancy | undefined): Candidate {
   try {
     const options = mergeOptions(base, varied);
-    return { varied, options, resolved: resolveOptions(options, env, { crowd }) };
+    return { varied, options, resolved: resolveOptions(options, env, { occupancy }) };
   } catch (error) {
     throw new UsageError(`With ${describeOptions(varied)}: ${messageOf(error)}`);
   }

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { counter } from "../../test/support/envs.js";
 import { RandomStream } from "../base/random.js";
-import { planSearch } from "./plan.js";
+import { planSweep } from "./plan.js";
 import { bootstrapInterval, interquartileMean, rank } from "./ranking.js";
 
-const variedIn = (search) => planSearch(search, counter()).candidates.map(({ varied }) => varied);
+const variedIn = (search) => planSweep(search, counter()).candidates.map(({ varied }) => varied);
 
 test("a grid is every combination, once, as its options are typed", () => {
   expect(variedIn({ grid: { gamma: ["0.9", 0.9, 1], hidden: ["8,8", []] } })).toEqual([

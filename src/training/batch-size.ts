@@ -2,7 +2,7 @@
 
 import { algorithms } from "../algorithms/index.js";
 import type { EnvDefinition } from "../environment/contract.js";
-import type { Crowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
 import type { Options, ResolvedOptions, Schedule } from "../options/options.js";
 
 /** The algorithms' own defaults suit a batch of up to this many decisions. */
@@ -25,27 +25,32 @@ const MIN_DECISIONS = 512;
  * Where many copies or characters make a batch large, this shortens the rollouts, widens the minibatches and lengthens
  * the run, so that there are still enough updates to learn. It changes none of the options in `fixed`.
  */
-export function scaleToBatchSize(options: ResolvedOptions, fixed: Options, env: EnvDefinition, crowd: Crowd): Options {
-  const { leastUpdates } = algorithms[options.algorithm];
+export function scaleToBatchSize(
+  options: ResolvedOptions,
+  fixed: Options,
+  env: EnvDefinition,
+  occupancy: Occupancy,
+): Options {
+  const { minUpdates } = algorithms[options.algorithm];
   const { envs, rolloutSteps, episodesPerUpdate, minibatchSize } = options;
   // The number of decisions in one step of all the copies.
-  const perStep = envs * crowd.characters;
+  const perStep = envs * occupancy.characters;
   const fitted: Options = {};
   let batch: number;
   if (rolloutSteps) {
     if (perStep * rolloutSteps <= LARGE_BATCH) return {};
     const lookAhead = options.memory > 0 ? (options.memorySteps ?? 0) : MIN_ROLLOUT_STEPS;
     const least = Math.min(lookAhead, env.maxSteps ?? Infinity);
-    const affordable = Math.max(2, (fixed.steps ?? Infinity) / (leastUpdates * perStep));
+    const affordable = Math.max(2, (fixed.steps ?? Infinity) / (minUpdates * perStep));
     fitted.rolloutSteps = Math.ceil(Math.min(rolloutSteps, Math.max(least, LARGE_BATCH / perStep), affordable));
     batch = perStep * (fixed.rolloutSteps ?? fitted.rolloutSteps);
-    const episodes = MIN_EPISODES_EACH * perStep * Math.min(env.maxSteps ?? crowd.length, MAX_EPISODE_LENGTH);
-    fitted.steps = Math.max(options.steps, leastUpdates * batch, episodes);
+    const episodes = MIN_EPISODES_EACH * perStep * Math.min(env.maxSteps ?? occupancy.length, MAX_EPISODE_LENGTH);
+    fitted.steps = Math.max(options.steps, minUpdates * batch, episodes);
   } else {
     const episodes = typeof episodesPerUpdate === "number" ? episodesPerUpdate : MIN_EPISODES;
-    batch = episodes * crowd.characters * crowd.length;
+    batch = episodes * occupancy.characters * occupancy.length;
     if (batch <= LARGE_BATCH) return {};
-    fitted.steps = Math.max(options.steps, leastUpdates * batch);
+    fitted.steps = Math.max(options.steps, minUpdates * batch);
   }
   fitted.steps = Math.ceil(fitted.steps);
   if (minibatchSize) fitted.minibatchSize = Math.max(minibatchSize, Math.ceil(batch / MAX_MINIBATCHES));
@@ -67,7 +72,7 @@ function scaled(schedule: Schedule, factor: number): Schedule {
 export function episodesInBatch(options: ResolvedOptions, trajectorySize: number, episodeSize: number): number {
   if (typeof options.episodesPerUpdate === "number") return options.episodesPerUpdate;
   const wanted = Math.max(DEFAULT_EPISODES, Math.round(MIN_DECISIONS / trajectorySize));
-  const largest = Math.max(LARGE_BATCH, options.steps / algorithms[options.algorithm].leastUpdates);
+  const largest = Math.max(LARGE_BATCH, options.steps / algorithms[options.algorithm].minUpdates);
   return Math.max(MIN_EPISODES, Math.min(wanted, Math.floor(largest / episodeSize)));
 }
 

@@ -10,11 +10,11 @@ import type { Report } from "./progress.js";
 import type { Trainer } from "./trainer.js";
 
 /** By default there are at most this many evaluations, and they take at most this share of the environment's steps. */
-const MOST_EVALUATIONS = 10;
+const MAX_EVALUATIONS = 10;
 const SHARE_OF_STEPS = 1 / 30;
-const LEAST_EPISODES = 10;
+const MIN_EPISODES = 10;
 /** A playoff, and the last measurement of the best policy, have this many times the episodes of an evaluation. */
-const CAREFUL_FACTOR = 3;
+const PLAYOFF_FACTOR = 3;
 
 /** A best policy: when it was taken, and its mean return or its rating. */
 export interface Best {
@@ -25,11 +25,11 @@ export interface Best {
 }
 
 /**
- * Evaluates the policy now and then, to find the best. It has copies and streams of its own, so training never
- * notices, and when an evaluation falls due depends on steps alone. In competitive self-play a return says nothing,
- * and it goes by the league's ratings instead.
+ * Evaluates the policy at intervals, and keeps the best. It uses separate environments and seeds, so it does not affect
+ * training, and its schedule depends only on the step count. In competitive self-play a return means nothing, so it
+ * goes by the league's Elo ratings instead.
  *
- * The highest of several noisy scores is mostly luck. So the latest policy always becomes the best, unless it scores
+ * The highest of several noisy scores is mostly noise. So the latest policy always becomes the best, unless it scores
  * lower and then also loses a playoff on new episodes by more than two standard errors.
  */
 export class BestPolicyTracker implements Stateful {
@@ -41,8 +41,8 @@ export class BestPolicyTracker implements Stateful {
   private score = -Infinity;
   /** How many episodes that score is over; 0 if that is unknown. */
   private scoredEpisodes = 0;
-  /** The figure to announce for it, and its standard error: −1 if that is unknown. */
-  private figure = [0, 0];
+  /** The mean return or rating to report for it, and its standard error: −1 if that is unknown. */
+  private reported = [0, 0];
   private readonly evaluator: Evaluator;
   private readonly options: ResolvedOptions;
 
@@ -52,12 +52,12 @@ export class BestPolicyTracker implements Stateful {
     this.evaluator = new Evaluator(
       { env, arena: device.arena, masked: learner.actor.spec.masked },
       options,
-      "selection",
+      "bestPolicy",
     );
   }
 
   get best(): Best | null {
-    const [value, error] = this.figure;
+    const [value, error] = this.reported;
     if (!this.policy) return null;
     return {
       steps: this.bestAt,
@@ -69,26 +69,26 @@ export class BestPolicyTracker implements Stateful {
   /** An evaluation that the user has asked for takes the place of the ratings. */
   private get byRating(): boolean {
     const { evalEvery, evalEpisodes } = this.options;
-    return this.trainer.sampler.league?.judge.strength !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
+    return this.trainer.sampler.league?.elo.latest !== undefined && evalEvery === "auto" && evalEpisodes === "auto";
   }
 
   /** Returns the latest policy's mean return, if it was time to evaluate. */
-  async consider({ steps, meanLength }: Report, yielder: Yielder): Promise<number | undefined> {
+  async afterUpdate({ steps, meanLength }: Report, yielder: Yielder): Promise<number | undefined> {
     const { learner, env } = this.trainer;
     const { league } = this.trainer.sampler;
-    if (league?.judge.strength && this.byRating) {
-      if (league.admittedAt !== steps) return;
-      const { leads, strength, ratingError } = league.judge;
+    if (league?.elo.latest && this.byRating) {
+      if (league.lastSnapshotAt !== steps) return;
+      const { isBest, latest, ratingError } = league.elo;
       this.evaluatedAt = steps;
-      if (leads)
-        [this.policy, this.bestAt, this.figure] = [learner.savePolicy(), steps, [strength.rating, ratingError]];
+      if (isBest)
+        [this.policy, this.bestAt, this.reported] = [learner.savePolicy(), steps, [latest.rating, ratingError]];
       return;
     }
     const episodes = this.episodesDue(steps, meanLength ?? env.maxSteps ?? STEP_CAP);
     return episodes > 0 ? this.evaluate(episodes, steps, yielder) : undefined;
   }
 
-  /** Whether the best policy no longer gets its stored score, in the very episodes that gave it. */
+  /** Whether the best policy no longer gets its stored score, in the same episodes that gave it. */
   async scoreHasChanged(yielder: Yielder): Promise<boolean> {
     if (!this.policy || this.byRating || this.scoredEpisodes === 0) return false;
     const returns = await this.play(this.policy, this.scoredEpisodes, this.seed, yielder);
@@ -96,18 +96,18 @@ export class BestPolicyTracker implements Stateful {
   }
 
   /** Call when the environment has changed. The best policy is scored afresh, and must beat the latest to stay. */
-  async reconsider(yielder: Yielder): Promise<void> {
-    this.trainer.sampler.league?.judge.forgetPeak();
+  async rescore(yielder: Yielder): Promise<void> {
+    this.trainer.sampler.league?.elo.resetBest();
     if (this.byRating) this.policy = undefined;
     if (!this.policy) return;
-    const episodes = this.scoredEpisodes || LEAST_EPISODES;
+    const episodes = this.scoredEpisodes || MIN_EPISODES;
     const returns = await this.play(this.policy, episodes, this.seed, yielder);
-    [this.score, this.scoredEpisodes, this.figure] = [mean(returns), episodes, figureOf(returns)];
+    [this.score, this.scoredEpisodes, this.reported] = [mean(returns), episodes, meanAndError(returns)];
     await this.evaluate(episodes, this.trainer.progress.steps, yielder);
   }
 
   private get seed(): number {
-    return deriveSeed(this.options.seed, Purpose.selection);
+    return deriveSeed(this.options.seed, Purpose.bestPolicy);
   }
 
   private async evaluate(episodes: number, steps: number, yielder: Yielder): Promise<number | undefined> {
@@ -115,24 +115,30 @@ export class BestPolicyTracker implements Stateful {
     const latest = this.trainer.learner.savePolicy();
     const returns = await this.play(latest, episodes, seed, yielder);
     if (returns.length === 0) return;
-    let { policy, bestAt, score, scoredEpisodes, figure } = this;
-    const careful = (one: PolicyData, use: number): Promise<number[]> =>
-      this.play(one, CAREFUL_FACTOR * episodes, deriveSeed(deriveSeed(seed, steps), use), yielder);
-    if (!policy || mean(returns) >= score || !clearlyAbove(await careful(policy, 1), await careful(latest, 1)))
-      [policy, bestAt, score, scoredEpisodes, figure] = [latest, steps, mean(returns), episodes, figureOf(returns)];
-    // Episodes that had no part in the choice give a return that the choice has not flattered.
-    const fresh = this.trainer.finished ? await careful(policy, 2) : [];
-    if (fresh.length > 0) figure = figureOf(fresh);
-    Object.assign(this, { policy, bestAt, score, scoredEpisodes, figure, evaluatedAt: steps });
+    let { policy, bestAt, score, scoredEpisodes, reported } = this;
+    const playMore = (one: PolicyData, use: number): Promise<number[]> =>
+      this.play(one, PLAYOFF_FACTOR * episodes, deriveSeed(deriveSeed(seed, steps), use), yielder);
+    if (!policy || mean(returns) >= score || !clearlyAbove(await playMore(policy, 1), await playMore(latest, 1)))
+      [policy, bestAt, score, scoredEpisodes, reported] = [
+        latest,
+        steps,
+        mean(returns),
+        episodes,
+        meanAndError(returns),
+      ];
+    // Episodes that had no part in the choice give an unbiased estimate of its return.
+    const fresh = this.trainer.finished ? await playMore(policy, 2) : [];
+    if (fresh.length > 0) reported = meanAndError(fresh);
+    Object.assign(this, { policy, bestAt, score, scoredEpisodes, reported, evaluatedAt: steps });
     return mean(returns);
   }
 
   save(): StateDict {
-    return { best: Float64Array.of(this.evaluatedAt, this.bestAt, this.score, this.scoredEpisodes, ...this.figure) };
+    return { best: Float64Array.of(this.evaluatedAt, this.bestAt, this.score, this.scoredEpisodes, ...this.reported) };
   }
 
   load(read: StateReader): void {
-    [this.evaluatedAt, this.bestAt, this.score, this.scoredEpisodes, ...this.figure] = read("best");
+    [this.evaluatedAt, this.bestAt, this.score, this.scoredEpisodes, ...this.reported] = read("best");
   }
 
   close(): Promise<void> {
@@ -145,25 +151,24 @@ export class BestPolicyTracker implements Stateful {
     if (evalEvery === "none" || (evalEvery === "auto" && !allowsMoreCopies(this.trainer.env, this.options))) return 0;
     const size = length * (this.trainer.env.agents ?? 1);
     const episodes =
-      evalEpisodes === "auto" ? Math.round(Math.max(LEAST_EPISODES, Math.min(2000 / size, 1000))) : evalEpisodes;
+      evalEpisodes === "auto" ? Math.round(Math.max(MIN_EPISODES, Math.min(2000 / size, 1000))) : evalEpisodes;
     const due =
       evalEvery === "auto"
-        ? steps - this.evaluatedAt >=
-          Math.max(this.options.steps / MOST_EVALUATIONS, (episodes * size) / SHARE_OF_STEPS)
+        ? steps - this.evaluatedAt >= Math.max(this.options.steps / MAX_EVALUATIONS, (episodes * size) / SHARE_OF_STEPS)
         : Math.floor(steps / evalEvery) > Math.floor(this.evaluatedAt / evalEvery);
-    // The last policy is the best unless there is another to set it against.
+    // The last policy is the best unless there is an earlier one to compare it with.
     return due || (this.trainer.finished && (this.evaluatedAt > 0 || evalEvery !== "auto")) ? episodes : 0;
   }
 
   private async play(policy: PolicyData, episodes: number, seed: number, yielder: Yielder): Promise<number[]> {
     const { league } = this.trainer.sampler;
-    const opponent = league?.opponent ?? (league?.judge.strength && league.judge.chance);
+    const opponent = league?.opponent ?? (league?.elo.latest && league.elo.randomPlayer);
     const finished = await this.evaluator.play(policy, opponent ? [opponent] : [], episodes, seed, yielder);
     return finished.map((episode) => episode.return);
   }
 }
 
-function figureOf(returns: readonly number[]): number[] {
+function meanAndError(returns: readonly number[]): number[] {
   return [mean(returns), returns.length > 1 ? standardError(returns) : -1];
 }
 

@@ -2,9 +2,9 @@ import { algorithms } from "../algorithms/index.js";
 import { messageOf, show, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { type EnvDefinition, seatsOf } from "../environment/contract.js";
-import type { Crowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
 import type { AlgorithmName, Options, ResolvedOptions } from "../options/options.js";
-import { parseOptions } from "../options/schema.js";
+import { parseOptions } from "../options/parse.js";
 import { COMMON_DEFAULTS, NETWORK_OPTIONS, type OptionEntry, optionEntries, type RunFacts } from "../options/table.js";
 import type { PolicySpec } from "../policy/spec.js";
 import { Layout } from "../spaces/layout.js";
@@ -31,14 +31,14 @@ interface ResolveContext {
   /** Whether the user has given an opponent. */
   readonly opposed?: boolean;
   /** The measured number of characters and episode length. By default, every slot counts as having a character. */
-  readonly crowd?: Crowd;
+  readonly occupancy?: Occupancy;
 }
 
 /** Merges the defaults, the tuned options and the user's, in rising priority. Throws if a user's option has no effect. */
 export function resolveOptions(
   given: unknown,
   env: EnvDefinition,
-  { start, opposed = false, crowd = { characters: env.agents ?? 1, length: 1 } }: ResolveContext = {},
+  { start, opposed = false, occupancy = { characters: env.agents ?? 1, length: 1 } }: ResolveContext = {},
 ): ResolvedOptions {
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
@@ -47,7 +47,7 @@ export function resolveOptions(
   const options = mergeOptions(
     COMMON_DEFAULTS,
     algorithms[algorithm].defaults,
-    taskDefaults(env, crowd, algorithm, { memory: start?.memory, ...preset, ...own }),
+    taskDefaults(env, occupancy, algorithm, { memory: start?.memory, ...preset, ...own }),
     task,
     preset,
     start ? inheritedOptions(start, own) : {},
@@ -55,7 +55,7 @@ export function resolveOptions(
   ) as ResolvedOptions;
   // Tuned options assume their own number of copies, so they are scaled only if the user has set `envs`.
   const fixed = own.envs === undefined ? { ...preset, ...own } : own;
-  Object.assign(options, scaleToBatchSize(options, fixed, env, crowd));
+  Object.assign(options, scaleToBatchSize(options, fixed, env, occupancy));
   if (start) for (const name of ["std", "initialParameters"] as const) delete options[name];
   if (options.initialParameters) {
     if (own.normalizeObservations) {
@@ -93,7 +93,7 @@ export function resolveOptions(
 /** The defaults that depend on the kind of environment and of network. */
 function taskDefaults(
   { players, agents, actionSpace }: EnvDefinition,
-  { characters }: Crowd,
+  { characters }: Occupancy,
   algorithm: AlgorithmName,
   { memory = 0, steps = 0 }: Options,
 ): Options {

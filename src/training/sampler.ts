@@ -72,7 +72,7 @@ export class Sampler implements Stateful {
     this.league = seatsOf(env) > 1 ? new League(self, learner.actor, envContext, options, opponent) : undefined;
     this.collector = new Collector(vectorEnv, {
       players: this.league?.players ?? [self],
-      cast: this.league?.cast,
+      policyMapping: this.league?.policyMapping,
       randomOpening: options.randomOpening,
       seed: deriveSeed(options.seed, Purpose.training),
       maxSteps: env.maxSteps,
@@ -121,18 +121,18 @@ export class Sampler implements Stateful {
     const { episodesEnded, trajectorySize, episodeSize } = this;
     return {
       counts: Float64Array.of(episodesEnded, trajectorySize, this.role.learner.normalizer.appliedFor, episodeSize),
-      paysAfterLeaving: Float64Array.of(Number(this.collector.paysAfterLeaving)),
+      paysAfterLeaving: Float64Array.of(Number(this.collector.rewardsAfterLeaving)),
     };
   }
 
   load(read: StateReader): void {
     [this.episodesEnded, this.trajectorySize, this.role.learner.normalizer.appliedFor, this.episodeSize] =
       read("counts");
-    this.collector.paysAfterLeaving = read("paysAfterLeaving")[0] === 1;
+    this.collector.rewardsAfterLeaving = read("paysAfterLeaving")[0] === 1;
   }
 
   close(): Promise<void> {
-    return settle([this.vectorEnv.close(), this.league?.judge.close() ?? Promise.resolve()]);
+    return settle([this.vectorEnv.close(), this.league?.elo.close() ?? Promise.resolve()]);
   }
 
   /** A checkpoint with only what acting needs. With memory that includes the critic, which keeps a hidden state too. */

@@ -4,8 +4,8 @@ import { checkDefinition, type EnvDefinition } from "../environment/contract.js"
 import type { Estimator } from "../estimators/trajectory.js";
 import { allowsMoreCopies } from "../evaluation/evaluator.js";
 import { type PolicyLike, requireOpponent } from "../evaluation/players.js";
-import type { Crowd } from "../evaluation/probes.js";
-import { FALSE_BOUNDS_FIX, findFalseBounds, measureCrowd } from "../evaluation/probes.js";
+import type { Occupancy } from "../evaluation/probes.js";
+import { FALSE_BOUNDS_FIX, findFalseBounds, measureOccupancy } from "../evaluation/probes.js";
 import type { Backend, Options, ResolvedOptions } from "../options/options.js";
 import { optionGroups } from "../options/table.js";
 import { writePolicy } from "../policy/file.js";
@@ -82,8 +82,8 @@ export async function configureNewRun(request: TrainRequest): Promise<RunConfig>
     const problem =
       options.scaleActions && chosen === undefined && !startFrom && (await findFalseBounds(env, settings));
     if (problem) throw new UsageError(`Environment "${env.name}": ${problem} ${FALSE_BOUNDS_FIX}`);
-    const crowd = await measureCrowd(env, settings);
-    return crowd ? configureRun(request, crowd) : config;
+    const occupancy = await measureOccupancy(env, settings);
+    return occupancy ? configureRun(request, occupancy) : config;
   } catch (error) {
     // An aborted run still starts, and resolves with its first policy.
     if (signal?.aborted && error === signal.reason) return config;
@@ -91,7 +91,7 @@ export async function configureNewRun(request: TrainRequest): Promise<RunConfig>
   }
 }
 
-export function configureRun(request: TrainRequest, crowd?: Crowd): RunConfig {
+export function configureRun(request: TrainRequest, occupancy?: Occupancy): RunConfig {
   if (!isRecord(request as unknown))
     throw new UsageError(mustBe("The argument of train", request, "{ env, …options }"));
   const { env: definition, onReport, estimator, startFrom, opponent, signal, ...given } = request;
@@ -103,7 +103,7 @@ export function configureRun(request: TrainRequest, crowd?: Crowd): RunConfig {
     requirePolicy("startFrom", startFrom);
     requireSameSpaces(startFrom.spec, env);
   }
-  const options = resolveOptions(given, env, { start: startFrom?.spec, opposed: opponent !== undefined, crowd });
+  const options = resolveOptions(given, env, { start: startFrom?.spec, opposed: opponent !== undefined, occupancy });
   if (opponent !== undefined) requireOpponent(opponent, env, options.actionRepeat);
   return { env, options, onReport, estimator, startFrom, opponent, signal };
 }
@@ -120,7 +120,7 @@ export function resultOf(trainer: Trainer, policy = trainer.learner.savePolicy()
     policy: Policy.from(policy),
     ...progress.stats(),
     recentEpisodes: progress.recentEpisodes,
-    ...trainer.sampler.league?.judge.strength,
+    ...trainer.sampler.league?.elo.latest,
     stoppedBy,
     options,
     backend: device.backend,

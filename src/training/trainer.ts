@@ -109,12 +109,12 @@ export class Trainer {
         for (const role of this.roles) updates.push(await yielder.run(this.update(role, coefficients)));
 
         progress.add(decisions, episodes, sampler.collector.episodeLengths);
-        await sampler.league?.follow(episodes, progress.steps, this.finished, yielder);
+        await sampler.league?.afterUpdate(episodes, progress.steps, this.finished, yielder);
         const report = {
           update: this.learner.update - 1,
           totalSteps: options.steps,
           ...progress.stats(),
-          ...sampler.league?.judge.strength,
+          ...sampler.league?.elo.latest,
           ...updates[0],
           learningRate: coefficients.learningRate,
           metrics: averageMetrics(metrics),

@@ -1,6 +1,6 @@
 import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
 import type { Options } from "../../options/options.js";
-import { parseOptions } from "../../options/schema.js";
+import { parseOptions } from "../../options/parse.js";
 import { readUserText } from "./read.js";
 import { parseTyped } from "./typed-file.js";
 

@@ -3,7 +3,7 @@ import { EnvironmentError, PolicygradError, UsageError } from "../../base/errors
 import { closeAfterFailure, settle, thenClose } from "../../base/resources.js";
 import { defineEnv, type Env, type EnvDefinition } from "../../environment/contract.js";
 import { LocalVectorEnv } from "../../environment/local-vector-env.js";
-import { withHost } from "../../environment/open-vector-env.js";
+import { withVectorEnvFactory } from "../../environment/open-vector-env.js";
 import type { VectorEnv, VectorEnvSettings } from "../../environment/vector-env.js";
 import { type Layout, type Layouts, layOut, type Spaces } from "../../spaces/layout.js";
 import type { Mask } from "../../spaces/spaces.js";
@@ -94,7 +94,9 @@ export async function loadGymnasium(
   };
   const start = ({ stepTimeout }: VectorEnvSettings): BatchingClient =>
     new BatchingClient(new PythonProcess(python, config, stepTimeout), layouts, maskSource !== null);
-  const hosted = withHost(definition, (given, settings) => openPythonVectorEnv(given, settings, () => start(settings)));
+  const hosted = withVectorEnvFactory(definition, (given, settings) =>
+    openPythonVectorEnv(given, settings, () => start(settings)),
+  );
   sourceFilesOf.set(hosted.create, sourceFiles);
   return hosted;
 }

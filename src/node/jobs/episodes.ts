@@ -47,7 +47,7 @@ export async function playEpisodes(
 }
 
 /** Closes the copies that are kept open. */
-export async function closeResting(): Promise<void> {
+export async function closeIdleTrainers(): Promise<void> {
   await Promise.all([...idle.values()].map(({ close }) => close()));
 }
 

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { extname } from "node:path";
 import { messageOf } from "../../base/errors.js";
 import { whole } from "../../options/option-types.js";
-import { parseSettings } from "../../options/schema.js";
+import { parseSettings } from "../../options/parse.js";
 import { type SiteSource, siteOf } from "./site.js";
 
 export interface PlayRequest extends SiteSource {

@@ -4,12 +4,12 @@ import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
-import { condense } from "../../reports/curves.js";
+import { downsample } from "../../reports/curves.js";
 import { LIVE_FIELDS } from "../../reports/plot.js";
-import type { FollowedRun, Session } from "../../web/playground/session.js";
+import type { FollowedRun, PlaygroundConfig } from "../../web/playground/session.js";
 import { type EnvSource, isGymnasium, requireEnvFile } from "../envs/env-source.js";
 import { builtFile } from "../files/built-file.js";
-import { writeOutput } from "../files/files.js";
+import { writeOutput } from "../files/write.js";
 import { Files } from "../runs/folder.js";
 import { readProgress } from "../runs/progress-log.js";
 import { requireRunRecord } from "../runs/record.js";
@@ -69,12 +69,12 @@ export function siteOf({ target, env, envOptions }: SiteSource): Site {
       const charted = LIVE_FIELDS.map((name) => [name, logged[name]]).filter(([, column]) => column);
       return JSON.stringify({
         version,
-        columns: condense(Object.fromEntries(charted), MAX_POINTS),
+        columns: downsample(Object.fromEntries(charted), MAX_POINTS),
       } satisfies FollowedRun);
     });
     site.set(Files.policy, () => readFileSync(policy));
   }
-  const session: Session = {
+  const session: PlaygroundConfig = {
     env: name !== undefined ? basename(name) : run && "This run's environment",
     envOptions: { ...(trainedOn?.envOptions ?? saved?.policy.spec.environment.options), ...envOptions },
     options: record && Object.fromEntries(MAIN_OPTIONS.map((name) => [name, formatOption(record.options[name] ?? "")])),

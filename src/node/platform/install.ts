@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { supportsFma } from "../../kernels/backends.js";
 import { platform } from "../../parallel/platform.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
 import { usableCores } from "../process/cores.js";
 import { loadBlas } from "./blas.js";
 import { WorkerThreadPool } from "./thread-pool.js";

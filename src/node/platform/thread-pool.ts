@@ -3,7 +3,7 @@ import { messageOf, PolicygradError } from "../../base/errors.js";
 import type { LearningArena } from "../../kernels/learning-arena.js";
 import type { ThreadPoolSettings } from "../../parallel/platform.js";
 import type { Task, Thread, ThreadPool } from "../../parallel/thread-pool.js";
-import { builtFile } from "../files/files.js";
+import { builtFile } from "../files/built-file.js";
 import { ContentionMonitor } from "./contention-monitor.js";
 import {
   addAndNotify,

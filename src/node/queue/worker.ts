@@ -1,7 +1,7 @@
 // Starts a queue worker, which takes jobs only for the environments that it was started with.
 import { mustBe, UsageError } from "../../base/errors.js";
 import { whole } from "../../options/option-types.js";
-import { parseSettings } from "../../options/schema.js";
+import { parseSettings } from "../../options/parse.js";
 import { type EnvSource, isGymnasium, sourceOf } from "../envs/env-source.js";
 import { loadEnv } from "../envs/load-env.js";
 import { openJobPool } from "../jobs/job-pool.js";

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 import { readPolicy } from "../../policy/file.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { makeFolder, TEMPORARY_SUFFIX } from "../files/files.js";
 import { readUserFile } from "../files/read.js";
+import { makeFolder, TEMPORARY_SUFFIX } from "../files/write.js";
 import { isEmptyFolder, lockFolder } from "./lock.js";
 import { RUN_FILE, requireRunRecord } from "./record.js";
 

@@ -17,7 +17,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { threadId } from "node:worker_threads";
 import { PolicygradError } from "../../base/errors.js";
-import { attempt, TEMPORARY_SUFFIX } from "../files/files.js";
+import { attempt, TEMPORARY_SUFFIX } from "../files/write.js";
 import { atExit } from "../process/at-exit.js";
 
 /** A process on another machine counts as alive while it keeps updating its lock file's modification time. */

@@ -1,8 +1,8 @@
 // `progress.csv`: a row for each logged update.
 import { appendFileSync, existsSync } from "node:fs";
 import { PolicygradError } from "../../base/errors.js";
-import { writeAtomically } from "../files/files.js";
 import { readUserText } from "../files/read.js";
+import { writeAtomically } from "../files/write.js";
 
 /** One update's statistics, by name. The first is `steps`. A null is written as an empty cell. */
 export type Row = Record<string, number | null>;

@@ -6,8 +6,8 @@ import { toJson } from "../../base/json.js";
 import { builtIns } from "../../catalog/names.js";
 import type { ResolvedOptions } from "../../options/options.js";
 import { type EnvSource, isGymnasium, sourceOf } from "../envs/env-source.js";
-import { writeAtomically } from "../files/files.js";
 import { readUserText } from "../files/read.js";
+import { writeAtomically } from "../files/write.js";
 
 export const RUN_FILE = "run.json";
 const VERSION = 1;

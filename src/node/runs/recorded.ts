@@ -16,7 +16,7 @@ import {
 import { Trainer } from "../../training/trainer.js";
 import type { EnvSource } from "../envs/env-source.js";
 import { codeFingerprintOf } from "../envs/fingerprint.js";
-import { writeAtomically } from "../files/files.js";
+import { writeAtomically } from "../files/write.js";
 import { atExit } from "../process/at-exit.js";
 import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";

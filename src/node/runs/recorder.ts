@@ -7,7 +7,7 @@ import { type Checkpoint, writeCheckpoint } from "../../training/checkpoint.js";
 import type { Report } from "../../training/progress.js";
 import type { Trainer } from "../../training/trainer.js";
 import { captureTrainer } from "../../training/trainer-state.js";
-import { attempt, writeAtomically, writeOutput, writeTemporary } from "../files/files.js";
+import { attempt, writeAtomically, writeOutput, writeTemporary } from "../files/write.js";
 import { EventLog } from "./event-log.js";
 import type { RunFolder } from "./folder.js";
 import { ProgressLog, type Row } from "./progress-log.js";
@@ -49,7 +49,7 @@ export class Recorder {
 
   /** Returns the evaluation's mean return, if there was one. */
   async afterUpdate(report: Report, yielder: Yielder): Promise<number | undefined> {
-    const evalReturn = await this.bestPolicy.consider(report, yielder);
+    const evalReturn = await this.bestPolicy.afterUpdate(report, yielder);
     const stride = 2 ** (31 - Math.clz32(Math.max(1, report.update / ROWS_PER_DOUBLING)));
     if (report.update % stride === 0 || evalReturn !== undefined || this.trainer.finished) this.log(report, evalReturn);
     this.snapshot(report.steps);

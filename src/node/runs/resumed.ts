@@ -3,7 +3,7 @@ import { PolicygradError, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import type { Options } from "../../options/options.js";
-import { parseOptions } from "../../options/schema.js";
+import { parseOptions } from "../../options/parse.js";
 import type { BestPolicyTracker } from "../../training/best-policy.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
 import { withGracePeriod } from "../../training/grace-period.js";
@@ -90,7 +90,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
         if (!edited && !(await bestPolicy.scoreHasChanged(yielder))) return;
         onNotice(describeChange(edited));
         trainer.progress.recentEpisodes = 0;
-        await bestPolicy.reconsider(yielder);
+        await bestPolicy.rescore(yielder);
       });
       if (restarted > 0) onNotice(describeRestart(restarted, config.env));
       if (steps !== stored.options.steps || stopAt !== stored.options.stopAt)

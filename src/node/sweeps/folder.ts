@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import type { TrialResult } from "../../sweeps/ranking.js";
-import { makeFolder, writeAtomically, writeOutput } from "../files/files.js";
+import { makeFolder, writeAtomically, writeOutput } from "../files/write.js";
 import { fromBase64, type TrialOutcome } from "../jobs/jobs.js";
 import { isEmptyFolder, lockFolder } from "../runs/lock.js";
 import { type RunRecord, writeRunRecord } from "../runs/record.js";

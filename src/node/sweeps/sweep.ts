@@ -5,17 +5,17 @@ import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
 import { thenClose } from "../../base/resources.js";
 import { Yielder } from "../../base/yielder.js";
 import { isCompetitive } from "../../checker/random-play.js";
-import { measureCrowd } from "../../evaluation/probes.js";
+import { measureOccupancy } from "../../evaluation/probes.js";
 import { whole } from "../../options/option-types.js";
 import type { Options } from "../../options/options.js";
-import { parseValue } from "../../options/schema.js";
+import { parseValue } from "../../options/parse.js";
 import { describeSweep } from "../../reports/sweep.js";
-import { type Candidate, planSearch, type Search, type SearchPlan } from "../../sweeps/plan.js";
+import { type Candidate, planSweep, type SweepConfig, type SweepPlan } from "../../sweeps/plan.js";
 import { type Ranked, rank, type TrialResult } from "../../sweeps/ranking.js";
 import { type EnvLocation, type EnvSource, sourceOf } from "../envs/env-source.js";
 import { digest, fingerprintOf } from "../envs/fingerprint.js";
 import { loadEnv } from "../envs/load-env.js";
-import { writeAtomically } from "../files/files.js";
+import { writeAtomically } from "../files/write.js";
 import { type JobPool, openJobPool } from "../jobs/job-pool.js";
 import { type TrialJob, timeoutOf } from "../jobs/jobs.js";
 import { readRun, writePage } from "../pages/report.js";
@@ -25,7 +25,7 @@ import type { QueueRequest } from "../queue/remote.js";
 import { type ScoreOrError, SweepFolder } from "./folder.js";
 import { type FindTrial, openVersion1Trials } from "./version-1.js";
 
-export interface SweepRequest extends EnvLocation, Partial<Search>, QueueRequest {
+export interface SweepRequest extends EnvLocation, Partial<SweepConfig>, QueueRequest {
   /** A new folder, or that of a sweep to finish. */
   out: string;
   /** How many trials run at once on this machine: one for each core by default. */
@@ -70,7 +70,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   const threads = parseValue<number>("concurrency", whole(1, 256), concurrency ?? Math.min(usableCores(), 256));
   const source = sourceOf({ env: location, envOptions, python, wrappers });
   const env = await loadEnv(source);
-  const plan = planSearch(search, env, await measureCrowd(env));
+  const plan = planSweep(search, env, await measureOccupancy(env));
   const fingerprint = await fingerprintOf(source);
   const opponent = (await isCompetitive(env)) ? "random" : undefined;
   const identity = [fingerprint, Object.entries(source.envOptions).sort()];
@@ -122,7 +122,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
 
 function trialsOf(
   candidate: Candidate,
-  { seeds, episodes, greedy }: SearchPlan,
+  { seeds, episodes, greedy }: SweepPlan,
   env: unknown,
   opponent: TrialJob["opponent"],
   findStored: FindTrial,
@@ -170,7 +170,7 @@ async function writeResults(
   out: string,
   name: string,
   { envOptions }: EnvSource,
-  plan: SearchPlan,
+  plan: SweepPlan,
   ranking: Ranked[],
 ): Promise<SweepResult> {
   const [report, best] = [join(out, "report.html"), ranking[0].score === null ? null : join(out, "best.yaml")];

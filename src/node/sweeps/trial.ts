@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { evaluate } from "../../evaluation/evaluate.js";
-import { parseOptions } from "../../options/schema.js";
+import { parseOptions } from "../../options/parse.js";
 import { type JobContext, type TrialJob, type TrialOutcome, toBase64 } from "../jobs/jobs.js";
 import { RUN_FILE } from "../runs/record.js";
 import { trainInFolder } from "../runs/recorded.js";

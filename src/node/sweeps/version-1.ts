@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { readSafetensors } from "../../formats/safetensors.js";
 import type { Options } from "../../options/options.js";
-import type { Candidate, SearchPlan } from "../../sweeps/plan.js";
+import type { Candidate, SweepPlan } from "../../sweeps/plan.js";
 import { type EnvSource, isGymnasium, isModule } from "../envs/env-source.js";
 import { codeFingerprintOf, digest } from "../envs/fingerprint.js";
 import { Files } from "../runs/folder.js";
@@ -15,7 +15,7 @@ const DEFAULTS: Options = { entropyCoefficient: { from: 0.01, to: 0 } };
 /** Returns the trial's version 1 name, if the sweep's folder holds a trial of that name. */
 export type FindTrial = (candidate: Candidate, seed: number) => string | undefined;
 
-export async function openVersion1Trials(folder: SweepFolder, source: EnvSource, plan: SearchPlan): Promise<FindTrial> {
+export async function openVersion1Trials(folder: SweepFolder, source: EnvSource, plan: SweepPlan): Promise<FindTrial> {
   const all = folder.runFolder("");
   const stored = new Set(
     (existsSync(all) ? readdirSync(all) : []).filter((name) => isVersion1(folder.runFolder(name))),

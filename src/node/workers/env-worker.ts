@@ -14,12 +14,12 @@ let vectorEnv: LocalVectorEnv;
 
 const handlers: Record<EnvRequest, () => unknown> = {
   async open(): Promise<boolean> {
-    const onTurn = (index: number): void => {
+    const onActiveCopy = (index: number): void => {
       heartbeat[0] = index;
       heartbeat[1]++;
     };
     const definition = { ...(await loadEnv(source, module)), ...overrides };
-    vectorEnv = await LocalVectorEnv.open(definition, settings, { buffers, indices, onTurn });
+    vectorEnv = await LocalVectorEnv.open(definition, settings, { buffers, indices, onActiveCopy });
     return vectorEnv.masked;
   },
   advance: async () => void (await vectorEnv.advance()),

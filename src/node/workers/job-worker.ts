@@ -4,7 +4,7 @@ import { messageOf, PolicygradError } from "../../base/errors.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { fingerprintOf } from "../envs/fingerprint.js";
 import { loadEnv } from "../envs/load-env.js";
-import { closeResting, playEpisodes } from "../jobs/episodes.js";
+import { closeIdleTrainers, playEpisodes } from "../jobs/episodes.js";
 import type { Task, ThreadData } from "../jobs/job-pool.js";
 import { type Job, type JobContext, OTHER_VERSION, type OutcomeOf } from "../jobs/jobs.js";
 import { provideOwnPackage } from "../modules/own-package.js";
@@ -28,7 +28,7 @@ process.exit = (code) => {
 };
 
 export default function handle(message: Task | "close"): Promise<unknown> {
-  return message === "close" ? closeResting() : runTask(message);
+  return message === "close" ? closeIdleTrainers() : runTask(message);
 }
 
 async function runTask({ job, heartbeat, ...jobContext }: Task): Promise<OutcomeOf<Job> | undefined> {

@@ -1,5 +1,5 @@
 // Sets how the playground displays each built-in environment.
-import type { Session } from "./session.js";
+import type { PlaygroundConfig } from "./session.js";
 
 export interface DisplayConfig {
   /** The name of each discrete action. */
@@ -26,6 +26,6 @@ const DISPLAY_CONFIGS: Record<string, DisplayConfig> = {
   chase: { actions: ["→", "↗", "↑", "↖", "←", "↙", "↓", "↘"], pace: 20 },
 };
 
-export function displayConfigOf(session: Session, env: string): DisplayConfig {
+export function displayConfigOf(session: PlaygroundConfig, env: string): DisplayConfig {
   return (!(session.own && env === session.env) && Object.hasOwn(DISPLAY_CONFIGS, env) && DISPLAY_CONFIGS[env]) || {};
 }

@@ -4,7 +4,7 @@ import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
 import type { Options } from "../../options/options.js";
 import { optionEntries } from "../../options/table.js";
-import type { Session } from "./session.js";
+import type { PlaygroundConfig } from "./session.js";
 import { type Settings, settingsFor } from "./settings.js";
 
 const LABELS: Record<string, string> = {
@@ -18,7 +18,7 @@ const LABELS: Record<string, string> = {
 };
 
 interface Props {
-  session: Session;
+  session: PlaygroundConfig;
   settings: Settings;
   /** The values that apply to the fields that are left empty. */
   defaults: Options | undefined;

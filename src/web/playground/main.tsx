@@ -2,12 +2,12 @@ import "./style.css";
 import { render, type VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { MazeLesson } from "./maze-lesson.js";
-import type { Session } from "./session.js";
+import type { PlaygroundConfig } from "./session.js";
 import { TrainView } from "./train-view.js";
 import { VarianceLesson } from "./variance-lesson.js";
 
 /** The Train view stays mounted while the lesson is shown, so that training continues. */
-function Playground({ session }: { session: Session }): VNode {
+function Playground({ session }: { session: PlaygroundConfig }): VNode {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
   const lesson = hash === "#lesson";

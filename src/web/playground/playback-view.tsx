@@ -10,7 +10,7 @@ import { Chart } from "../common/chart.js";
 import { ActionBars, choiceNames } from "./action-bars.js";
 import type { DisplayConfig } from "./display-config.js";
 import { NumberSelect } from "./number-select.js";
-import { type Audience, type Decision, runShow } from "./playback.js";
+import { type Decision, type PlaybackCallbacks, runPlayback } from "./playback.js";
 import { createRenderer } from "./renderer.js";
 
 interface Props {
@@ -49,9 +49,9 @@ export function PlaybackView({ env, policy, display, onError }: Props): VNode {
     const stop = new AbortController();
     const ask = (legal?: boolean[]): Promise<number> =>
       new Promise<number>((answer) => setPrompt({ legal, answer })).finally(() => setPrompt(undefined));
-    const audience: Audience = {
+    const callbacks: PlaybackCallbacks = {
       policy: () => (JSON.stringify(latest.current.policy?.spec) === specKey ? latest.current.policy : undefined),
-      pace: () => (display.pace ?? 30) * latest.current.speed,
+      stepsPerSecond: () => (display.pace ?? 30) * latest.current.speed,
       onEpisode: setEpisode,
       onFrame(copy, newDecision) {
         if (stop.signal.aborted) return;
@@ -63,7 +63,7 @@ export function PlaybackView({ env, policy, display, onError }: Props): VNode {
           values ? [...old.slice(1 - TRACE_LENGTH), { step: (old.at(-1)?.step ?? 0) + 1, values }] : old,
         );
       },
-      guest:
+      human:
         seat < 0 || actionSpace.type !== "discrete"
           ? undefined
           : {
@@ -77,7 +77,7 @@ export function PlaybackView({ env, policy, display, onError }: Props): VNode {
             },
     };
     for (const clear of [setDecision, setTrace, setEpisode, setPrompt]) clear(undefined);
-    runShow(env, policy?.spec, audience, stop.signal).catch(
+    runPlayback(env, policy?.spec, callbacks, stop.signal).catch(
       (error) => stop.signal.aborted || onError(messageOf(error)),
     );
     return () => stop.abort();

@@ -9,7 +9,7 @@ import type { EnvironmentRecord } from "../../policy/spec.js";
 import type { Columns } from "../../reports/plot.js";
 
 /** The contents of `session.json`. */
-export interface Session {
+export interface PlaygroundConfig {
   /** The environment that is selected at first: the name of a built-in, or of the user's file. */
   readonly env?: string;
   readonly envOptions?: Record<string, unknown>;
@@ -29,7 +29,7 @@ export interface FollowedRun {
 
 /** `optionsText` is the environment's options as typed in the form, such as `size=5; hunters=4`. */
 export async function makeEnv(
-  session: Session,
+  session: PlaygroundConfig,
   name: string,
   optionsText: string,
 ): Promise<{ definition: EnvDefinition; label: EnvironmentRecord }> {

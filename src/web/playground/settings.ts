@@ -1,7 +1,7 @@
 // The settings of the Train view, as typed text. They are stored in the page's URL.
 
 import { displayConfigOf } from "./display-config.js";
-import type { Session } from "./session.js";
+import type { PlaygroundConfig } from "./session.js";
 
 /** Every key but `env` and `envOptions` is an option of a run. An absent option has its tuned or default value. */
 export interface Settings extends Record<string, string> {
@@ -9,13 +9,13 @@ export interface Settings extends Record<string, string> {
   envOptions: string;
 }
 
-export function settingsFor(session: Session, env = session.env ?? "driving"): Settings {
+export function settingsFor(session: PlaygroundConfig, env = session.env ?? "driving"): Settings {
   if (env !== session.env || !session.run) return { env, envOptions: displayConfigOf(session, env).envOptions ?? "" };
   const options = Object.entries(session.options ?? {}).filter(([, value]) => value);
   return { ...Object.fromEntries(options), env, envOptions: "" };
 }
 
-export function readUrl(session: Session): Settings {
+export function readUrl(session: PlaygroundConfig): Settings {
   const typed = Object.fromEntries(new URLSearchParams(location.search));
   return { ...settingsFor(session, typed.env), ...typed };
 }

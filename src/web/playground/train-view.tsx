@@ -13,7 +13,7 @@ import { Curves } from "./curves.js";
 import { displayConfigOf } from "./display-config.js";
 import { Form } from "./form.js";
 import { PlaybackView } from "./playback-view.js";
-import { makeEnv, type Session } from "./session.js";
+import { makeEnv, type PlaygroundConfig } from "./session.js";
 import { readUrl, type Settings, writeUrl } from "./settings.js";
 import { useFollowedRun } from "./use-followed-run.js";
 import { type Training, useTraining } from "./use-training.js";
@@ -22,7 +22,7 @@ import { type Training, useTraining } from "./use-training.js";
 const SLOW_STEPS_PER_SECOND = 5000;
 const MAX_POLICY_BYTES = 2 ** 28;
 
-export function TrainView({ session, visible }: { session: Session; visible: boolean }): VNode {
+export function TrainView({ session, visible }: { session: PlaygroundConfig; visible: boolean }): VNode {
   const [settings, setSettings] = useState(() => readUrl(session));
   const [loaded, setLoaded] = useState<{ key: string; env: EnvDefinition }>();
   const [policy, setPolicy] = useState<PolicyData>();

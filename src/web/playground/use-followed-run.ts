@@ -2,12 +2,12 @@ import { useEffect, useState } from "preact/hooks";
 import { readPolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
 import type { Columns } from "../../reports/plot.js";
-import type { FollowedRun, Session } from "./session.js";
+import type { FollowedRun, PlaygroundConfig } from "./session.js";
 
 const POLL_MILLISECONDS = 1000;
 
 /** Polls the server for the curves and the policy of the run folder that `policygrad play` was given. */
-export function useFollowedRun({ run }: Session): { columns: Columns; policy?: PolicyData } | undefined {
+export function useFollowedRun({ run }: PlaygroundConfig): { columns: Columns; policy?: PolicyData } | undefined {
   const [followed, setFollowed] = useState<ReturnType<typeof useFollowedRun>>();
   useEffect(() => {
     let [open, seen] = [run !== undefined, -1];

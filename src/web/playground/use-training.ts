@@ -1,12 +1,12 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { readPolicy } from "../../policy/file.js";
 import type { PolicyData } from "../../policy/spec.js";
-import { condense } from "../../reports/curves.js";
+import { downsample } from "../../reports/curves.js";
 import { type Columns, LIVE_FIELDS } from "../../reports/plot.js";
 import type { Report } from "../../training/progress.js";
-import type { Session } from "./session.js";
+import type { PlaygroundConfig } from "./session.js";
 import type { Settings } from "./settings.js";
-import type { News, Order } from "./worker.js";
+import type { WorkerRequest, WorkerUpdate } from "./worker.js";
 
 export interface ChartedRun {
   readonly number: number;
@@ -30,7 +30,7 @@ const MAX_POINTS = 600;
 
 /** Trains one run at a time in a Web Worker, and keeps the curves of recent runs. */
 export function useTraining(
-  session: Session,
+  session: PlaygroundConfig,
   speedLimit: number,
   onPolicy: (policy: PolicyData) => void,
   onError: (message: string) => void,
@@ -40,7 +40,7 @@ export function useTraining(
   const [status, setStatus] = useState<Training["status"]>("idle");
   const [runs, setRuns] = useState<readonly ChartedRun[]>([]);
   const [report, setReport] = useState<Report>();
-  const send = (message: Order): void => worker.current?.postMessage(message);
+  const send = (message: WorkerRequest): void => worker.current?.postMessage(message);
   const stop = (next: Training["status"]): void => {
     worker.current?.terminate();
     worker.current = undefined;
@@ -67,7 +67,7 @@ export function useTraining(
         event.preventDefault();
         fail(`Training failed: ${event.message ?? "its worker could not be loaded."}`);
       };
-      newWorker.onmessage = ({ data }: MessageEvent<News>) => {
+      newWorker.onmessage = ({ data }: MessageEvent<WorkerUpdate>) => {
         if (worker.current !== newWorker) return;
         if ("error" in data) return fail(data.error);
         const number = run?.number ?? ++started.current;
@@ -97,5 +97,5 @@ function extend(columns: Columns | undefined, reports: readonly Report[]): Colum
   const longer = Object.fromEntries(
     LIVE_FIELDS.map((name) => [name, [...(columns?.[name] ?? []), ...reports.map((report) => report[name] ?? null)]]),
   );
-  return longer.steps.length > MAX_POINTS ? condense(longer, MAX_POINTS / 2) : longer;
+  return longer.steps.length > MAX_POINTS ? downsample(longer, MAX_POINTS / 2) : longer;
 }

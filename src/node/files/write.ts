@@ -4,8 +4,6 @@ import { dirname } from "node:path";
 import stubbornFs from "stubborn-fs";
 import { messageOf, PolicygradError, UsageError } from "../../base/errors.js";
 
-export { builtFile } from "./built-file.js";
-
 export const TEMPORARY_SUFFIX = ".partial";
 
 /** Windows refuses to rename a file while another program, such as an antivirus, has it or its target open. */
