@@ -29,13 +29,13 @@ function drawValue(layout, random) {
   const number = () => Math.fround(1000 + random.normal() * (random() < 0.05 ? layout.extreme : 0.01));
   return unflatten(
     layout,
-    [...Array.from({ length: layout.numbers }, number), ...layout.choices.map((count) => random.int(count))],
+    [...Array.from({ length: layout.continuousSize }, number), ...layout.nvec.map((count) => random.int(count))],
     0,
   );
 }
 
 function drawMask(layout, random) {
-  const flags = layout.choices.flatMap((count) =>
+  const flags = layout.nvec.flatMap((count) =>
     Array.from({ length: count }, () => random() < 0.5).with(random.int(count), true),
   );
   return unflattenCategories(layout, flags, 0);

@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { play, reportRuns, resume, train } from "policygrad";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { builtIns } from "../src/catalog/names.js";
-import { acrossRuns, condense } from "../src/reports/curves.js";
+import { acrossRuns, downsample } from "../src/reports/curves.js";
 import { studyEstimators } from "../src/web/playground/lessons.js";
 import { launch, noBrowser, serveFolder, visit } from "./support/browser.js";
 import { policygrad, ROOT, scratch } from "./support/command.js";
@@ -256,7 +256,7 @@ test("the lesson's estimators are right on average, and each is tighter than the
 });
 
 test("curves are averaged over stretches and seeds, and keep a signal on a large offset", () => {
-  expect(condense({ steps: [1, 2, 3, 4], y: [1, 3, null, 8] }, 2)).toEqual({ steps: [1.5, 3.5], y: [2, 8] });
+  expect(downsample({ steps: [1, 2, 3, 4], y: [1, 3, null, 8] }, 2)).toEqual({ steps: [1.5, 3.5], y: [2, 8] });
   const offset = 1e9;
   const runs = [
     { steps: [10, 20, 30], y: [offset, offset + 0.5, offset + 1] },

@@ -215,6 +215,8 @@ test("misuse is refused", async () => {
   await expect(agent.replay([1])).rejects.toThrow("one that the mask allows");
   expect(() => agent.step([1])).toThrow("a flat list of 6 finite numbers: actor.0.weight 3×2");
   expect(() => agent.score(0, 0)).toThrow("mask is undefined");
+  const episode = await agent.replay([0, 1]);
+  expect(() => agent.trajectories([{ ...episode, rewards: [1] }])).toThrow("rewards[1] is undefined");
   await expect(createAgent({ env: maze(), steps: 5 })).rejects.toThrow('Unknown agent option "steps"');
   await expect(train({ env: maze(), initialParameters: [1, 2] })).rejects.toThrow("Option initialParameters is [1, 2]");
 });

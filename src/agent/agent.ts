@@ -1,4 +1,4 @@
-import { logLikelihoodLoss } from "../algorithms/algorithm.js";
+import { reinforce } from "../algorithms/reinforce.js";
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
@@ -84,7 +84,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     signal?.addEventListener("abort", () => stop.abort(signal.reason), { signal: stop.signal });
     ({ learner: this.learner, rollout: this.rollout } = trainer.roles[0]);
     this.coefficients = coefficientsAt(trainer.options, 0);
-    this.learner.normalizer.calibrate(this.rollout, this.learner.update);
+    this.learner.normalizer.calibrate(this.rollout, this.learner.updateNumber);
   }
 
   get gamma(): number {
@@ -183,7 +183,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     this.requireIdle();
     learner.setGradient(gradient);
     this.stepNetworks(ACTOR, learningRate);
-    learner.update++;
+    learner.updateNumber++;
   }
 
   /** Each episode's rewards beside the critic's values, as an estimator takes them. A new critic says 0. */
@@ -199,10 +199,10 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     episodes: readonly Episode<O, A>[],
     { learningRate = this.coefficients.learningRate } = {},
   ): Promise<void> {
-    const { trainer, coefficients } = this;
+    const { learner, coefficients } = this;
     return this.enqueue(async () => {
-      this.load(episodes);
-      await this.yielder.run(trainer.computeAdvantages(trainer.roles[0], coefficients));
+      const rollout = this.load(episodes);
+      await this.yielder.run(learner.advantages.compute(rollout, reinforce.estimate, coefficients));
       this.computeGradient(CRITIC);
       this.stepNetworks(CRITIC, learningRate);
     });
@@ -233,7 +233,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   }
 
   private computeGradient(networks: readonly NetworkName[], policyDivisor?: number): LossStats {
-    const loss = { ...this.coefficients, policyLoss: logLikelihoodLoss };
+    const loss = { ...this.coefficients, policyLoss: reinforce.policyLoss };
     return runToEnd(this.learner.computeGradient(wholeBatch(this.rollout), loss, { networks, policyDivisor }));
   }
 
@@ -247,7 +247,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
     const { learner, rollout } = this;
     writeEpisodes(rollout, episodes as readonly Episode[], learner.actor);
     rollout.listRows();
-    learner.normalizer.calibrate(rollout, learner.update);
+    learner.normalizer.calibrate(rollout, learner.updateNumber);
     return rollout;
   }
 }

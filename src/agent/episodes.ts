@@ -53,7 +53,7 @@ export function readEpisode(
   };
 }
 
-/** Replaces what the rollout holds. Everything is checked, since it has been in a user's hands. */
+/** Replaces the rollout's contents. The values are checked, since a user may have changed them. */
 export function writeEpisodes(
   rollout: RolloutBuffer,
   episodes: readonly (Steps & Partial<Episode>)[],
@@ -85,7 +85,9 @@ export function writeEpisodes(
       }
       if (masks && !isLegal(action, samples, masks, row))
         throw new SpaceError(mustBe("action", chosen, "one that the mask allows"));
-      rewards[row] = given.rewards?.[step] ?? 0;
+      rewards[row] = given.rewards ? given.rewards[step] : 0;
+      if (!Number.isFinite(rewards[row]))
+        throw new UsageError(mustBe(`rewards[${step}]`, given.rewards?.[step], "a finite number"));
       return row;
     });
     const finalRow = given.finalObservation === undefined ? undefined : addRow(given.finalObservation);

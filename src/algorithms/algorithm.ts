@@ -1,6 +1,6 @@
 import { generalizedAdvantages } from "../estimators/advantages.js";
 import type { Trajectory } from "../estimators/trajectory.js";
-import type { Estimate } from "../learner/advantages.js";
+import type { Estimate, EstimateFunction } from "../learner/advantages.js";
 import type { Learner } from "../learner/learner.js";
 import type { PolicyLoss } from "../learner/loss.js";
 import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
@@ -14,8 +14,7 @@ export interface Algorithm {
   usesCritic(options: ResolvedOptions): boolean;
   /** The loss that `update` passes to the learner. It is named here so that other threads can find it. */
   readonly policyLoss: PolicyLoss;
-  /** The advantages and value targets of a rollout, before they are normalised. */
-  estimate(trajectories: readonly Trajectory[], coefficients: Coefficients, options: ResolvedOptions): Estimate[];
+  readonly estimate: EstimateFunction;
   /** Learns from a rollout whose advantages are filled in. It is a generator, so that its caller can keep the event loop alive. */
   update(learner: Learner, rollout: RolloutBuffer, coefficients: Coefficients): Generator<void>;
 }

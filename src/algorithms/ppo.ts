@@ -30,7 +30,7 @@ function* update(learner: Learner, rollout: RolloutBuffer, coefficients: Coeffic
   const { seed, epochs = 1, minibatchSize = Infinity } = learner.options;
   const { clipRange, entropyCoefficient, valueCoefficient, targetKl, learningRate, maxGradientNorm } = coefficients;
   const loss = { policyLoss: clippedLoss, clipRange, entropyCoefficient, valueCoefficient };
-  const stream = new RandomStream(deriveSeed(deriveSeed(seed, Purpose.shuffling), learner.update));
+  const stream = new RandomStream(deriveSeed(deriveSeed(seed, Purpose.shuffling), learner.updateNumber));
   const maxClipFraction = clipFractionLimit(rollout);
 
   for (let epoch = 0; epoch < epochs; epoch++) {

@@ -2,7 +2,7 @@ import { estimateWithGae } from "../algorithms/algorithm.js";
 import { reinforce } from "../algorithms/reinforce.js";
 import { discountWeights } from "../estimators/returns.js";
 import type { Trajectory } from "../estimators/trajectory.js";
-import { weightDiscount } from "../learner/advantages.js";
+import { advantageDiscount } from "../learner/advantages.js";
 import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
 
 /** The estimators that are compared, as the options of a run. */
@@ -31,6 +31,6 @@ export function weightsOf(
           coefficients,
           options as ResolvedOptions,
         );
-  const gamma = weightDiscount(options, coefficients.gamma);
+  const gamma = advantageDiscount(options, coefficients.gamma);
   return estimates.map(({ advantages }) => (gamma < 1 ? discountWeights(advantages, { gamma }) : advantages));
 }

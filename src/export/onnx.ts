@@ -33,7 +33,7 @@ export function writeOnnx(policy: PolicyData): Uint8Array {
       const choices = choicesOf(graph, part, masked ? applyMask(graph, part, logits) : logits);
       graph.output(
         name,
-        graph.apply("Add", [choices, graph.wholes(startsOf(part), shapeOf(part))]),
+        graph.apply("Add", [choices, graph.int64s(startsOf(part), shapeOf(part))]),
         "int64",
         shapeOf(part),
       );

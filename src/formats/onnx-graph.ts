@@ -49,7 +49,7 @@ export class Graph {
     return this.constant(values, DataType.DOUBLE, [values.length]);
   }
 
-  wholes(values: readonly number[], shape: readonly number[] = [values.length]): string {
+  int64s(values: readonly number[], shape: readonly number[] = [values.length]): string {
     return this.constant(BigInt64Array.from(values, BigInt), DataType.INT64, shape);
   }
 
@@ -76,12 +76,12 @@ export class Graph {
 
   /** `count` columns from `first` on. */
   slice(value: string, first: number, count: number): string {
-    return this.apply("Slice", [value, this.wholes([first]), this.wholes([first + count]), this.wholes([1])]);
+    return this.apply("Slice", [value, this.int64s([first]), this.int64s([first + count]), this.int64s([1])]);
   }
 
   /** Keeps the batch axis, and gives the other axes this shape. */
   reshape(value: string, shape: readonly number[]): string {
-    return this.apply("Reshape", [value, this.wholes([0, ...shape])]);
+    return this.apply("Reshape", [value, this.int64s([0, ...shape])]);
   }
 
   toBytes(metadata: Record<string, string>): Uint8Array {

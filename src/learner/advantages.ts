@@ -14,7 +14,7 @@ import {
 } from "../base/statistics.js";
 import { bestConstantValue, startingValue, subtract } from "../estimators/baselines.js";
 import { discountWeights, rewardToGo } from "../estimators/returns.js";
-import type { Trajectory } from "../estimators/trajectory.js";
+import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
 import type { Coefficients, Options, ResolvedOptions } from "../options/options.js";
 import { pick, type RolloutBuffer } from "../rollout/rollout-buffer.js";
 import type { Critic } from "./critic.js";
@@ -34,14 +34,15 @@ export interface Estimate {
   readonly valueTargets: Float64Array;
 }
 
-export interface AdvantageSettings {
-  readonly gamma: number;
-  estimate(trajectories: readonly Trajectory[]): Estimate[];
-  readonly klPenalty?: KlPenalty;
-}
+/** An algorithm's advantages and value targets for the trajectories of a rollout, before they are normalised. */
+export type EstimateFunction = (
+  trajectories: readonly Trajectory[],
+  coefficients: Coefficients,
+  options: ResolvedOptions,
+) => Estimate[];
 
 /** The parts of a learner that are used here. */
-interface Owner {
+interface LearnerParts {
   readonly options: ResolvedOptions;
   readonly critic: Critic | undefined;
   predictValues(rollout: RolloutBuffer): Generator<void>;
@@ -62,21 +63,38 @@ export class AdvantageEstimator implements Stateful {
   private readonly rewardLimiter = new RewardLimiter();
 
   constructor(
-    private readonly learner: Owner,
+    private readonly learner: LearnerParts,
     /** Whether the critic came with the policy that the run started from. */
     private readonly inheritedCritic: boolean,
+    /** It replaces the algorithm's advantages. The critic's targets stay the algorithm's. */
+    private readonly userEstimator: Estimator | undefined,
   ) {}
 
   /** Fills in the rollout's columns, and returns the share of the targets' variance that the critic explained. */
-  *compute(rollout: RolloutBuffer, { gamma, estimate, klPenalty }: AdvantageSettings): Generator<void, number | null> {
+  *compute(
+    rollout: RolloutBuffer,
+    estimate: EstimateFunction,
+    coefficients: Coefficients,
+    klPenalty?: KlPenalty,
+  ): Generator<void, number | null> {
     const { critic, options } = this.learner;
-    const { columns, rows } = rollout;
+    const { columns, rows, segments } = rollout;
+    const { gamma } = coefficients;
     if (options.normalizeRewards) this.rewardLimiter.limit(columns.rewards, rows);
     if (critic && options.normalizeRewards && this.returns.count === 0) yield* this.startCritic(critic, rollout, gamma);
 
     const trajectories = yield* this.trajectoriesWithValues(rollout);
-    const discount = weightDiscount(options, gamma);
-    const { advantages, targets, errors } = concatenate(estimate(trajectories), trajectories, rows.length, discount);
+    const estimates = estimate(trajectories, coefficients, options);
+    if (this.userEstimator) {
+      const own = this.userEstimator(trajectories, coefficients);
+      requireWeights(
+        own,
+        segments.map(({ rows }) => rows.length),
+      );
+      for (const [index, { advantages }] of estimates.entries()) advantages.set(own[index]);
+    }
+    const discount = advantageDiscount(options, gamma);
+    const { advantages, targets, errors } = concatenate(estimates, trajectories, rows.length, discount);
     this.normalize(advantages, targets, rollout);
     for (let index = 0; index < rows.length; index++) columns.valueTargets[rows[index]] = targets[index];
 
@@ -87,14 +105,14 @@ export class AdvantageEstimator implements Stateful {
   }
 
   /**
-   * Lets a rare, huge reward count in proportion to its size. It makes a long gradient, so the limit on the norm rises
+   * Lets a rare, huge reward count in proportion to its size. It raises the gradient's norm, so the limit on the norm rises
    * with it. It makes all other normalised advantages small, so the entropy bonus shrinks with them.
    */
-  fitCoefficients(coefficients: Coefficients): Coefficients {
+  scaleCoefficients(coefficients: Coefficients): Coefficients {
     return {
       ...coefficients,
       maxGradientNorm: coefficients.maxGradientNorm * Math.max(1, this.largestAdvantage / ORDINARY_ADVANTAGE),
-      entropyCoefficient: coefficients.entropyCoefficient * this.advantageStd.typicalShare,
+      entropyCoefficient: coefficients.entropyCoefficient * this.advantageStd.typicalToStdRatio,
     };
   }
 
@@ -139,7 +157,7 @@ export class AdvantageEstimator implements Stateful {
   /** Adds the targets to the statistics of the returns, rescales the critic to those, and returns their std. */
   private updatePopArt(targets: Float64Array): number {
     this.returns = mergeMoments(this.returns, momentsOf(targets));
-    // Until the returns vary, their size stands in for the std. If that is 0 too, so is everything that is divided by it.
+    // Until the returns vary, |mean| replaces the std. If that is 0 too, so is everything that is divided by it.
     const std = stdOf(this.returns) || Math.abs(this.returns.mean) || 1;
     this.learner.critic?.rescale(this.returns.mean, std);
     this.learner.weightsChanged();
@@ -167,7 +185,7 @@ export class AdvantageEstimator implements Stateful {
 }
 
 /** Step t's advantage is multiplied by this to the power t. A whole return is already discounted to step 0. */
-export function weightDiscount({ discountGradient, returns }: Options, gamma: number): number {
+export function advantageDiscount({ discountGradient, returns }: Options, gamma: number): number {
   return discountGradient && returns !== "total" ? gamma : 1;
 }
 
@@ -186,19 +204,19 @@ function concatenate(
   steps: number,
   gamma: number,
 ): Record<"advantages" | "targets" | "errors", Float64Array> {
-  const [weights, targets, errors] = [new Float64Array(steps), new Float64Array(steps), new Float64Array(steps)];
+  const [joined, targets, errors] = [new Float64Array(steps), new Float64Array(steps), new Float64Array(steps)];
   for (let segment = 0, at = 0; segment < estimates.length; segment++) {
     const { advantages, valueTargets } = estimates[segment];
     const { values, firstStep } = trajectories[segment];
     const discounted = gamma < 1 ? discountWeights(advantages, { gamma, firstStep }) : advantages;
     for (let step = 0; step < advantages.length; step++, at++) {
       // While every reward is the same, advantages are rounding error, which normalising would blow up.
-      weights[at] = unlessRounding(Math.abs(advantages[step]), valueTargets[step]) === 0 ? 0 : discounted[step];
+      joined[at] = unlessRounding(Math.abs(advantages[step]), valueTargets[step]) === 0 ? 0 : discounted[step];
       targets[at] = valueTargets[step];
       errors[at] = valueTargets[step] - values[step];
     }
   }
-  return { advantages: weights, targets, errors };
+  return { advantages: joined, targets, errors };
 }
 
 export function trajectoriesOf({ columns, segments }: RolloutBuffer): Trajectory[] {

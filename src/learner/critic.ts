@@ -91,7 +91,7 @@ export class Critic {
   }
 }
 
-/** A critic's network with no memory behind it, which shows its size. */
+/** A critic's network with no allocated storage, which shows its size. */
 export function describeCritic(spec: PolicySpec): Network {
   return new Critic(countingArena(), spec, 1, {} as Shared).network;
 }

@@ -39,15 +39,15 @@ export class InputStatistics {
   /** An outlier is far from the rest of its batch, and also beyond the range that the network sees unclipped. */
   private withoutOutliers(batch: Summary, readValues: () => Float64Array): Summary {
     const reach = NORMALIZED_LIMIT * stdOf(this.all);
-    const isSeen = (value: number): boolean => Math.abs(value - this.all.mean) < reach;
-    if (batch.low === batch.high || (isSeen(batch.low) && isSeen(batch.high))) return batch;
+    const isUnclipped = (value: number): boolean => Math.abs(value - this.all.mean) < reach;
+    if (batch.low === batch.high || (isUnclipped(batch.low) && isUnclipped(batch.high))) return batch;
     const values = readValues();
     const [low, high] = outlierFences(values);
     if (batch.low >= low && batch.high <= high) return batch;
     const kept = new Int32Array(values.length);
     let count = 0;
     for (let index = 0; index < values.length; index++)
-      if ((values[index] >= low && values[index] <= high) || isSeen(values[index])) kept[count++] = index;
+      if ((values[index] >= low && values[index] <= high) || isUnclipped(values[index])) kept[count++] = index;
     return summarizeColumns(values, 1, 1, kept.subarray(0, count))[0];
   }
 }

@@ -15,7 +15,7 @@ import type { RolloutColumns } from "../rollout/columns.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
 import type { Minibatch } from "../rollout/minibatches.js";
 import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
-import { AdvantageEstimator, type AdvantageSettings } from "./advantages.js";
+import { AdvantageEstimator } from "./advantages.js";
 import type { Critic } from "./critic.js";
 import { type UpdateDiagnostics, UpdateLog } from "./diagnostics.js";
 import type { Loss } from "./loss.js";
@@ -46,15 +46,15 @@ export class Learner {
   readonly critic: Critic | undefined;
   readonly normalizer: ObservationNormalizer;
   /** The number of the update under way, from 1. */
-  update = 1;
+  updateNumber = 1;
   private readonly networks: readonly NetworkName[];
   private readonly pool: ThreadPool;
   private readonly workspace: Workspace;
   private readonly sharding: Sharding;
-  private readonly advantages: AdvantageEstimator;
+  readonly advantages: AdvantageEstimator;
   private readonly warmUpUpdates: number;
   private log = new UpdateLog();
-  private frozenPolicy: PolicyData | undefined;
+  private finalPolicy: PolicyData | undefined;
 
   constructor({ arena, pool }: Device, settings: LearnerSettings) {
     const { options, hasCritic, startFrom } = settings;
@@ -73,7 +73,7 @@ export class Learner {
     const inheritedCritic = startFrom !== undefined && this.loadPolicy(startFrom);
     this.warmUpUpdates = startFrom && hasCritic ? WARM_UP_UPDATES : 1;
     this.normalizer = new ObservationNormalizer(this.actor, options, startFrom !== undefined);
-    this.advantages = new AdvantageEstimator(this, inheritedCritic);
+    this.advantages = new AdvantageEstimator(this, inheritedCritic, settings.estimator);
   }
 
   /** Samples the actions of `count` rows from `first` on, each from its own stream. A critic with memory runs too, to keep its state. */
@@ -93,7 +93,7 @@ export class Learner {
 
     rollout.listRows(this.options.memorySteps);
     this.advantages.timeLimit.observe(episodes, rollout);
-    this.normalizer.observe(rollout, episodes.length, this.update);
+    this.normalizer.observe(rollout, episodes.length, this.updateNumber);
   }
 
   /** Writes the critic's value of every row. */
@@ -103,20 +103,14 @@ export class Learner {
       yield this.forward(CRITIC, columns, first, Math.min(chunkRows, size - first));
   }
 
-  /** Writes each decision's advantage and value target. Returns the share of the targets' variance that the critic explained. */
-  computeAdvantages(rollout: RolloutBuffer, settings: AdvantageSettings): Generator<void, number | null> {
-    return this.advantages.compute(rollout, settings);
-  }
-
-  /** Call after `computeAdvantages`. Returns the coefficients for the update, fitted to the scale of its advantages. */
-  startUpdate(coefficients: Coefficients): Coefficients {
+  /** Call once the advantages are computed. It converts Adam's averages to their new std, and scales the coefficients. */
+  adaptToAdvantageScale(coefficients: Coefficients): Coefficients {
     const { stdGrowth } = this.advantages;
-    // Advantages have a new scale, so the gradients in Adam's averages are converted to it.
     if (stdGrowth > 1 && this.model.actor.adam) rescaleAdam(this.model.actor.adam, 1 / stdGrowth);
-    return this.advantages.fitCoefficients(coefficients);
+    return this.advantages.scaleCoefficients(coefficients);
   }
 
-  /** Computes the gradient of the loss over a minibatch, and returns the means of its statistics. */
+  /** Computes the gradient of −loss over a minibatch, and returns the means of its statistics. */
   *computeGradient(
     { columns, first, count }: Minibatch,
     { policyLoss, clipRange, entropyCoefficient, valueCoefficient }: Loss,
@@ -150,12 +144,12 @@ export class Learner {
     { learningRate, maxGradientNorm }: Pick<Coefficients, "learningRate" | "maxGradientNorm">,
     networks = this.networks,
   ): void {
-    const { model, update, warmUpUpdates } = this;
+    const { model, updateNumber, warmUpUpdates } = this;
     const norm = Math.sqrt(networks.reduce((sum, name) => sum + (model[name]?.squaredNorm[0] ?? 0), 0));
     this.requireFinite("the gradient's norm", norm);
     this.log.addStep(norm);
     const scale = Math.min(1, maxGradientNorm / (norm + 1e-6));
-    const actorWarmUp = Math.min(1, (update * update) / (warmUpUpdates * warmUpUpdates));
+    const actorWarmUp = Math.min(1, (updateNumber * updateNumber) / (warmUpUpdates * warmUpUpdates));
     this.pool.run(applyGradient, networks.length, { model, networks, learningRate, actorWarmUp, scale });
   }
 
@@ -165,7 +159,7 @@ export class Learner {
       const { byteOffset, length } = network.weights;
       this.requireFinite("the norm of the weights", workspace.arena.kernels.sumOfSquares(byteOffset, length));
     }
-    this.update++;
+    this.updateNumber++;
     this.log = new UpdateLog();
     return log.diagnostics(this.critic !== undefined);
   }
@@ -183,7 +177,7 @@ export class Learner {
   }
 
   savePolicy(): PolicyData {
-    return this.frozenPolicy ?? { ...this.actor.save(), critic: this.critic?.save() };
+    return this.finalPolicy ?? { ...this.actor.save(), critic: this.critic?.save() };
   }
 
   /** Returns whether the policy came with a critic that fits this learner. */
@@ -201,8 +195,8 @@ export class Learner {
   }
 
   /** Call before the device is closed. Afterwards only `savePolicy` may be called. */
-  freeze(): void {
-    this.frozenPolicy = this.savePolicy();
+  keepFinalPolicy(): void {
+    this.finalPolicy = this.savePolicy();
   }
 
   /** Call after writing to a network's weights. */
@@ -212,7 +206,7 @@ export class Learner {
 
   requireFinite(quantity: string, value: number, remedy = USUAL_REMEDY): void {
     if (!Number.isFinite(value))
-      throw new PolicygradError(`Training stopped in update ${this.update}: ${quantity} is ${value}. ${remedy}`);
+      throw new PolicygradError(`Training stopped in update ${this.updateNumber}: ${quantity} is ${value}. ${remedy}`);
   }
 
   private forward(networks: readonly NetworkName[], columns: RolloutColumns, first: number, count: number): void {

@@ -1,4 +1,5 @@
 // A learner's state that all threads share. It is plain data, whose arrays lie in the shared arena.
+import type { Estimator } from "../estimators/trajectory.js";
 import type { Normalization } from "../kernels/kernels.js";
 import type { LearningArena } from "../kernels/learning-arena.js";
 import type { Matrix } from "../kernels/matrix.js";
@@ -17,6 +18,8 @@ export interface LearnerSettings {
   readonly spec: PolicySpec;
   readonly options: ResolvedOptions;
   readonly hasCritic: boolean;
+  /** A user's own advantages, in place of the algorithm's. */
+  readonly estimator?: Estimator;
   /** A policy to fine-tune. */
   readonly startFrom?: PolicyData;
 }

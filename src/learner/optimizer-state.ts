@@ -3,7 +3,10 @@ import type { Network } from "../network/network.js";
 import { pack, unpack } from "../network/parameters.js";
 import type { Model, NetworkName } from "./model.js";
 
-type Optimized = { update: number; readonly model: Model } & Record<NetworkName, { network: Network } | undefined>;
+type Optimized = { updateNumber: number; readonly model: Model } & Record<
+  NetworkName,
+  { network: Network } | undefined
+>;
 
 /** The number of updates and Adam's state, for a checkpoint. Vectors are packed, so the file does not depend on our padding. */
 export function optimizerState(learner: Optimized): Stateful {
@@ -13,7 +16,7 @@ export function optimizerState(learner: Optimized): Stateful {
   });
   return {
     save() {
-      const state: StateDict = { update: Float64Array.of(learner.update) };
+      const state: StateDict = { update: Float64Array.of(learner.updateNumber) };
       for (const { name, adam, parameters } of networks) {
         state[`${name}.means`] = pack(parameters, adam.means);
         state[`${name}.squares`] = pack(parameters, adam.squares);
@@ -22,7 +25,7 @@ export function optimizerState(learner: Optimized): Stateful {
       return state;
     },
     load(read) {
-      [learner.update] = read("update");
+      [learner.updateNumber] = read("update");
       for (const { name, adam, parameters } of networks) {
         unpack(parameters, read(`${name}.means`), adam.means);
         unpack(parameters, read(`${name}.squares`), adam.squares);

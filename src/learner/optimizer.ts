@@ -6,7 +6,7 @@ const BETA_1 = 0.9;
 const BETA_2 = 0.999;
 const EPSILON = 1e-5;
 /**
- * A gradient counts as at most this many times Adam's root mean square, which is raised to fit. Otherwise one large
+ * Adam's second moment is raised so that no gradient exceeds this many times its root. Otherwise one large
  * gradient after many small ones moves every weight by 1 / √(1 − β₂) = 32 full steps, which undoes a solved policy.
  */
 const MAX_SPIKE = 4;

@@ -13,15 +13,16 @@ export class RewardLimiter implements Stateful {
   private second = 0;
 
   limit(rewards: Float64Array, rows: Int32Array): void {
-    let record = -1;
+    let largestRow = -1;
     for (let index = 0; index < rows.length; index++) {
       const size = Math.abs(rewards[rows[index]]);
       if (size <= this.second) continue;
-      if (size > this.largest) [this.largest, this.second, record] = [size, this.largest, rows[index]];
+      if (size > this.largest) [this.largest, this.second, largestRow] = [size, this.largest, rows[index]];
       else this.second = size;
     }
     const limit = MAX_RATIO * this.second;
-    if (record >= 0 && limit > 0 && this.largest > limit) rewards[record] = Math.sign(rewards[record]) * limit;
+    if (largestRow >= 0 && limit > 0 && this.largest > limit)
+      rewards[largestRow] = Math.sign(rewards[largestRow]) * limit;
   }
 
   save(): StateDict {

@@ -3,10 +3,10 @@ import { mean, unlessRounding, variance } from "../base/statistics.js";
 
 /** The variance is a moving average over about this many batches. */
 const WINDOW_BATCHES = 20;
-/** A batch is quiet if its variance is under this share of the moving average. */
-const QUIET_SHARE = 1 / 16;
-/** After this many decisions in quiet batches alone, each further batch halves the std. */
-const QUIET_DECISIONS = 40_000;
+/** A batch has a low variance if it is under this share of the moving average. */
+const LOW_VARIANCE_SHARE = 1 / 16;
+/** After this many decisions in such batches alone, each further batch halves the std. */
+const LOW_VARIANCE_DECISIONS = 40_000;
 /** A std of more than this many mean absolute deviations comes from rare values. For a normal distribution it is 1.25. */
 const HEAVY_TAIL = 6;
 
@@ -20,7 +20,7 @@ export class RunningStd implements Stateful {
   /** The mean absolute deviation, averaged in the same way. */
   private deviation = 0;
   private batches = 0;
-  private quietDecisions = 0;
+  private lowVarianceDecisions = 0;
 
   /** 0 until the advantages have varied. */
   get std(): number {
@@ -28,7 +28,7 @@ export class RunningStd implements Stateful {
   }
 
   /** 1, unless a few huge advantages make most of the std. Then it is about a typical advantage over the std. */
-  get typicalShare(): number {
+  get typicalToStdRatio(): number {
     return this.variance > 0 ? Math.min(1, (HEAVY_TAIL * this.deviation) / this.std) : 1;
   }
 
@@ -38,19 +38,20 @@ export class RunningStd implements Stateful {
     let distance = 0;
     for (let index = 0; index < advantages.length; index++) distance += Math.abs(advantages[index] - centre);
     const own = std * std;
-    this.quietDecisions = own < QUIET_SHARE * this.variance ? this.quietDecisions + advantages.length : 0;
+    this.lowVarianceDecisions =
+      own < LOW_VARIANCE_SHARE * this.variance ? this.lowVarianceDecisions + advantages.length : 0;
     this.batches = Math.min(this.batches + 1, WINDOW_BATCHES);
     this.variance += (own - this.variance) / this.batches;
     this.deviation += (distance / advantages.length - this.deviation) / this.batches;
-    if (this.quietDecisions > QUIET_DECISIONS)
+    if (this.lowVarianceDecisions > LOW_VARIANCE_DECISIONS)
       [this.variance, this.deviation] = [this.variance / 4, this.deviation / 2];
   }
 
   save(): StateDict {
-    return { advantages: Float64Array.of(this.variance, this.deviation, this.batches, this.quietDecisions) };
+    return { advantages: Float64Array.of(this.variance, this.deviation, this.batches, this.lowVarianceDecisions) };
   }
 
   load(read: StateReader): void {
-    [this.variance, this.deviation, this.batches, this.quietDecisions] = read("advantages");
+    [this.variance, this.deviation, this.batches, this.lowVarianceDecisions] = read("advantages");
   }
 }

@@ -17,7 +17,7 @@ export class TimeLimitFloor implements Stateful {
       if (truncated) this.bestTruncated = Math.max(this.bestTruncated, episodeReturn);
       else this.worstTerminated = Math.min(this.worstTerminated, episodeReturn);
     }
-    // A character's life can end before its episode does, and the episode's return does not tell what that cost.
+    // An agent can terminate before its episode ends, and the return does not show what that cost, so assume the worst.
     if (episodes[0]?.seats && segments.some(({ finalRow }) => finalRow === undefined)) this.worstTerminated = -Infinity;
   }
 

@@ -19,8 +19,8 @@ export interface Architecture {
 }
 
 /**
- * The first layer's biases are spread over the range of the normalised inputs, so that its units bend at different
- * places. Otherwise every unit would bend at the mean, and a rule such as "jump when near" would be slow to learn.
+ * The first layer's biases are spread over the range of the normalised inputs, so that its units' nonlinearities lie at different
+ * places. Otherwise they would all lie at the mean, and a rule such as "jump when near" would be slow to learn.
  */
 const FIRST_BIAS_RANGE = 1.5;
 

@@ -49,7 +49,7 @@ export class Backward implements BackwardContext {
     return gradient;
   }
 
-  transposeOf({ name, shape: [columns, rows] }: Parameter): Matrix {
+  transposeOf({ name, shape: [columns, rows = 1] }: Parameter): Matrix {
     const stride = strideOf(columns);
     this.transposes[name] ??= {
       address: this.arena.allocate(Float32Array, roundUp(rows) * stride).byteOffset,

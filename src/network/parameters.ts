@@ -6,7 +6,7 @@ import type { Matrix } from "../kernels/matrix.js";
 /** A named matrix or vector of weights, and its place in the padded vector. The padding is zero, and stays so. */
 export interface Parameter {
   readonly name: string;
-  readonly shape: readonly number[];
+  readonly shape: readonly [length: number] | readonly [rows: number, columns: number];
   readonly offset: number;
   /** The distance from one row to the next; 0 for a vector. */
   readonly stride: number;

@@ -112,7 +112,7 @@ export class InferenceActor {
   }
 }
 
-/** An actor with no memory behind it, which shows a policy's layers and the names and shapes of its parameters. */
+/** An actor with no allocated storage, which shows a policy's layers and the names and shapes of its parameters. */
 export function describeActor(spec: PolicySpec): InferenceActor {
   return new InferenceActor(countingArena(), spec, 1);
 }

@@ -12,7 +12,7 @@ import type { PolicyData, PolicySpec } from "./spec.js";
 export interface ActOptions {
   /** Take the likeliest action, instead of sampling as in training. */
   greedy?: boolean;
-  /** Above 1 plays more loosely, and below 1 more sharply; 0 is greedy. */
+  /** Above 1 plays more randomly, and below 1 more greedily; 0 is greedy. */
   temperature?: number;
   /** The legal choices. Required if the policy was trained with masks. */
   mask?: Mask;

@@ -13,8 +13,8 @@ import type { Trainer } from "./trainer.js";
 const MAX_EVALUATIONS = 10;
 const SHARE_OF_STEPS = 1 / 30;
 const MIN_EPISODES = 10;
-/** A playoff, and the last measurement of the best policy, have this many times the episodes of an evaluation. */
-const PLAYOFF_FACTOR = 3;
+/** A paired re-evaluation, and the last measurement of the best policy, have this many times the episodes of an evaluation. */
+const REEVALUATION_FACTOR = 3;
 
 /** A best policy: when it was taken, and its mean return or its rating. */
 export interface Best {
@@ -30,7 +30,7 @@ export interface Best {
  * goes by the league's Elo ratings instead.
  *
  * The highest of several noisy scores is mostly noise. So the latest policy always becomes the best, unless it scores
- * lower and then also loses a playoff on new episodes by more than two standard errors.
+ * lower and then also loses a paired re-evaluation on new episodes by more than two standard errors.
  */
 export class BestPolicyTracker implements Stateful {
   /** The best policy, once there has been an evaluation. */
@@ -117,7 +117,7 @@ export class BestPolicyTracker implements Stateful {
     if (returns.length === 0) return;
     let { policy, bestAt, score, scoredEpisodes, reported } = this;
     const playMore = (one: PolicyData, use: number): Promise<number[]> =>
-      this.play(one, PLAYOFF_FACTOR * episodes, deriveSeed(deriveSeed(seed, steps), use), yielder);
+      this.play(one, REEVALUATION_FACTOR * episodes, deriveSeed(deriveSeed(seed, steps), use), yielder);
     if (!policy || mean(returns) >= score || !clearlyAbove(await playMore(policy, 1), await playMore(latest, 1)))
       [policy, bestAt, score, scoredEpisodes, reported] = [
         latest,

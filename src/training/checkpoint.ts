@@ -1,4 +1,4 @@
-// All that a run is between two updates, as plain data and as a file. `docs/run-folder.md` specifies it.
+// A run's full state between two updates, as plain data and as a file. `docs/run-folder.md` specifies it.
 import * as z from "zod/mini";
 import { damaged, isRecord } from "../base/errors.js";
 import { toJson } from "../base/json.js";

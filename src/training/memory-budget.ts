@@ -20,7 +20,7 @@ export function expectedRows(options: ResolvedOptions, env: EnvDefinition): numb
 }
 
 /** Refuses sizes that cannot fit, before anything is allocated. */
-export function requireRoom(settings: LearnerSettings, env: EnvDefinition): void {
+export function requireEnoughMemory(settings: LearnerSettings, env: EnvDefinition): void {
   const { options } = settings;
   const networks = measure((arena: LearningArena) => new Workspace(arena, allocateModel(arena, settings)));
   const batch = bytesForRows(columnShape(settings), expectedRows(options, env));

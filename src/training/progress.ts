@@ -6,10 +6,10 @@ import type { Rating } from "../selfplay/elo-evaluator.js";
 
 /** How many episodes the reported means, and `stopAt`, look back over. */
 const WINDOW = 100;
-/** Those episodes are forgotten once most of the ones under way are twice as long as any of them, and at least this long. */
+/** The means reset once most running episodes exceed both this length and twice the longest recent one. */
 const OVERDUE_LENGTH = 512;
 
-/** Where a run stands. */
+/** The progress of a run. */
 export interface TrainingStats {
   /** Decisions taken so far. */
   steps: number;

@@ -29,7 +29,7 @@ interface ResolveContext {
   /** The policy that the run starts from. */
   readonly start?: PolicySpec;
   /** Whether the user has given an opponent. */
-  readonly opposed?: boolean;
+  readonly hasOpponent?: boolean;
   /** The measured number of characters and episode length. By default, every slot counts as having a character. */
   readonly occupancy?: Occupancy;
 }
@@ -38,7 +38,7 @@ interface ResolveContext {
 export function resolveOptions(
   given: unknown,
   env: EnvDefinition,
-  { start, opposed = false, occupancy = { characters: env.agents ?? 1, length: 1 } }: ResolveContext = {},
+  { start, hasOpponent = false, occupancy = { characters: env.agents ?? 1, length: 1 } }: ResolveContext = {},
 ): ResolvedOptions {
   const own = parseOptions(given);
   const algorithm = own.algorithm ?? COMMON_DEFAULTS.algorithm;
@@ -78,7 +78,7 @@ export function resolveOptions(
     seats: seatsOf(env),
     competitive: env.competitive,
     hasContinuousActions: new Layout(env.actionSpace).continuousSize > 0,
-    hasOpponent: opposed,
+    hasOpponent: hasOpponent,
     hasCritic: algorithms[algorithm].usesCritic(options),
   };
   for (const name of Object.keys(options) as (keyof Options)[]) {

@@ -88,7 +88,7 @@ export class Sampler implements Stateful {
   ): Promise<BatchSummary> {
     const { learner, rollout } = this.role;
     this.collector.gamma = gamma;
-    learner.normalizer.beforeRollout(learner.update);
+    learner.normalizer.beforeRollout(learner.updateNumber);
     let summary = await this.collectOnce(count, yielder);
     for (let empty = 1; rollout.segments.length === 0; empty++) {
       if (empty === MAX_EMPTY_BATCHES) throw new PolicygradError(NOTHING_TO_LEARN);
@@ -157,7 +157,7 @@ export class Sampler implements Stateful {
       if (!(error instanceof TooLargeError)) throw error;
       throw new TooLargeError(
         error.problem,
-        adviseSmallerBatch(options, env, count, rollout.maxRows, learner.update > 1),
+        adviseSmallerBatch(options, env, count, rollout.maxRows, learner.updateNumber > 1),
       );
     }
   }

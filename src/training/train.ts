@@ -103,7 +103,11 @@ export function configureRun(request: TrainRequest, occupancy?: Occupancy): RunC
     requirePolicy("startFrom", startFrom);
     requireSameSpaces(startFrom.spec, env);
   }
-  const options = resolveOptions(given, env, { start: startFrom?.spec, opposed: opponent !== undefined, occupancy });
+  const options = resolveOptions(given, env, {
+    start: startFrom?.spec,
+    hasOpponent: opponent !== undefined,
+    occupancy,
+  });
   if (opponent !== undefined) requireOpponent(opponent, env, options.actionRepeat);
   return { env, options, onReport, estimator, startFrom, opponent, signal };
 }

@@ -5,9 +5,8 @@ import type { Yielder } from "../base/yielder.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import { openVectorEnv } from "../environment/open-vector-env.js";
 import { averageMetrics, type VectorEnv } from "../environment/vector-env.js";
-import { type Estimator, requireWeights, type Trajectory } from "../estimators/trajectory.js";
+import type { Estimator } from "../estimators/trajectory.js";
 import { actingArena } from "../kernels/acting.js";
-import type { Estimate } from "../learner/advantages.js";
 import type { UpdateDiagnostics } from "../learner/diagnostics.js";
 import { Learner } from "../learner/learner.js";
 import { columnShape, type LearnerSettings } from "../learner/model.js";
@@ -18,7 +17,7 @@ import type { Policy } from "../policy/policy.js";
 import { type EnvironmentRecord, specOf } from "../policy/spec.js";
 import { pick, RolloutBuffer } from "../rollout/rollout-buffer.js";
 import { withGracePeriod } from "./grace-period.js";
-import { bytesForPlayers, expectedRows, requireRoom } from "./memory-budget.js";
+import { bytesForPlayers, expectedRows, requireEnoughMemory } from "./memory-budget.js";
 import { Progress, type Report } from "./progress.js";
 import { type Role, Sampler, type SamplerSettings } from "./sampler.js";
 
@@ -43,7 +42,6 @@ export class Trainer {
   readonly progress = new Progress();
   /** False in the middle of an update, and after one that was cut short or failed. */
   betweenUpdates = true;
-  private readonly estimator: Estimator | undefined;
   private closing: Promise<void> | undefined;
 
   private constructor(
@@ -52,9 +50,9 @@ export class Trainer {
     learnerSettings: LearnerSettings,
     settings: TrainerSettings,
   ) {
-    ({ env: this.env, options: this.options, estimator: this.estimator } = settings);
+    ({ env: this.env, options: this.options } = settings);
     const learner = new Learner(device, learnerSettings);
-    // Opponents and evaluation allocate later. They get room below the rollout, so that it can grow in place.
+    // Opponents and evaluation allocate later. Their memory is reserved first, so that the rollout is last and can grow in place.
     const top = device.arena.split(bytesForPlayers(learnerSettings, this.env, device.arena.limit));
     const rollout = new RolloutBuffer(top, columnShape(learnerSettings), expectedRows(this.options, this.env));
     this.roles = [{ learner, rollout }];
@@ -62,10 +60,10 @@ export class Trainer {
   }
 
   static async open(settings: TrainerSettings): Promise<Trainer> {
-    const { env, options, label = { name: env.name }, startFrom, remote, firstIndex } = settings;
+    const { env, options, label = { name: env.name }, startFrom, estimator, remote, firstIndex } = settings;
     const spec = specOf(env, options, label);
     const hasCritic = algorithms[options.algorithm].usesCritic(options);
-    requireRoom({ spec, options, hasCritic }, env);
+    requireEnoughMemory({ spec, options, hasCritic }, env);
     // The trained policy will need this arena. If it cannot be had, the run must fail now and not at its end.
     actingArena();
     const device = await openDevice(options, describeActor(spec).network);
@@ -77,7 +75,7 @@ export class Trainer {
       return new Trainer(
         device,
         vectorEnv,
-        { spec: { ...spec, masked }, options, hasCritic, startFrom: startFrom?.toData() },
+        { spec: { ...spec, masked }, options, hasCritic, estimator, startFrom: startFrom?.toData() },
         settings,
       );
     } catch (error) {
@@ -111,7 +109,7 @@ export class Trainer {
         progress.add(decisions, episodes, sampler.collector.episodeLengths);
         await sampler.league?.afterUpdate(episodes, progress.steps, this.finished, yielder);
         const report = {
-          update: this.learner.update - 1,
+          update: this.learner.updateNumber - 1,
           totalSteps: options.steps,
           ...progress.stats(),
           ...sampler.league?.elo.latest,
@@ -127,38 +125,18 @@ export class Trainer {
   }
 
   /** One update of one policy, on the rollout that has just been collected. */
-  *update(role: Role, coefficients: Coefficients): Generator<void, RoleReport> {
-    const { learner, rollout } = role;
+  private *update({ learner, rollout }: Role, coefficients: Coefficients): Generator<void, RoleReport> {
+    const algorithm = algorithms[this.options.algorithm];
+    const klPenalty = this.sampler.league?.klPenalty;
     const meanReward = mean(pick(rollout.columns.rewards, rollout.rows));
-    const explainedVariance = yield* this.computeAdvantages(role, coefficients);
-    yield* algorithms[this.options.algorithm].update(learner, rollout, learner.startUpdate(coefficients));
+    const explainedVariance = yield* learner.advantages.compute(rollout, algorithm.estimate, coefficients, klPenalty);
+    yield* algorithm.update(learner, rollout, learner.adaptToAdvantageScale(coefficients));
     return { meanReward, ...learner.finishUpdate(), explainedVariance };
-  }
-
-  /** A user's estimator replaces the algorithm's advantages. The critic's targets stay the algorithm's. */
-  computeAdvantages({ learner, rollout }: Role, coefficients: Coefficients): Generator<void, number | null> {
-    const { options, estimator } = this;
-    const estimate = (trajectories: readonly Trajectory[]): Estimate[] => {
-      const estimates = algorithms[options.algorithm].estimate(trajectories, coefficients, options);
-      if (!estimator) return estimates;
-      const weights = estimator(trajectories, coefficients);
-      requireWeights(
-        weights,
-        rollout.segments.map(({ rows }) => rows.length),
-      );
-      for (const [index, { advantages }] of estimates.entries()) advantages.set(weights[index]);
-      return estimates;
-    };
-    return learner.computeAdvantages(rollout, {
-      gamma: coefficients.gamma,
-      estimate,
-      klPenalty: this.sampler.league?.klPenalty,
-    });
   }
 
   /** Call when no other call is under way, since the memory goes to the next run. */
   close(): Promise<void> {
-    for (const { learner } of this.roles) learner.freeze();
+    for (const { learner } of this.roles) learner.keepFinalPolicy();
     this.closing ??= settle([this.sampler.close(), this.device.close()]);
     return this.closing;
   }

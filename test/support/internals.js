@@ -38,9 +38,12 @@ export async function openTrainer(definition, given) {
     rollout,
     coefficients,
     collect: (settings) => trainer.sampler.collect(yielder, settings),
-    estimate: () => yielder.run(trainer.computeAdvantages({ learner, rollout }, coefficients)),
+    estimate: () =>
+      yielder.run(learner.advantages.compute(rollout, algorithms[options.algorithm].estimate, coefficients)),
     async update() {
-      await yielder.run(algorithms[options.algorithm].update(learner, rollout, learner.startUpdate(coefficients)));
+      await yielder.run(
+        algorithms[options.algorithm].update(learner, rollout, learner.adaptToAdvantageScale(coefficients)),
+      );
       return learner.finishUpdate();
     },
   };

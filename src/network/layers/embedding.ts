@@ -59,7 +59,7 @@ export const embeddingOperations: LayerOperations<Embedding> = {
     const { values, shape } = tensor(layer.weight.name);
     const rows = graph.apply("Gather", [graph.floats(values, shape), names.get(layer.indices) as string]);
     // With several rows for each sample, the summed axis stays, so that the sum is broadcast over those rows.
-    const sum = graph.apply("ReduceSum", [rows, graph.wholes([1])], {
+    const sum = graph.apply("ReduceSum", [rows, graph.int64s([1])], {
       keepdims: Number(layer.input.rowsPerSample > 1),
     });
     finishOnnx(

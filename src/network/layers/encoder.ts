@@ -66,7 +66,7 @@ export const encoderOperations: LayerOperations<Encoder> = {
       const value = normalizeInOnnx(part, normalization.limit, context);
       if (rowsPerSample === 1) return value;
       if (part.space.type === "actionFeatures") return graph.reshape(value, [rowsPerSample, part.space.features]);
-      return graph.apply("Expand", [graph.reshape(value, [1, part.size]), graph.wholes([1, rowsPerSample, 1])]);
+      return graph.apply("Expand", [graph.reshape(value, [1, part.size]), graph.int64s([1, rowsPerSample, 1])]);
     });
     const choices = layout.parts.flatMap((part) => {
       if (part.nvec.length === 0) return [];
@@ -77,7 +77,7 @@ export const encoderOperations: LayerOperations<Encoder> = {
         return next - count - starts[index];
       });
       const input = graph.input(fieldOf(part, "observation"), "int64", shapeOf(part));
-      return graph.apply("Add", [graph.reshape(input, [part.size]), graph.wholes(firsts)]);
+      return graph.apply("Add", [graph.reshape(input, [part.size]), graph.int64s(firsts)]);
     });
     if (numbers.length > 0) names.set(output, graph.concat(numbers));
     if (choices.length > 0) names.set(indices, graph.concat(choices));

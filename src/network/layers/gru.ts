@@ -19,8 +19,8 @@ export function gateOptions(hiddenSize: number): Pick<DenseOptions, "outputs" | 
 }
 
 /**
- * A gated recurrent unit (Cho and others, 2014), in the form that PyTorch uses. Its input is the gates' share from the
- * layer before, which a dense layer has computed for all time steps at once.
+ * A gated recurrent unit (Cho and others, 2014), in the form that PyTorch uses. Its input is the input projection for
+ * the three gates, which a dense layer has computed for all time steps at once.
  *
  *   fromState = before · weight + bias
  *   reset     = σ(input₀ + fromState₀)

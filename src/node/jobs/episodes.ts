@@ -17,7 +17,7 @@ const KEEP_MILLISECONDS = 30_000;
 /** For each run, the trainer that played its latest job. */
 const idle = new Map<string, { trainer: Trainer; snapshot: string; timer: NodeJS.Timeout; close(): Promise<void> }>();
 
-export async function playEpisodes(
+export async function runEpisodesJob(
   job: EpisodesJob,
   env: EnvDefinition,
   signal: AbortSignal,

@@ -17,7 +17,7 @@ const NAMES: Partial<Record<NodeJS.Platform, string[]>> = {
 };
 /** OpenBLAS falls back to these on a processor that it does not know, and they are no faster than our kernels. */
 const OLD_CORES = /Prescott|Core2|Penryn|Dunnington|Nehalem|Atom|Opteron|Barcelona|Bobcat|Nano|Katmai|generic/i;
-const [ROW_MAJOR, PLAIN, TRANSPOSED] = [101, 111, 112];
+const [ROW_MAJOR, NO_TRANSPOSE, TRANSPOSE] = [101, 111, 112];
 /** These multiply in place. Other builds first copy both matrices, which does not pay for a thin product. */
 const DIRECT_CORES = /SkylakeX|Cooperlake|SapphireRapids/i;
 /** A product is large if it has this many multiply-adds, and neither its depth nor its width is too small for the library. */
@@ -67,14 +67,14 @@ function bind(koffi: Koffi, path: string): Blas {
   extension(library, "void openblas_set_num_threads(int)")?.(1);
   extension(library, "void MKL_Set_Num_Threads(int)")?.(1);
   extension(library, "void bli_thread_set_num_threads(int64_t)")?.(1);
-  const thinnest = DIRECT_CORES.test(config ?? "") ? 1 : 16;
+  const minDimension = DIRECT_CORES.test(config ?? "") ? 1 : 16;
   return {
     optimized: !OLD_CORES.test(config ?? ""),
     // A single-threaded build of OpenBLAS has no locks.
     threadSafe: extension(library, "int openblas_get_parallel()")?.() !== 0,
     // Shared memory never moves, even when it grows.
     accelerate: (kernels, memory) =>
-      withBlas(kernels, sgemm, thinnest, Number(koffi.address(new Uint8Array(memory.buffer)))),
+      withBlas(kernels, sgemm, minDimension, Number(koffi.address(new Uint8Array(memory.buffer)))),
   };
 }
 
@@ -88,14 +88,29 @@ function extension(library: Library, signature: string): Native | undefined {
 }
 
 /** `base` is the address of the kernels' memory in the process. */
-function withBlas(kernels: Kernels, sgemm: Native, thinnest: number, base: number): Kernels {
+function withBlas(kernels: Kernels, sgemm: Native, minDimension: number, base: number): Kernels {
   const isLarge = (rows: number, depth: number, columns: number): boolean =>
-    rows > 1 && depth >= thinnest && columns >= thinnest && rows * depth * columns >= LARGE_WORK;
+    rows > 1 && depth >= minDimension && columns >= minDimension && rows * depth * columns >= LARGE_WORK;
   /** product = left · right + beta · product, where `form` says whether `left` is transposed. */
   const multiply = (product: Matrix, form: number, left: Matrix, right: Matrix, rows: number, beta: number): void => {
-    const [m, k] = form === PLAIN ? [rows, left.columns] : [left.columns, rows];
+    const [m, k] = form === NO_TRANSPOSE ? [rows, left.columns] : [left.columns, rows];
     const [a, b, c] = [base + left.address, base + right.address, base + product.address];
-    sgemm(ROW_MAJOR, form, PLAIN, m, product.columns, k, 1, a, left.stride, b, right.stride, beta, c, product.stride);
+    sgemm(
+      ROW_MAJOR,
+      form,
+      NO_TRANSPOSE,
+      m,
+      product.columns,
+      k,
+      1,
+      a,
+      left.stride,
+      b,
+      right.stride,
+      beta,
+      c,
+      product.stride,
+    );
   };
   return {
     ...kernels,
@@ -103,10 +118,10 @@ function withBlas(kernels: Kernels, sgemm: Native, thinnest: number, base: numbe
       if (!isLarge(rows, left.columns, product.columns)) return kernels.gemm(product, left, right, rows, start);
       // With no columns on the left, our kernel only copies `start` into the product.
       if (start && start !== product) kernels.gemm(product, { address: 0, columns: 0, stride: 0 }, right, rows, start);
-      multiply(product, PLAIN, left, right, rows, start ? 1 : 0);
+      multiply(product, NO_TRANSPOSE, left, right, rows, start ? 1 : 0);
     },
     gemmTransposed(product, left, right, rows) {
-      if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSED, left, right, rows, 1);
+      if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSE, left, right, rows, 1);
       else kernels.gemmTransposed(product, left, right, rows);
     },
   };

@@ -41,7 +41,7 @@ export class WorkerThreadPool implements ThreadPool {
   private readonly writer = new TaskWriter(this.channel, this.workers);
   private readonly contention = new ContentionMonitor();
   private readonly exits: Promise<unknown>[] = [];
-  private aloneUntil: number;
+  private singleThreadedUntil: number;
 
   constructor(
     arena: LearningArena,
@@ -49,13 +49,13 @@ export class WorkerThreadPool implements ThreadPool {
   ) {
     this.threads = settings.threads;
     this.main = { index: 0, arena };
-    this.aloneUntil = settings.eager ? 0 : performance.now() + START_DELAY;
+    this.singleThreadedUntil = settings.eager ? 0 : performance.now() + START_DELAY;
   }
 
   run<Args extends object>(task: Task<Args>, count: number, args: Args): void {
     const { control, main } = this;
     const started = count > 1 ? performance.now() : -Infinity;
-    if (started < this.aloneUntil) {
+    if (started < this.singleThreadedUntil) {
       for (let index = 0; index < count; index++) task(args, index, main);
       return;
     }
@@ -76,7 +76,7 @@ export class WorkerThreadPool implements ThreadPool {
     }
     this.workerTasks += others;
     const ended = performance.now();
-    if (this.workerTasks > 0) this.aloneUntil = ended + this.contention.record(started, ended);
+    if (this.workerTasks > 0) this.singleThreadedUntil = ended + this.contention.record(started, ended);
   }
 
   /** It does not wait for workers that have not started yet, since they will not touch the memory. */

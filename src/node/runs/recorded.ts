@@ -52,7 +52,7 @@ export async function trainInFolder(
     });
     const code = source && (await codeFingerprintOf(source, config.env));
     return await withQueue(config, source, { queue, onNotice }, async (queued) =>
-      record(folder, queued, await openTrainer(queued, source), code),
+      trainAndSave(folder, queued, await openTrainer(queued, source), code),
     );
   } catch (error) {
     if (!existsSync(folder.file("checkpoint"))) folder.abandon();
@@ -65,7 +65,7 @@ export async function trainInFolder(
 }
 
 /** What has been done is saved before anything is closed, and also when the run fails or the process exits. */
-export function record(
+export function trainAndSave(
   folder: RunFolder,
   config: RunConfig,
   trainer: Trainer,

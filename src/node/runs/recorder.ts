@@ -70,7 +70,7 @@ export class Recorder {
     this.captured = { ...captureTrainer(this.trainer, bestPolicy), best: bestPolicy.policy, code: this.code };
   }
 
-  /** The checkpoint goes last: whatever a kill leaves ahead of it, the resumed run writes again. */
+  /** The checkpoint is written last. If the process dies before that, the resumed run writes the other files again. */
   save(): void {
     const { folder, captured, logs } = this;
     if (!captured) return;
@@ -112,7 +112,7 @@ export class Recorder {
     this.logs.events.add(figures.steps, row);
   }
 
-  /** At even marks along the run, as difficulty levels. */
+  /** Saves the policy at evenly spaced step counts, for use as difficulty levels. */
   private snapshot(steps: number): void {
     const { options, learner } = this.trainer;
     const mark = (at: number): number => Math.floor(options.snapshots * Math.min(at / options.steps, 1));

@@ -17,7 +17,7 @@ import { type QueueRequest, withQueue } from "../queue/remote.js";
 import { RunFolder } from "./folder.js";
 import { loadOpponent } from "./opponent.js";
 import { RUN_FILE, type RunRecord, requireRunRecord, writeRunRecord } from "./record.js";
-import { openTrainer, type RecordedResult, record } from "./recorded.js";
+import { openTrainer, type RecordedResult, trainAndSave } from "./recorded.js";
 import { openSavedPolicy } from "./saved-policy.js";
 
 /** The options that a resumed run may change. Only `steps`, `backend` and the size of a batch change its result. */
@@ -79,7 +79,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       signal,
     });
     if (changes.steps !== undefined) config.options.stopAt = "none";
-    // An object may be any version of the file that the run was started from.
+    // An environment that is given as an object has no file to fingerprint, so the old fingerprint is kept.
     const code = source && typeof given !== "object" ? await codeFingerprintOf(source, env) : checkpoint?.code;
     const { steps, stopAt, backend, rolloutSteps, episodesPerUpdate } = config.options;
     const prepare = async (trainer: Trainer, bestPolicy: BestPolicyTracker): Promise<void> => {
@@ -104,7 +104,7 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       });
     };
     return await withQueue(config, source, { queue, onNotice }, async (queued) =>
-      record(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), code, prepare),
+      trainAndSave(folder, queued, await openOnSameBackend(queued, source, checkpoint, onNotice), code, prepare),
     );
   } finally {
     folder.release();
@@ -121,7 +121,7 @@ async function openOnSameBackend(
   const backend = checkpoint?.backend;
   const again =
     backend && config.options.backend === "auto"
-      ? await openTrainer({ ...config, options: { ...config.options, backend } }, source).catch(unlessUsage)
+      ? await openTrainer({ ...config, options: { ...config.options, backend } }, source).catch(ignoreUsageError)
       : undefined;
   const trainer = again ?? (await openTrainer(config, source));
   if (backend && trainer.device.backend !== backend) {
@@ -132,7 +132,7 @@ async function openOnSameBackend(
   return trainer;
 }
 
-function unlessUsage(error: unknown): undefined {
+function ignoreUsageError(error: unknown): undefined {
   if (!(error instanceof UsageError)) throw error;
 }
 
@@ -155,10 +155,10 @@ function requireResumable(
     );
   }
   if (!checkpoint) return;
-  const free: readonly string[] = [...RESUME_OPTIONS, "stopAt"];
+  const changeable: readonly string[] = [...RESUME_OPTIONS, "stopAt"];
   const names = Object.keys({ ...stored.options, ...checkpoint.options }) as (keyof Options)[];
   const altered = names.find(
-    (name) => !free.includes(name) && !isDeepStrictEqual(stored.options[name], checkpoint.options[name]),
+    (name) => !changeable.includes(name) && !isDeepStrictEqual(stored.options[name], checkpoint.options[name]),
   );
   if (!altered) return;
   throw new PolicygradError(

@@ -4,7 +4,7 @@ import { messageOf, PolicygradError } from "../../base/errors.js";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { fingerprintOf } from "../envs/fingerprint.js";
 import { loadEnv } from "../envs/load-env.js";
-import { closeIdleTrainers, playEpisodes } from "../jobs/episodes.js";
+import { closeIdleTrainers, runEpisodesJob } from "../jobs/episodes.js";
 import type { Task, ThreadData } from "../jobs/job-pool.js";
 import { type Job, type JobContext, OTHER_VERSION, type OutcomeOf } from "../jobs/jobs.js";
 import { provideOwnPackage } from "../modules/own-package.js";
@@ -44,7 +44,7 @@ async function runTask({ job, heartbeat, ...jobContext }: Task): Promise<Outcome
     }, STOP_POLL_MILLISECONDS);
     return await (job.kind === "trial"
       ? runTrial(job, env, jobContext, cancelled.signal, onNotice)
-      : playEpisodes(job, env, cancelled.signal, onNotice));
+      : runEpisodesJob(job, env, cancelled.signal, onNotice));
   } catch (error) {
     // Only text is sent, since the user's error may hold values that cannot be cloned.
     const { cause } = Object(error);

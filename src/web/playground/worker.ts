@@ -34,7 +34,7 @@ async function learn(session: PlaygroundConfig, { env: name, envOptions, ...give
   let reports: Report[] = [];
   let [keptAt, postedAt, postedSteps, idle] = [-Infinity, performance.now(), 0, 0];
   const onReport = async (report: Report): Promise<void> => {
-    /** How long the steps since the last news should have taken. */
+    /** How long the steps since the last message should have taken. */
     const allowed = (): number => (1000 * (report.steps - postedSteps)) / speedLimit;
     const due = trainer.finished || Math.max(performance.now() - postedAt, allowed()) > UPDATE_MILLISECONDS;
     if (due || report.steps - keptAt >= options.steps / MIN_POINTS) {
