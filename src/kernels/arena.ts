@@ -1,4 +1,5 @@
 import type { ForwardKernels } from "./kernels.js";
+import type { Matrix } from "./matrix.js";
 
 export const PAGE_BYTES = 65_536;
 /** 2 GiB, so that every address is a positive 32-bit integer. */
@@ -31,6 +32,11 @@ export class Arena<Kernels extends ForwardKernels = ForwardKernels> {
     this.used += paddedBytes(Type, length);
     return values;
   }
+}
+
+/** A matrix with the same value everywhere, which takes the memory of one row. */
+export function constantMatrix(arena: Arena, columns: number, value: number): Matrix {
+  return { address: arena.allocate(Float32Array, columns).fill(value).byteOffset, columns, stride: 0 };
 }
 
 export function paddedBytes(Type: ArrayType<unknown>, length: number): number {

@@ -1,23 +1,27 @@
+import { UsageError } from "../base/errors.js";
 import { memoryRefused } from "./acting.js";
 import { FIRST_ADDRESS, MEMORY_LIMIT, PAGE_BYTES } from "./arena.js";
-import { fmaBinary } from "./built/fma.js";
-import { portableBinary } from "./built/portable.js";
-import { allKernels, type Kernels } from "./kernels.js";
+import { bindWasm, fmaBinary, portableBinary } from "./built/wasm.js";
+import type { Kernels } from "./kernels.js";
 import { LearningArena } from "./learning-arena.js";
+import { kernelsAgree } from "./self-check.js";
 
 export type { LearningArena };
 
-export interface Blas {
-  /** Whether it is known to be faster than our own kernels. */
-  readonly optimized: boolean;
+/** Native code that takes over some of the kernels: our own, or a BLAS. */
+export interface Accelerator {
   readonly threadSafe: boolean;
-  /** The same kernels, except that large matrix products go to the BLAS. */
+  /** Set for a BLAS that is known to be no faster than WebAssembly. */
+  readonly slow?: boolean;
+  /** Set if it must give the same bits as the WebAssembly kernels. That is then checked. */
+  readonly exact?: boolean;
   accelerate(kernels: Kernels, memory: WebAssembly.Memory): Kernels;
 }
 
 const BINARIES = { portable: portableBinary, fma: fmaBinary };
 const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module>>> = {};
 
+const checked = new WeakSet<Accelerator>();
 let hasFma = false;
 
 export function supportsFma(): boolean {
@@ -35,10 +39,20 @@ const LEAST_LIMIT = 2 ** 27;
 const released: { memory: WeakRef<WebAssembly.Memory>; limit: number; end: number }[] = [];
 
 /** An empty arena. Call `releaseArena` when it is no longer needed. */
-export async function openLearningArena(backend: keyof typeof BINARIES, blas?: Blas): Promise<LearningArena> {
+export async function openLearningArena(
+  backend: keyof typeof BINARIES,
+  accelerator?: Accelerator,
+): Promise<LearningArena> {
   const { memory, limit } = reuseMemory() ?? createMemory(MEMORY_LIMIT);
   compiled[backend] ??= WebAssembly.compile(BINARIES[backend]);
-  return joinArena(await compiled[backend], memory, blas, limit);
+  const arena = await joinArena(await compiled[backend], memory, accelerator, limit);
+  if (!accelerator?.exact || checked.has(accelerator)) return arena;
+  if (!kernelsAgree(arena.kernels, (await joinArena(arena.module, memory)).kernels, memory))
+    throw new UsageError(
+      'The "native" backend cannot run: it disagreed with WebAssembly in a quick check. Use backend "auto".',
+    );
+  checked.add(accelerator);
+  return arena;
 }
 
 /** Lets the next arena have this one's memory. Call it once, when no thread will touch the arrays in it again. */
@@ -79,9 +93,9 @@ function createMemory(limit: number): Pick<LearningArena, "memory" | "limit"> {
 export async function joinArena(
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
-  blas?: Blas,
+  accelerator?: Accelerator,
   limit?: number,
 ): Promise<LearningArena> {
-  const kernels = allKernels(await WebAssembly.instantiate(module, { env: { memory } }));
-  return new LearningArena(blas?.accelerate(kernels, memory) ?? kernels, module, memory, limit);
+  const kernels = bindWasm((await WebAssembly.instantiate(module, { env: { memory } })).exports as never);
+  return new LearningArena(accelerator?.accelerate(kernels, memory) ?? kernels, module, memory, limit);
 }

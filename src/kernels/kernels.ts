@@ -1,8 +1,6 @@
-// The kernels as layers call them, on matrices. Only this file knows the order of the WebAssembly functions' numeric
-// arguments. `assembly/` has each kernel's formula.
+// The kernels as layers call them. `source/` has each one's code, and `codegen/` turns that into WebAssembly and x86-64.
+// Counts and numbers of columns are rounded up to a vector of four.
 import type { Matrix } from "./matrix.js";
-
-type Exports = Record<string, (...numbers: number[]) => number>;
 
 /** The first `size` entries of `rows` pick rows of a table. */
 export interface RowSelection {
@@ -42,83 +40,19 @@ export interface GruStep {
 
 /** What acting needs. */
 export interface ForwardKernels {
-  /** product = start + left · right. `start` may be a bias, the product itself, or absent for zeros. */
-  gemm(product: Matrix, left: Matrix, right: Matrix, rows: number, start?: Matrix): void;
+  /** product = start + left · right. `start` may be a bias, a row of zeros, or the product itself. */
+  gemm(product: Matrix, left: Matrix, right: Matrix, rows: number, start: Matrix): void;
   /** Adds to each row of `output` the rows of `table` that the same row of `indices` lists. */
   embeddingBag(output: Matrix, table: Matrix, indices: Matrix, rows: number): void;
   /** Normalises `output.columns` numbers of each selected observation, from number `first` on. */
   normalize(output: Matrix, observations: Matrix, first: number, selection: RowSelection, by: Normalization): void;
-  softmax(softmax: Softmax, masks: Uint8Array | undefined, selection: RowSelection, inverseTemperature: number): void;
+  /** `masks` is the address of a table with a byte for each category, or 0 if all are legal. */
+  softmax(softmax: Softmax, masks: number, selection: RowSelection, inverseTemperature: number): void;
   gruCell(step: GruStep, rows: number): void;
   // These three work in place on `count` numbers.
   tanh(address: number, count: number): void;
   relu(address: number, count: number): void;
   exponential(address: number, count: number): void;
-}
-
-export function forwardKernels({ exports }: WebAssembly.Instance): ForwardKernels {
-  const { gemm, embeddingBag, normalizeRows, softmax, gruCell } = exports as Exports;
-  return {
-    ...(exports as unknown as ForwardKernels),
-    gemm: (product, left, right, rows, start) =>
-      gemm(
-        product.address,
-        product.stride,
-        start?.address ?? 0,
-        start?.stride ?? 0,
-        left.address,
-        left.stride,
-        1,
-        right.address,
-        right.stride,
-        rows,
-        left.columns,
-        product.columns,
-      ),
-    embeddingBag: (output, table, indices, rows) =>
-      embeddingBag(output.address, table.address, table.stride, indices.address, indices.columns, rows, 0),
-    normalize: (output, observations, first, { rows, size }, { mean, scale, limit }) =>
-      normalizeRows(
-        output.address,
-        output.stride,
-        observations.address + 8 * first,
-        observations.stride,
-        rows.byteOffset,
-        size,
-        output.columns,
-        mean.byteOffset + 8 * first,
-        scale.byteOffset + 8 * first,
-        limit,
-      ),
-    softmax: ({ logits, logitStep, nvec, probabilities, logProbabilities, sums }, masks, { rows, size }, factor) =>
-      softmax(
-        probabilities.byteOffset,
-        logProbabilities.byteOffset,
-        sums.byteOffset,
-        logits.address,
-        logits.stride,
-        logitStep,
-        masks?.byteOffset ?? 0,
-        rows.byteOffset,
-        size,
-        nvec.byteOffset,
-        nvec.length,
-        logits.columns,
-        factor,
-      ),
-    gruCell: ({ before, after, fromInput, fromState, gates }, rows) =>
-      gruCell(
-        after.address,
-        before.address,
-        before.stride,
-        gates.address,
-        fromInput.address,
-        fromState.address,
-        gates.stride,
-        rows,
-        before.columns,
-      ),
-  };
 }
 
 /** Adam's moving averages of the gradient and of its square. */
@@ -128,7 +62,7 @@ export interface AdamMoments {
 }
 
 type AdamStep = Record<
-  "meanDecay" | "meanShare" | "squareDecay" | "rootShare" | "leastRatio" | "rate" | "epsilon",
+  "meanDecay" | "gradientWeight" | "squareDecay" | "sqrtSquareWeight" | "minSquareFactor" | "rate" | "epsilon",
   number
 >;
 
@@ -160,73 +94,4 @@ export interface Kernels extends ForwardKernels {
   sumOfSquares(address: number, count: number): number;
   /** y += a · x */
   axpy(y: number, x: number, count: number, a: number): void;
-}
-
-export function allKernels(instance: WebAssembly.Instance): Kernels {
-  const { gemm, embeddingBag, softmaxGradient, gruCellBackward, transpose, adam } = instance.exports as Exports;
-  return {
-    ...(forwardKernels(instance) as Kernels),
-    gemmTransposed: ({ address, stride, columns }, left, right, rows) =>
-      gemm(
-        address,
-        stride,
-        address,
-        stride,
-        left.address,
-        1,
-        left.stride,
-        right.address,
-        right.stride,
-        left.columns,
-        rows,
-        columns,
-      ),
-    embeddingBagBackward: (gradient, table, indices, rows) =>
-      embeddingBag(gradient.address, table.address, table.stride, indices.address, indices.columns, rows, 1),
-    softmaxBackward: (softmax, gradient, { actions, rows, size, weights, entropyWeight }) =>
-      softmaxGradient(
-        gradient.address,
-        gradient.stride,
-        softmax.logitStep,
-        softmax.probabilities.byteOffset,
-        softmax.logProbabilities.byteOffset,
-        actions.address,
-        actions.stride,
-        rows.byteOffset,
-        weights.byteOffset,
-        size,
-        softmax.nvec.byteOffset,
-        softmax.nvec.length,
-        entropyWeight,
-      ),
-    gruCellBackward: ({ before, fromState, gates }, gradients, rows) =>
-      gruCellBackward(
-        gradients.after.address,
-        before.address,
-        before.stride,
-        gates.address,
-        fromState.address,
-        gradients.fromInput.address,
-        gradients.fromState.address,
-        gates.stride,
-        rows,
-        before.columns,
-      ),
-    transpose: (to, from) => transpose(to.address, to.stride, from.address, from.stride, to.columns, from.columns),
-    adam: (parameters, gradient, { means, squares }, step) =>
-      adam(
-        parameters.byteOffset,
-        gradient.byteOffset,
-        means.byteOffset,
-        squares.byteOffset,
-        parameters.length,
-        step.meanDecay,
-        step.meanShare,
-        step.squareDecay,
-        step.rootShare,
-        step.leastRatio,
-        step.rate,
-        step.epsilon,
-      ),
-  };
 }

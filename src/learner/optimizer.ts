@@ -51,10 +51,10 @@ export function optimizerStep(
   const root = Math.sqrt(corrections[1]);
   kernels.adam(weights, gradient, adam, {
     meanDecay: BETA_1,
-    meanShare: (1 - BETA_1) * scale,
+    gradientWeight: (1 - BETA_1) * scale,
     squareDecay: BETA_2,
-    rootShare: Math.sqrt(1 - BETA_2) * scale,
-    leastRatio: corrections[1] / ((1 - BETA_2) * MAX_SPIKE * MAX_SPIKE),
+    sqrtSquareWeight: Math.sqrt(1 - BETA_2) * scale,
+    minSquareFactor: corrections[1] / ((1 - BETA_2) * MAX_SPIKE * MAX_SPIKE),
     rate: (learningRate * root) / corrections[0],
     epsilon: root * EPSILON,
   });

@@ -203,9 +203,9 @@ const Folder = {
 
 const Machine = {
   backend: option(
-    oneOf("auto", "portable", "fma", "blas"),
+    oneOf("auto", "portable", "fma", "native", "blas"),
     "auto",
-    "The kernels: portable gives the same bits everywhere, fma is faster, and blas faster still where one is installed",
+    "The kernels: portable gives the same bits everywhere, fma is faster, native is fma as x86-64 code and the fastest, and blas uses an installed BLAS",
   ),
   threads: option(countOrAuto, "auto", "Threads for learning, of which at most 8 are used; auto is one for each core"),
   workers: option(

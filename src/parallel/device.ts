@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.js";
-import { type Blas, type LearningArena, openLearningArena, releaseArena, supportsFma } from "../kernels/backends.js";
+import { type LearningArena, openLearningArena, releaseArena, supportsFma } from "../kernels/backends.js";
 import { costOf } from "../network/layers/index.js";
 import type { Network } from "../network/network.js";
 import type { Backend, ResolvedOptions } from "../options/options.js";
@@ -28,29 +28,41 @@ export async function openDevice(
   network: Network,
 ): Promise<Device> {
   const { backend: wanted, threads: asked } = options;
-  if (wanted === "fma" && !supportsFma()) {
-    throw new UsageError(
-      'The "fma" backend needs relaxed SIMD, which this engine lacks: Node 20 and Chrome 114 have it. Use "auto".',
-    );
-  }
   if (asked !== "auto" && asked > 1 && !platform.openThreadPool)
     throw new UsageError("Option threads needs Node: a browser learns on one.");
   const wide = network.parameters.some(({ shape }) => shape.length === 2 && Math.min(...shape) >= BLAS_WIDTH);
-  const blas = wanted === "blas" ? platform.loadBlas() : wanted === "auto" && wide ? optimizedBlas() : undefined;
-  const kernels = wanted !== "portable" && supportsFma() ? "fma" : "portable";
-  const arena = await openLearningArena(kernels, blas);
+  const { backend, arena, threadSafe } = await (wanted === "auto" ? openFastest(wide) : openBackend(wanted));
 
-  const threads = blas?.threadSafe === false ? 1 : Math.min(asked === "auto" ? platform.cores() : asked, MAX_THREADS);
-  const settings = { threads, blas: blas !== undefined, eager: asked !== "auto" || costOf(network) > EAGER_COST };
+  const threads = threadSafe ? Math.min(asked === "auto" ? platform.cores() : asked, MAX_THREADS) : 1;
+  const accelerator = backend === "native" || backend === "blas" ? backend : undefined;
+  const settings = { threads, accelerator, eager: asked !== "auto" || costOf(network) > EAGER_COST };
   const pool = (threads > 1 && platform.openThreadPool?.(arena, settings)) || singleThread(arena);
-  return { arena, backend: blas ? "blas" : kernels, pool, close: () => pool.close().then(() => releaseArena(arena)) };
+  return { arena, backend, pool, close: () => pool.close().then(() => releaseArena(arena)) };
 }
 
-function optimizedBlas(): Blas | undefined {
-  try {
-    const blas = platform.loadBlas();
-    return blas.optimized ? blas : undefined;
-  } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
+interface OpenBackend extends Pick<Device, "backend" | "arena"> {
+  readonly threadSafe: boolean;
+}
+
+async function openFastest(wide: boolean): Promise<OpenBackend> {
+  for (const backend of ["native", "blas", "fma"] as const) {
+    try {
+      if (backend !== "blas" || (wide && !platform.loadAccelerator(backend).slow)) return await openBackend(backend);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+    }
   }
+  return openBackend("portable");
+}
+
+/** Throws a `UsageError` with the cause if the backend cannot run here. */
+async function openBackend(backend: Backend): Promise<OpenBackend> {
+  const accelerator = backend === "native" || backend === "blas" ? platform.loadAccelerator(backend) : undefined;
+  if ((backend === "fma" || backend === "native") && !supportsFma()) {
+    throw new UsageError(
+      `The "${backend}" backend needs relaxed SIMD, which this engine lacks: Node 20 and Chrome 114 have it. Use "auto".`,
+    );
+  }
+  const arena = await openLearningArena(backend !== "portable" && supportsFma() ? "fma" : "portable", accelerator);
+  return { backend, arena, threadSafe: accelerator?.threadSafe ?? true };
 }

@@ -34,7 +34,12 @@ export class Categorical implements Softmax {
 
   /** Call after the network's forward pass. */
   forward(batch: Batch<PolicyColumns>, temperature: number): void {
-    this.network.arena.kernels.softmax(this, batch.columns.masks, batch, Math.min(1 / temperature, 1e30));
+    this.network.arena.kernels.softmax(
+      this,
+      batch.columns.masks?.byteOffset ?? 0,
+      batch,
+      Math.min(1 / temperature, 1e30),
+    );
   }
 
   /**
@@ -66,11 +71,7 @@ export class Categorical implements Softmax {
   }
 }
 
-/**
- * Writes the gradient of weight · log π + entropyWeight · entropy at the logits, and returns the sum of the entropies.
- *
- *   ∂ log π(a) / ∂ logit[c] = [c = a] − π[c]      ∂ entropy / ∂ logit[c] = −π[c] · (log π[c] + entropy)
- */
+/** Writes the gradient of weight · log π + entropyWeight · entropy at the logits, and returns the sum of the entropies. */
 export function categoricalBackward(
   categorical: Categorical,
   { columns, rows, size }: Batch<PolicyColumns>,

@@ -17,7 +17,7 @@ const count = z.int().check(z.gte(0));
 const DESCRIPTION = z.object({
   policy: z.looseObject({}),
   options: z.custom<ResolvedOptions>(isRecord),
-  backend: z.enum(["portable", "fma", "blas"]),
+  backend: z.enum(["portable", "fma", "native", "blas"]),
   code: z.optional(z.string()),
   episodes: z.array(
     z.object({

@@ -1,4 +1,5 @@
 import type { RandomStream } from "../../base/random.js";
+import { constantMatrix } from "../../kernels/arena.js";
 import type { Matrix } from "../../kernels/matrix.js";
 import type { Activation } from "../../options/options.js";
 import type { Activations, Batch, Layer } from "../layer.js";
@@ -26,6 +27,7 @@ export class Dense implements Layer {
   /** A row for each input. */
   readonly weight: Parameter;
   readonly bias: Parameter | undefined;
+  private readonly zeros: Matrix;
 
   constructor(
     readonly network: Network,
@@ -37,6 +39,7 @@ export class Dense implements Layer {
     this.output = network.activations(outputs, input.rowsPerSample, padding);
     this.weight = network.parameter(`${name}.weight`, [weightRows, outputs], this.output.stride);
     if (bias) this.bias = network.parameter(`${name}.bias`, [outputs]);
+    this.zeros = constantMatrix(network.arena, outputs, 0);
   }
 
   forward({ size }: Batch): void {
@@ -50,7 +53,7 @@ export class Dense implements Layer {
   linear(rows: number, input: Matrix = this.input, output: Matrix = this.output): void {
     const { weight, bias } = this;
     const { arena, weights } = this.network;
-    arena.kernels.gemm(output, input, matrixOf(weight, weights), rows, bias && matrixOf(bias, weights));
+    arena.kernels.gemm(output, input, matrixOf(weight, weights), rows, bias ? matrixOf(bias, weights) : this.zeros);
   }
 }
 
@@ -92,13 +95,13 @@ export function denseBackward({ input, output, weight, bias, options }: Dense, c
   const delta = context.allocateGradient(output);
   const inputGradient = context.gradients.get(input);
   const transposed = inputGradient && context.transposeOf(weight);
-  const ones = { address: context.arena.allocate(Float32Array, 1).fill(1).byteOffset, columns: 1, stride: 0 };
+  const [ones, zeros] = [constantMatrix(context.arena, 1, 1), constantMatrix(context.arena, input.columns, 0)];
   return ({ size }, gradient) => {
     const rows = size * input.rowsPerSample;
     activationBackward?.(delta.address, output.address, rows * output.stride);
     kernels.gemmTransposed(matrixOf(weight, gradient), input, delta, rows);
     if (bias) kernels.gemmTransposed(matrixOf(bias, gradient), ones, delta, rows);
-    if (transposed) kernels.gemm(inputGradient, delta, transposed, rows);
+    if (transposed) kernels.gemm(inputGradient, delta, transposed, rows, zeros);
   };
 }
 

@@ -1,12 +1,11 @@
 // The `blas` backend: cblas_sgemm, called through koffi on addresses inside the kernels' memory.
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.js";
-import type { Blas } from "../../kernels/backends.js";
+import type { Accelerator } from "../../kernels/backends.js";
 import type { Kernels } from "../../kernels/kernels.js";
 import type { Matrix } from "../../kernels/matrix.js";
+import { addressOf, type Koffi, loadKoffi } from "./koffi.js";
 
-type Koffi = typeof import("koffi");
 type Library = ReturnType<Koffi["load"]>;
 type Native = (...parameters: unknown[]) => unknown;
 
@@ -26,22 +25,15 @@ const REMEDY =
   "Install OpenBLAS (apt install libopenblas0-pthread, or conda install -c conda-forge libopenblas), " +
   'or set POLICYGRAD_BLAS to the path of a library. Or use backend "auto".';
 
-let loaded: Blas | undefined;
+let loaded: Accelerator | undefined;
 
-export function loadBlas(): Blas {
+export function loadBlas(): Accelerator {
   loaded ??= findBlas();
   return loaded;
 }
 
-function findBlas(): Blas {
-  let koffi: Koffi;
-  try {
-    koffi = createRequire(import.meta.url)("koffi");
-  } catch {
-    throw new UsageError(
-      'The "blas" backend needs the optional package koffi. Run npm install koffi, or use backend "auto".',
-    );
-  }
+function findBlas(): Accelerator {
+  const koffi = loadKoffi("blas");
   const { POLICYGRAD_BLAS: named, CONDA_PREFIX: conda } = process.env;
   const names = NAMES[process.platform] ?? [];
   const paths = named ? [named] : [...names, ...(conda ? names.map((name) => join(conda, "lib", name)) : [])];
@@ -56,7 +48,7 @@ function findBlas(): Blas {
   throw new UsageError(`The "blas" backend found no library to use. It tried ${problems.join(", ")}. ${REMEDY}`);
 }
 
-function bind(koffi: Koffi, path: string): Blas {
+function bind(koffi: Koffi, path: string): Accelerator {
   const library = koffi.load(path);
   const sgemm: Native = library.func(
     "void cblas_sgemm(int, int, int, int, int, int, float, uintptr_t, int, uintptr_t, int, float, uintptr_t, int)",
@@ -69,12 +61,10 @@ function bind(koffi: Koffi, path: string): Blas {
   extension(library, "void bli_thread_set_num_threads(int64_t)")?.(1);
   const minDimension = DIRECT_CORES.test(config ?? "") ? 1 : 16;
   return {
-    optimized: !OLD_CORES.test(config ?? ""),
+    slow: OLD_CORES.test(config ?? ""),
     // A single-threaded build of OpenBLAS has no locks.
     threadSafe: extension(library, "int openblas_get_parallel()")?.() !== 0,
-    // Shared memory never moves, even when it grows.
-    accelerate: (kernels, memory) =>
-      withBlas(kernels, sgemm, minDimension, Number(koffi.address(new Uint8Array(memory.buffer)))),
+    accelerate: (kernels, memory) => withBlas(kernels, sgemm, minDimension, Number(addressOf(koffi, memory))),
   };
 }
 
@@ -91,8 +81,8 @@ function extension(library: Library, signature: string): Native | undefined {
 function withBlas(kernels: Kernels, sgemm: Native, minDimension: number, base: number): Kernels {
   const isLarge = (rows: number, depth: number, columns: number): boolean =>
     rows > 1 && depth >= minDimension && columns >= minDimension && rows * depth * columns >= LARGE_WORK;
-  /** product = left · right + beta · product, where `form` says whether `left` is transposed. */
-  const multiply = (product: Matrix, form: number, left: Matrix, right: Matrix, rows: number, beta: number): void => {
+  /** product = product + left · right, where `form` says whether `left` is transposed. */
+  const multiply = (product: Matrix, form: number, left: Matrix, right: Matrix, rows: number): void => {
     const [m, k] = form === NO_TRANSPOSE ? [rows, left.columns] : [left.columns, rows];
     const [a, b, c] = [base + left.address, base + right.address, base + product.address];
     sgemm(
@@ -107,7 +97,7 @@ function withBlas(kernels: Kernels, sgemm: Native, minDimension: number, base: n
       left.stride,
       b,
       right.stride,
-      beta,
+      1,
       c,
       product.stride,
     );
@@ -117,11 +107,11 @@ function withBlas(kernels: Kernels, sgemm: Native, minDimension: number, base: n
     gemm(product, left, right, rows, start) {
       if (!isLarge(rows, left.columns, product.columns)) return kernels.gemm(product, left, right, rows, start);
       // With no columns on the left, our kernel only copies `start` into the product.
-      if (start && start !== product) kernels.gemm(product, { address: 0, columns: 0, stride: 0 }, right, rows, start);
-      multiply(product, NO_TRANSPOSE, left, right, rows, start ? 1 : 0);
+      if (start !== product) kernels.gemm(product, { address: 0, columns: 0, stride: 0 }, right, rows, start);
+      multiply(product, NO_TRANSPOSE, left, right, rows);
     },
     gemmTransposed(product, left, right, rows) {
-      if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSE, left, right, rows, 1);
+      if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSE, left, right, rows);
       else kernels.gemmTransposed(product, left, right, rows);
     },
   };

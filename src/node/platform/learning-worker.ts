@@ -1,20 +1,20 @@
 // A worker of the thread pool. It runs tasks until the pool closes.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../../base/errors.js";
-import { type Blas, joinArena } from "../../kernels/backends.js";
-import { loadBlas } from "./blas.js";
+import { type Accelerator, joinArena } from "../../kernels/backends.js";
+import { loadAccelerator } from "./accelerators.js";
 import { addAndNotify, Control, claimTasks, postError, waitForChange } from "./control-block.js";
 import { TaskReader } from "./task-channel.js";
 import type { WorkerData } from "./thread-pool.js";
 
-const { control, channel, index, threads, kernels, memory, blas } = workerData as WorkerData;
+const { control, channel, index, threads, kernels, memory, accelerator } = workerData as WorkerData;
 const isClosed = (): boolean => Atomics.load(control, Control.taskCount) < 0;
 
 async function work(): Promise<void> {
   // After the pool has closed, the memory may belong to another run. Before that, the count makes `close` wait for this thread.
   Atomics.add(control, Control.started, 1);
   if (isClosed()) return;
-  const thread = { index, arena: await joinArena(kernels, memory, blas ? loadBlasUnlessClosed() : undefined) };
+  const thread = { index, arena: await joinArena(kernels, memory, loadUnlessClosed()) };
   const reader = new TaskReader(channel, parentPort as MessagePort);
   const run = (taskIndex: number): void => {
     const { task, args } = reader.read();
@@ -29,10 +29,10 @@ async function work(): Promise<void> {
   }
 }
 
-function loadBlasUnlessClosed(): Blas | undefined {
+function loadUnlessClosed(): Accelerator | undefined {
   Atomics.add(control, Control.loading, 1);
   try {
-    return isClosed() ? undefined : loadBlas();
+    return accelerator && !isClosed() ? loadAccelerator(accelerator) : undefined;
   } finally {
     Atomics.sub(control, Control.loading, 1);
   }
