@@ -82,7 +82,7 @@ test.each([
 ])("B8: a table keeps its rows as it grows, and its new rows are zero, if %s", async (_, otherBytes, moves) => {
   const arena = await openLearningArena("portable");
   const rollout = new RolloutBuffer(arena.split(4096), { layouts: layOut(cartpole()), masked: false }, 2);
-  const address = rollout.table.observations.byteOffset;
+  const address = rollout.columns.observations.byteOffset;
   const others = [];
   for (let row = 0; row < 100; row++) {
     rollout.appendRow([1, 2, 3, 4, 5, 6, row]);
@@ -90,9 +90,9 @@ test.each([
   }
   for (let row = 0; row < 100; row++) expect(rollout.readRow(row)).toEqual([1, 2, 3, 4, 5, 6, row]);
   expect(rollout.readRow(rollout.extend(1))).toEqual([0, 0, 0, 0, 0, 0, 0]);
-  expect(new Set(rollout.table.values)).toEqual(new Set([0]));
+  expect(new Set(rollout.columns.values)).toEqual(new Set([0]));
   expect(others.every((values) => values.every((value) => value === 7))).toBe(true);
-  expect(rollout.table.observations.byteOffset !== address).toBe(moves);
+  expect(rollout.columns.observations.byteOffset !== address).toBe(moves);
 });
 
 test("B8, B9: a device that refuses 2 GiB trains in less, and a batch that is too large is told what would fit", async () => {

@@ -53,9 +53,9 @@ export class RolloutBuffer {
 
   /** How many rows there is memory for. */
   get maxRows(): number {
-    // Each column is padded, by an amount that repeats every 64 rows.
-    const [few, more] = [64, 128].map((rows) => bytesForRows(this.shape, rows));
-    return Math.floor((64 * ((this.arena.limit ?? 0) - this.nextStart - few)) / (more - few));
+    // The size is linear in the rows, apart from the columns' padding, which is at most twice what it is for no rows.
+    const [padding, block] = [0, 64].map((rows) => bytesForRows(this.shape, rows));
+    return Math.floor(((this.arena.limit ?? 0) - this.nextStart - 2 * padding) / ((block - padding) / 64));
   }
 
   clear(): void {
