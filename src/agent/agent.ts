@@ -12,7 +12,7 @@ import type { LossStats, NetworkName } from "../learner/model.js";
 import { pack } from "../network/parameters.js";
 import { nonNegative, whole } from "../options/option-types.js";
 import { type Coefficients, coefficientsAt, type Options } from "../options/options.js";
-import { parseValue } from "../options/parse.js";
+import { parseValue, requireRecord } from "../options/parse.js";
 import { seedType } from "../options/table.js";
 import { Policy } from "../policy/policy.js";
 import { Collector } from "../rollout/collector.js";
@@ -44,8 +44,7 @@ export interface AgentRequest<O extends Space = Space, A extends Space = Space>
  * @example const agent = await createAgent({ env: maze(), hidden: [], bias: false, learningRate: 0.1 });
  */
 export async function createAgent<O extends Space, A extends Space>(request: AgentRequest<O, A>): Promise<Agent<O, A>> {
-  if (!isRecord(request as unknown))
-    throw new UsageError(mustBe("The argument of createAgent", request, "{ env, …options }"));
+  requireRecord("The argument of createAgent", request, "{ env, …options }");
   const { env: definition, signal, ...given } = request;
   refuseUnknownKeys(given, AGENT_OPTIONS, "agent option");
   const env = checkDefinition(definition as EnvDefinition);

@@ -1,13 +1,8 @@
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
-import { Board, type BoardSize } from "./board.js";
+import { Board, type Rules } from "./board.js";
 import { drawBoard } from "./pictures/games.js";
-
-interface Rules extends BoardSize {
-  /** Whether a move names a column, down which the piece falls, rather than a cell. */
-  readonly falls: boolean;
-}
 
 /** Three in a row. An action is a cell, from 0 at the top left, row by row. */
 export function ticTacToe(options: object = {}): EnvDefinition<Box, Discrete, "players"> {
@@ -94,7 +89,7 @@ function lineGame(
         },
         currentPlayer: () => board.player,
         actionMask: () => legal,
-        render: (context) => drawBoard(context, board, falls),
+        render: (context) => drawBoard(context, board),
         step(action) {
           const mover = board.player;
           const cell = falls ? board.landing(action) : action;

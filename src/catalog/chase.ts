@@ -4,11 +4,7 @@ import { parseSettings } from "../options/parse.js";
 import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
 import { clamp } from "./numbers.js";
 import { drawChase } from "./pictures/games.js";
-
-interface Point {
-  x: number;
-  y: number;
-}
+import type { Position } from "./pictures/pen.js";
 
 /** Distances are in the units of the field, which runs from −1 to 1 on both axes. */
 const HUNTER_SPEED = 0.05;
@@ -41,8 +37,8 @@ export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Di
       reinforce: shared,
     },
     create({ random }) {
-      const anywhere = (): Point => ({ x: random.uniform(-1, 1), y: random.uniform(-1, 1) });
-      let pack: Point[] = [];
+      const anywhere = (): Position => ({ x: random.uniform(-1, 1), y: random.uniform(-1, 1) });
+      let pack: Position[] = [];
       let prey = anywhere();
       const isCaught = (reach: number): boolean => pack.some((hunter) => squareDistance(hunter, prey) < reach * reach);
       const release = (): void => {
@@ -71,20 +67,14 @@ export function chase(options: { hunters?: number } = {}): EnvDefinition<Box, Di
           if (caught) release();
           return { observation: observe(), reward: pack.map(() => Number(caught)), terminated: false };
         },
-        render: (context) =>
-          drawChase(
-            context,
-            pack.map(({ x, y }) => [x, y]),
-            [prey.x, prey.y],
-            REACH,
-          ),
+        render: (context) => drawChase(context, pack, prey, REACH),
       };
     },
   });
 }
 
 /** Moves the prey in the direction that minimises a weighted sum of inverse distances to the hunters and the walls. */
-function flee(prey: Point, pack: readonly Point[]): Point {
+function flee(prey: Position, pack: readonly Position[]): Position {
   let [best, least] = [prey, Infinity];
   for (const heading of HEADINGS) {
     const next = moved(prey, heading, PREY_SPEED);
@@ -95,10 +85,10 @@ function flee(prey: Point, pack: readonly Point[]): Point {
   return best;
 }
 
-function moved({ x, y }: Point, heading: Point, speed: number): Point {
+function moved({ x, y }: Position, heading: Position, speed: number): Position {
   return { x: clamp(x + speed * heading.x, -1, 1), y: clamp(y + speed * heading.y, -1, 1) };
 }
 
-function squareDistance(one: Point, other: Point): number {
+function squareDistance(one: Position, other: Position): number {
   return (one.x - other.x) * (one.x - other.x) + (one.y - other.y) * (one.y - other.y);
 }

@@ -1,7 +1,7 @@
 import { mustBe, show, UsageError } from "../base/errors.js";
 import { anyNumber, fraction, whole } from "../options/option-types.js";
 import { parseSettings } from "../options/parse.js";
-import { defineMdp, horizon, type Mdp } from "../tabular/mdp.js";
+import { defineMdp, horizon, MAZE_MOVES, type Mdp } from "../tabular/mdp.js";
 import { requireWithin, STATE_LIMIT, type Transition } from "../tabular/model.js";
 import { drawMaze } from "./pictures/tabular.js";
 
@@ -16,16 +16,13 @@ interface Settings {
   maxSteps: number | undefined;
 }
 
-type MazeOptions = Partial<Settings>;
-
-const MOVES = { up: [-1, 0], down: [1, 0], left: [0, -1], right: [0, 1] };
 const ENDINGS: Record<string, number> = { G: 1, X: -1 };
 
 /**
  * A grid of cells, numbered from 1 at the bottom left; the observation is that number less 1. The actions are up, down,
  * left and right, and a move into a wall does nothing. A goal gives 1 and a pit −1, and both end the episode.
  */
-export function maze(options: MazeOptions = {}): Mdp {
+export function maze(options: Partial<Settings> = {}): Mdp {
   const { layout, slip, stepReward, gamma, maxSteps } = parseSettings<Settings>("maze option", options, {
     layout: [undefined, [".G", "S."]],
     slip: [fraction, 0],
@@ -43,7 +40,7 @@ export function maze(options: MazeOptions = {}): Mdp {
 
   const transitions = cells.flatMap(({ row, column, mark }, state): Transition[] => {
     if (mark in ENDINGS) return [];
-    return Object.entries(MOVES).flatMap(([action, [down, right]]) => {
+    return Object.entries(MAZE_MOVES).flatMap(([action, [down, right]]) => {
       const probabilities = new Map<number, number>();
       for (const [rowStep, columnStep, probability] of [
         [down, right, 1 - slip],

@@ -1,8 +1,8 @@
 // Moore's (1990) car in a valley, which is too weak to climb out without rocking, as in Gymnasium.
 
 import type { Random } from "../base/random.js";
-import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
+import { defineEnv, type Env, type EnvDefinition } from "../environment/contract.js";
+import { type Action, type Box, box, type Discrete, discrete, type Space } from "../spaces/spaces.js";
 import { clamp } from "./numbers.js";
 import { drawMountainCar } from "./pictures/classics.js";
 import { readStart, type StartOptions } from "./settings.js";
@@ -24,16 +24,8 @@ export function mountainCar(options: StartOptions = {}): EnvDefinition<Box, Disc
     actionSpace: discrete(3),
     maxSteps: 200,
     tuned: { ppo: { ...HELD, steps: 200_000, lambda: 0.98 }, a2c: HELD, reinforce: HELD },
-    create({ random }) {
-      const { drive, ...car } = createCar(random, start, 0.5);
-      return {
-        ...car,
-        step(action) {
-          const { observation, terminated } = drive(0.001 * (action - 1));
-          return { observation, reward: -1, terminated };
-        },
-      };
-    },
+    create: ({ random }) =>
+      createCar<Discrete>(random, start, { goal: 0.5, push: (action) => 0.001 * (action - 1), reward: () => -1 }),
   });
 }
 
@@ -59,16 +51,12 @@ export function mountainCarContinuous(options: StartOptions = {}): EnvDefinition
       a2c: { ...LONG_HELD, steps: 200_000 },
       reinforce: { ...LONG_HELD, steps: 200_000 },
     },
-    create({ random }) {
-      const { drive, ...car } = createCar(random, start, 0.45);
-      return {
-        ...car,
-        step([force]) {
-          const { observation, terminated } = drive(0.0015 * clamp(force, -1, 1));
-          return { observation, reward: (terminated ? 100 : 0) - 0.1 * force * force, terminated };
-        },
-      };
-    },
+    create: ({ random }) =>
+      createCar<Box>(random, start, {
+        goal: 0.45,
+        push: ([force]) => 0.0015 * clamp(force, -1, 1),
+        reward: ([force], terminated) => (terminated ? 100 : 0) - 0.1 * force * force,
+      }),
   });
 }
 
@@ -76,25 +64,26 @@ function observationSpace(): Box {
   return box({ low: [LEFT_WALL, -MAX_SPEED], high: [RIGHT_WALL, MAX_SPEED] });
 }
 
-interface Car {
-  reset(): number[];
-  render(context: CanvasRenderingContext2D): void;
-  drive(push: number): { observation: number[]; terminated: boolean };
+interface Task<A extends Space> {
+  goal: number;
+  push(action: Action<A>): number;
+  reward(action: Action<A>, terminated: boolean): number;
 }
 
-function createCar(random: Random, start: number[] | undefined, goal: number): Car {
+function createCar<A extends Space>(random: Random, start: number[] | undefined, task: Task<A>): Env<Box, A> {
   let [position, speed] = [0, 0];
   return {
     reset() {
       [position, speed] = start ?? [random.uniform(-0.6, -0.4), 0];
       return [position, speed];
     },
-    render: (context) => drawMountainCar(context, position, goal),
-    drive(push) {
-      speed = clamp(speed + (push - GRAVITY * Math.cos(3 * position)), -MAX_SPEED, MAX_SPEED);
+    render: (context) => drawMountainCar(context, position, task.goal),
+    step(action) {
+      speed = clamp(speed + (task.push(action) - GRAVITY * Math.cos(3 * position)), -MAX_SPEED, MAX_SPEED);
       position = clamp(position + speed, LEFT_WALL, RIGHT_WALL);
       if (position === LEFT_WALL && speed < 0) speed = 0;
-      return { observation: [position, speed], terminated: position >= goal && speed >= 0 };
+      const terminated = position >= task.goal && speed >= 0;
+      return { observation: [position, speed], reward: task.reward(action, terminated), terminated };
     },
   };
 }

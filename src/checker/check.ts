@@ -1,10 +1,10 @@
-import { EnvironmentError, isRecord, mustBe, UsageError } from "../base/errors.js";
+import { EnvironmentError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { mean, standardError } from "../base/statistics.js";
 import { checkDefinition, type EnvDefinition, seatsOf } from "../environment/contract.js";
 import { FALSE_BOUNDS_FIX, findFalseBounds } from "../evaluation/probes.js";
 import { positive, whole } from "../options/option-types.js";
-import { parseValue } from "../options/parse.js";
+import { parseValue, requireRecord } from "../options/parse.js";
 import { seedType } from "../options/table.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
@@ -53,7 +53,7 @@ const warning = (problem: string, fix: string): Finding => ({ severity: "warning
 
 /** Plays an environment at random, and finds what would go wrong in training. */
 export async function check<O extends Space, A extends Space>(request: CheckRequest<O, A>): Promise<CheckResult> {
-  if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument of check", request, "{ env }"));
+  requireRecord("The argument of check", request, "{ env }");
   refuseUnknownKeys(request, ["env", "episodes", "seconds", "seed"], "option");
   const env = checkDefinition(request.env as EnvDefinition);
   const episodes = parseValue<number>("episodes", whole(1), request.episodes ?? 200);

@@ -6,7 +6,7 @@ import { dot } from "../base/statistics.js";
 import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
 import { whole } from "../options/option-types.js";
 import type { Coefficients, Options } from "../options/options.js";
-import { parseOptions, parseValue } from "../options/parse.js";
+import { parseOptions, parseValue, requireRecord } from "../options/parse.js";
 import { COMMON_DEFAULTS } from "../options/table.js";
 import { Layout } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
@@ -61,8 +61,7 @@ const FITTING_BATCHES = 100;
 
 /** Measures five gradient estimators on the same episodes of the initial policy, and then trains with each of them. */
 export async function compare<O extends Space, A extends Space>(request: CompareRequest<O, A>): Promise<Comparison> {
-  if (!isRecord(request as unknown))
-    throw new UsageError(mustBe("The argument of compare", request, "{ env, …options }"));
+  requireRecord("The argument of compare", request, "{ env, …options }");
   const { env: definition, batches: givenBatches = 200, seeds: givenSeeds = 5, onProgress, signal, ...given } = request;
   refuseUnknownKeys(given, [...COMPARE_OPTIONS, "batches", "seeds"], "option");
   const env = checkDefinition(definition as EnvDefinition);

@@ -1,4 +1,4 @@
-import { isRecord, mustBe, PolicygradError, UsageError } from "../base/errors.js";
+import { PolicygradError } from "../base/errors.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { mean, standardError } from "../base/statistics.js";
 import { Yielder } from "../base/yielder.js";
@@ -6,7 +6,7 @@ import { checkDefinition, type EnvDefinition } from "../environment/contract.js"
 import { averageMetrics } from "../environment/vector-env.js";
 import { flag, whole } from "../options/option-types.js";
 import type { Options } from "../options/options.js";
-import { parseSettings } from "../options/parse.js";
+import { parseSettings, requireRecord } from "../options/parse.js";
 import { COMMON_DEFAULTS, envsType, optionEntries, seedType } from "../options/table.js";
 import type { Space } from "../spaces/spaces.js";
 import { type Outcomes, outcomesOf } from "./match.js";
@@ -14,9 +14,8 @@ import { playEpisodes, withEnvSession } from "./play-episodes.js";
 import { type PolicyLike, playerOf, requireOpponent, requirePolicyLike } from "./players.js";
 
 /** `actionRepeat` is the policy's own by default. */
-type VectorEnvOptions = Pick<Options, "actionRepeat" | "workers" | "stepTimeout" | "randomOpening">;
-
-export interface EvaluateRequest<O extends Space = Space, A extends Space = Space> extends VectorEnvOptions {
+export interface EvaluateRequest<O extends Space = Space, A extends Space = Space>
+  extends Pick<Options, "actionRepeat" | "workers" | "stepTimeout" | "randomOpening"> {
   /** A trained policy, a plain function from an observation to an action, or "random". */
   policy: PolicyLike<NoInfer<O>, NoInfer<A>>;
   /** In a game, this takes the other seats while the policy rotates through them. By default the policy has all. */
@@ -58,8 +57,7 @@ const EPISODE_LIMIT = 1_000_000;
  * @example const { meanReturn } = await evaluate({ policy, env: cartpole(), episodes: 100, seed: 2 });
  */
 export async function evaluate<O extends Space, A extends Space>(request: EvaluateRequest<O, A>): Promise<Evaluation> {
-  if (!isRecord(request as unknown))
-    throw new UsageError(mustBe("The argument of evaluate", request, "{ policy, env }"));
+  requireRecord("The argument of evaluate", request, "{ policy, env }");
   const { env: definition, policy, opponent, signal, ...given } = request as EvaluateRequest;
   if (given.maxSteps === Infinity) given.maxSteps = undefined;
   const env = checkDefinition(definition);

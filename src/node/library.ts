@@ -1,8 +1,9 @@
 // The library's functions, extended so that `env` may also be a module's path or a built-in's name.
-import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import { mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import type { EnvDefinition } from "../environment/contract.js";
 import { type EvaluateRequest, type Evaluation, evaluate as evaluateDefinition } from "../evaluation/evaluate.js";
+import { requireRecord } from "../options/parse.js";
 import type { Space, Unchecked } from "../spaces/spaces.js";
 import {
   configureWithoutFolder,
@@ -73,7 +74,7 @@ export async function evaluate<O extends Space = Unchecked, A extends Space = Un
 }
 
 async function withDefinition<Request>(request: Located<Request>): Promise<Request> {
-  if (!isRecord(request as unknown)) throw new UsageError(mustBe("The argument", request, "{ env, …options }"));
+  requireRecord("The argument", request, "{ env, …options }");
   const { env, envOptions, python, wrappers, ...rest } = request as EnvLocation;
   if (isLocation(env)) return { ...rest, env: await loadEnv(env, { envOptions, python, wrappers }) } as Request;
   if ((envOptions ?? python ?? wrappers) === undefined) return { ...rest, env } as Request;

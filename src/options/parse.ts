@@ -5,6 +5,10 @@ import type { OptionType } from "./option-types.js";
 import type { Options } from "./options.js";
 import { optionEntries } from "./table.js";
 
+export function requireRecord(field: string, value: unknown, expected: string): void {
+  if (!isRecord(value)) throw new UsageError(mustBe(field, value, expected));
+}
+
 export function parseValue<Value>(name: string, type: OptionType, value: unknown): Value {
   const result = type.schema.safeParse(value);
   if (result.success) return result.data as Value;
@@ -31,7 +35,7 @@ export function parseSettings<Settings extends object>(
   given: Partial<Settings>,
   table: { [Name in keyof Settings]: [type: OptionType | undefined, defaultValue: Settings[Name]] },
 ): Settings {
-  if (!isRecord(given as unknown)) throw new UsageError(mustBe(`The set of ${what}s`, given, "an object"));
+  requireRecord(`The set of ${what}s`, given, "an object");
   refuseUnknownKeys(given, Object.keys(table), what);
   const entries = (Object.keys(table) as (keyof Settings & string)[]).map((name) => {
     const [type, defaultValue] = table[name];

@@ -1,8 +1,8 @@
-import { isRecord, mustBe, UsageError } from "../base/errors.js";
+import { mustBe, UsageError } from "../base/errors.js";
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
 import { fraction, whole } from "../options/option-types.js";
-import { parseValue } from "../options/parse.js";
+import { parseValue, requireRecord } from "../options/parse.js";
 import { STEP_CAP } from "../rollout/collector.js";
 import { type Discrete, discrete } from "../spaces/spaces.js";
 import { buildModel, type MdpDefinition, type Model } from "./model.js";
@@ -15,6 +15,9 @@ export interface Mdp extends EnvDefinition<Discrete, Discrete, "alone"> {
   grid?: { states: readonly (readonly number[])[]; marks: readonly string[] };
 }
 
+/** The actions of a maze, in order, each as a step of [rows down, columns right]. */
+export const MAZE_MOVES = { up: [-1, 0], down: [1, 0], left: [0, -1], right: [0, 1] };
+
 const FIELDS = ["name", "description", "gamma", "start", "transitions", "states", "observations", "maxSteps", "render"];
 const MAX_HORIZON = 100_000;
 
@@ -23,8 +26,7 @@ const MAX_HORIZON = 100_000;
  * @example defineMdp({ gamma: 0.9, start: "home", transitions: [{ state: "home", action: "walk", next: "work" }] })
  */
 export function defineMdp(definition: MdpDefinition): Mdp {
-  if (!isRecord(definition as unknown))
-    throw new UsageError(mustBe("The MDP", definition, "{ gamma, start, transitions }"));
+  requireRecord("The MDP", definition, "{ gamma, start, transitions }");
   refuseUnknownKeys(definition, FIELDS, "MDP field");
   const { name = "mdp", description, maxSteps, render } = definition;
   if (render !== undefined && typeof render !== "function")

@@ -1,5 +1,5 @@
 import { HALF_WIDTH, type Pose, ROAD_LENGTH, type Road, SEGMENT_LENGTH } from "../road.js";
-import { COLOURS, type Context, Pen, type Point } from "./pen.js";
+import { COLOURS, type Context, Pen, type Point, type Position } from "./pen.js";
 
 /** Draws the road from above, heading up the canvas. `rays` are the sensors' end points, in the car's coordinates. */
 export function drawDriving(
@@ -16,7 +16,7 @@ export function drawDriving(
   const [here, next, share] = [waypoints[index], waypoints[index + 1], distance / SEGMENT_LENGTH - index];
   const facing = Math.atan2(here.sin + share * (next.sin - here.sin), here.cos + share * (next.cos - here.cos));
   pen.turned([0, 18], facing - Math.PI / 2, () => {
-    const place = ({ x, y }: { x: number; y: number }): Point => [x - car.x, car.y - y];
+    const place = ({ x, y }: Position): Point => [x - car.x, car.y - y];
     const centre = near.map(place);
     pen.line(centre, 2 * HALF_WIDTH + 0.7, COLOURS.faint);
     pen.line(centre, 2 * HALF_WIDTH, "#2b3650");

@@ -1,14 +1,14 @@
 import { type Board, EMPTY } from "../board.js";
-import { COLOURS, type Context, Pen, type Point } from "./pen.js";
+import { COLOURS, type Context, Pen, type Point, type Position } from "./pen.js";
 
 /** The board fills nine tenths of the canvas's height. */
-export function drawBoard(context: Context, { size: { rows, columns }, owners, latest }: Board, discs: boolean): void {
+export function drawBoard(context: Context, { rules: { rows, columns, falls }, owners, latest }: Board): void {
   const pen = new Pen(context, columns / 0.9, rows / 0.9).clear();
-  if (discs) pen.block([0, 0], columns + 0.15, rows + 0.15, COLOURS.wall, 0.25);
+  if (falls) pen.block([0, 0], columns + 0.15, rows + 0.15, COLOURS.wall, 0.25);
   owners.forEach((owner, cell) => {
     const at: Point = [(cell % columns) - (columns - 1) / 2, Math.floor(cell / columns) - (rows - 1) / 2];
     const colour = owner === EMPTY ? COLOURS.background : owner === 0 ? COLOURS.own : COLOURS.other;
-    if (discs) {
+    if (falls) {
       pen.disc(at, 0.41, colour);
       if (cell === latest) pen.disc(at, 0.1, COLOURS.ink);
       return;
@@ -49,12 +49,12 @@ export function drawTMaze(context: Context, length: number, position: number, ar
   pen.disc(place(position, turned), 0.32, COLOURS.own);
 }
 
-export function drawChase(context: Context, pack: readonly Point[], prey: Point, reach: number): void {
+export function drawChase(context: Context, pack: readonly Position[], prey: Position, reach: number): void {
   const pen = new Pen(context, 2.35, 2.35).clear();
   pen.block([0, 0], 2.14, 2.14, COLOURS.floor, 0.07);
-  for (const [x, y] of pack) {
+  for (const { x, y } of pack) {
     pen.disc([x, -y], reach, `${COLOURS.own}26`);
     pen.disc([x, -y], 0.055, COLOURS.own);
   }
-  pen.disc([prey[0], -prey[1]], 0.045, COLOURS.prize);
+  pen.disc([prey.x, -prey.y], 0.045, COLOURS.prize);
 }

@@ -12,6 +12,7 @@ export const COLOURS = {
 
 export type Context = CanvasRenderingContext2D;
 export type Point = readonly [x: number, y: number];
+export type Position = { readonly x: number; readonly y: number };
 
 /** Draws on a canvas of any size, in the units of a scene. */
 export class Pen {

@@ -1,14 +1,7 @@
 import type { PolicySolution } from "../../tabular/bellman.js";
-import type { Mdp } from "../../tabular/mdp.js";
+import { MAZE_MOVES, type Mdp } from "../../tabular/mdp.js";
 import { COLOURS, type Context, Pen, type Point } from "./pen.js";
 
-/** Up, down, left and right. */
-const DIRECTIONS = [
-  [0, -1],
-  [0, 1],
-  [-1, 0],
-  [1, 0],
-];
 /** A maze with more columns than this has no labels, since they would be too small to read. */
 const LABELLED_CELLS = 12;
 
@@ -43,7 +36,7 @@ export function drawMazePolicy(context: Context, grid: Grid, { values, probabili
     pen.block(at, 0.95, 0.95, values[state] > 0 ? COLOURS.good : COLOURS.other);
     context.globalAlpha = 1;
     probabilities[state].forEach((probability, action) => {
-      const [right, down] = DIRECTIONS[action].map((part) => 0.42 * Math.sqrt(probability) * part);
+      const [down, right] = Object.values(MAZE_MOVES)[action].map((part) => 0.42 * Math.sqrt(probability) * part);
       if (probability > 0.02) pen.arrow(at, [right, down], Math.min(0.03, 0.008 * rows), COLOURS.ink);
     });
     if (columns > LABELLED_CELLS) continue;

@@ -1,14 +1,14 @@
 // Runs a sweep's trials, on this machine or over a queue, and ranks the results.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { isRecord, messageOf, mustBe, UsageError } from "../../base/errors.js";
+import { messageOf, mustBe, UsageError } from "../../base/errors.js";
 import { thenClose } from "../../base/resources.js";
 import { Yielder } from "../../base/yielder.js";
 import { isCompetitive } from "../../checker/random-play.js";
 import { measureOccupancy } from "../../evaluation/probes.js";
 import { whole } from "../../options/option-types.js";
 import type { Options } from "../../options/options.js";
-import { parseValue } from "../../options/parse.js";
+import { parseValue, requireRecord } from "../../options/parse.js";
 import { describeSweep } from "../../reports/sweep.js";
 import { type Candidate, planSweep, type SweepConfig, type SweepPlan } from "../../sweeps/plan.js";
 import { type Ranked, rank, type TrialResult } from "../../sweeps/ranking.js";
@@ -60,8 +60,7 @@ interface Runner {
 
 /** Trains every candidate on every seed, and ranks them. Called again on the same folder, it does only what is missing. */
 export async function sweep(request: SweepRequest): Promise<SweepResult> {
-  if (!isRecord(request as unknown))
-    throw new UsageError(mustBe("The argument of sweep", request, "{ env, grid, out }"));
+  requireRecord("The argument of sweep", request, "{ env, grid, out }");
   const { env: location, envOptions, python, wrappers, ...rest } = request;
   const { out, queue, concurrency, onTrial, onNotice = console.warn, signal, ...search } = rest;
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
