@@ -3,11 +3,12 @@ import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { exportModule, exportOnnx } from "../export/index.js";
-import { partsNeedingFloat64 } from "../export/precision.js";
+import { needsFloat64 } from "../network/layers/encoder.js";
 import { requireReplaceable, writeOutput } from "../node/files/write.js";
 import { RUN_FILE } from "../node/runs/record.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";
 import type { Policy } from "../policy/policy.js";
+import { Layout } from "../spaces/layout.js";
 import { fieldOf } from "../spaces/values.js";
 import { sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
@@ -39,12 +40,18 @@ async function run(path: string, { out, format = formatOf(out), json }: Flags): 
   const files = await filesOf(policy, format, out);
   for (const [file] of files) requireReplaceable(file, "export", (start) => isExport(file, start));
   for (const [file, content] of files) writeOutput(file, content);
-  const float64 =
-    format === "onnx" ? partsNeedingFloat64(policy.toData()).map((part) => fieldOf(part, "observation")) : [];
+  const float64 = format === "onnx" ? float64Inputs(policy) : [];
   if (json) return printJson("result", { format, out, files: files.map(([file]) => file), float64 });
   print(`Wrote ${files.map(([file]) => file).join(" and ")}.`);
   for (const input of float64)
     print(`Its input ${sanitize(input)} is float64, since float32 is too coarse for how little it varies.`);
+}
+
+/** The names of the inputs that an ONNX model takes as float64. */
+function float64Inputs(policy: Policy): string[] {
+  const { spec, mean, scale } = policy.toData();
+  const parts = new Layout(spec.observationSpace).parts.filter((part) => needsFloat64(part, mean, scale));
+  return parts.map((part) => fieldOf(part, "observation"));
 }
 
 function formatOf(out: string): Format {

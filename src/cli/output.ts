@@ -1,12 +1,4 @@
 // Writes to standard output. With --json, only the command's own lines go there.
-import type { Report } from "../training/progress.js";
-
-/** A way to show a run's progress. */
-export interface Display {
-  show(report: Report): void;
-  /** Leaves the last state on the screen. */
-  end(): void;
-}
 
 const write = process.stdout.write.bind(process.stdout);
 

@@ -10,10 +10,6 @@ import { addEnvFlags, type EnvFlags, readEnvFlags } from "./flags.js";
 import { formatTable, joinPresent, sanitize } from "./format.js";
 import { print, printJson } from "./output.js";
 
-interface Flags extends EnvFlags {
-  policy?: string;
-}
-
 const MAX_ROWS = 200;
 const ARROWS = "↑↓←→";
 
@@ -26,7 +22,7 @@ export function addSolve(program: Command): void {
   addEnvFlags(command).action(run);
 }
 
-async function run(name: string, { policy: path, ...flags }: Flags): Promise<void> {
+async function run(name: string, { policy: path, ...flags }: EnvFlags & { policy?: string }): Promise<void> {
   const { source, json } = await readEnvFlags(name, flags);
   const mdp = (await loadEnv(source)) as Mdp;
   requireMdp(mdp);

@@ -83,20 +83,16 @@ export class League implements Stateful {
   }
 
   save(): StateDict {
-    return { counts: Float64Array.of(this.lastSnapshotAt, this.played), ...saveParts(Object.fromEntries(this.parts)) };
+    return { counts: Float64Array.of(this.lastSnapshotAt, this.played), ...saveParts(this.parts) };
   }
 
   load(read: StateReader): void {
     [this.lastSnapshotAt, this.played] = read("counts");
-    for (const [name, part] of this.parts) part.load((own) => read(`${name}.${own}`));
+    for (const [name, part] of Object.entries(this.parts)) part.load((own) => read(`${name}.${own}`));
   }
 
   /** The keys are the names under which a checkpoint stores these parts, and must not change. */
-  private get parts(): [key: string, part: Stateful][] {
-    return [
-      ["judge", this.elo],
-      ["rivalry", this.zeroSum],
-      ["pool", this.pool],
-    ];
+  private get parts(): Record<string, Stateful> {
+    return { judge: this.elo, rivalry: this.zeroSum, pool: this.pool };
   }
 }

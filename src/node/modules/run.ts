@@ -6,28 +6,17 @@ import * as catalog from "../../catalog/index.js";
 import type { CompiledModule } from "./compile.js";
 import { importOwnPackage } from "./own-package.js";
 
-type Exports = Record<string, unknown>;
-
-/** The object that the compiled code receives as `__host`. */
-interface Host {
-  readonly library: Record<string, object>;
-  readonly meta: readonly object[];
-  readonly require: NodeJS.Require;
-  readonly urlOf: typeof pathToFileURL;
-  /** The installed ES modules, by their paths. */
-  readonly loaded: Record<string, Exports>;
-  exported: Exports;
-}
-
 let runs = 0;
 
-export async function runModule({ path, code, inputs }: CompiledModule): Promise<Exports> {
+export async function runModule({ path, code, inputs }: CompiledModule): Promise<Record<string, unknown>> {
   const [library, runtime] = await Promise.all([importOwnPackage(), import("../../runtime.js")]);
-  const host: Host = {
+  // The compiled code receives this object as `__host`.
+  const host = {
     library: { policygrad: library, "policygrad/envs": catalog, "policygrad/runtime": runtime },
     meta: inputs.map(importMetaOf),
     require: createRequire(path),
     urlOf: pathToFileURL,
+    // The installed ES modules, by their paths.
     loaded: {},
     exported: {},
   };

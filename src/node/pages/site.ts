@@ -4,8 +4,10 @@ import { basename, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.js";
 import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
+import type { Options } from "../../options/options.js";
 import { downsample } from "../../reports/curves.js";
 import { LIVE_FIELDS } from "../../reports/plot.js";
+import { OPTION_LABELS } from "../../web/playground/display-config.js";
 import type { FollowedRun, PlaygroundConfig } from "../../web/playground/session.js";
 import { type EnvSource, isGymnasium, requireEnvFile } from "../envs/env-source.js";
 import { builtFile } from "../files/built-file.js";
@@ -20,16 +22,7 @@ import { bundleEnv } from "./bundle.js";
 type Site = ReadonlyMap<string, () => Promise<string | Uint8Array> | string | Uint8Array>;
 
 const MAX_POINTS = 500;
-const MAIN_OPTIONS = [
-  "algorithm",
-  "steps",
-  "learningRate",
-  "gamma",
-  "entropyCoefficient",
-  "hidden",
-  "memory",
-  "seed",
-] as const;
+const MAIN_OPTIONS = ["algorithm", ...Object.keys(OPTION_LABELS)] as (keyof Options)[];
 
 export interface SiteSource {
   /** A built-in's name, an environment's file, a run folder or a policy file. */

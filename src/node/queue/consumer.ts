@@ -16,13 +16,6 @@ import {
 } from "./protocol.js";
 import { isReplyError, type Server } from "./server.js";
 
-/** An environment that a worker was started with. */
-interface ServedEnv {
-  readonly source: EnvSource;
-  readonly name: string;
-  readonly queue: string;
-}
-
 /** A dead worker's lock expires within four seconds. Two stall checks later, another worker can take its job. */
 const LOCK_OPTIONS = {
   lockDuration: 4000,
@@ -50,7 +43,7 @@ export class Consumer {
   constructor(
     private readonly server: Server,
     private readonly jobPool: JobPool,
-    private readonly served: ServedEnv,
+    private readonly served: { source: EnvSource; name: string; queue: string },
     concurrency: number,
   ) {
     const name = `${workerName(served.name)}-${this.id}`;

@@ -24,12 +24,6 @@ export interface DispatcherSettings {
   readonly onNotice: (message: string) => void;
 }
 
-interface PendingJob {
-  readonly job: Job;
-  resolve(outcome: never): void;
-  reject(error: Error): void;
-}
-
 const POLL_MILLISECONDS = 1000;
 /** Workers have this many polls to start up, before the dispatcher concludes that no suitable worker exists. */
 const GRACE_POLLS = 3;
@@ -42,7 +36,7 @@ const RETENTION = { age: RESULT_TTL_SECONDS };
 export class Dispatcher {
   private readonly queue: Queue<JobData>;
   private readonly events: QueueEvents;
-  private readonly pending = new Map<string, PendingJob>();
+  private readonly pending = new Map<string, { job: Job; resolve(outcome: never): void; reject(error: Error): void }>();
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
   /** The first fatal error. Every pending and later job rejects with it. */

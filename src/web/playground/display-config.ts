@@ -1,5 +1,16 @@
-// Sets how the playground displays each built-in environment.
+// Sets how the playground displays the main options and each built-in environment.
 import type { PlaygroundConfig } from "./session.js";
+
+/** The options that always have a text field in the form. */
+export const OPTION_LABELS: Record<string, string> = {
+  steps: "Steps",
+  learningRate: "Learning rate",
+  gamma: "Discount γ",
+  entropyCoefficient: "Entropy bonus",
+  hidden: "Hidden layers",
+  memory: "Memory",
+  seed: "Seed",
+};
 
 export interface DisplayConfig {
   /** The name of each discrete action. */

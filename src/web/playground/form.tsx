@@ -4,18 +4,9 @@ import { formatOption } from "../../base/format.js";
 import { builtIns } from "../../catalog/names.js";
 import type { Options } from "../../options/options.js";
 import { optionEntries } from "../../options/table.js";
+import { OPTION_LABELS } from "./display-config.js";
 import type { PlaygroundConfig } from "./session.js";
 import { type Settings, settingsFor } from "./settings.js";
-
-const LABELS: Record<string, string> = {
-  steps: "Steps",
-  learningRate: "Learning rate",
-  gamma: "Discount γ",
-  entropyCoefficient: "Entropy bonus",
-  hidden: "Hidden layers",
-  memory: "Memory",
-  seed: "Seed",
-};
 
 interface Props {
   session: PlaygroundConfig;
@@ -59,9 +50,9 @@ export function Form({ session, settings, defaults, onChange }: Props): VNode {
           ))}
         </select>
       </label>
-      {Object.keys({ ...LABELS, ...options }).map((name) => (
+      {Object.keys({ ...OPTION_LABELS, ...options }).map((name) => (
         <label key={name} title={optionEntries[name as keyof Options]?.help}>
-          {Object.hasOwn(LABELS, name) ? LABELS[name] : name}
+          {Object.hasOwn(OPTION_LABELS, name) ? OPTION_LABELS[name] : name}
           <input
             key={env}
             defaultValue={settings[name]}

@@ -2,9 +2,9 @@
 
 import { createAgent } from "../../agent/agent.js";
 import { thenClose } from "../../base/resources.js";
+import { variance } from "../../base/statistics.js";
 import { maze } from "../../catalog/maze.js";
 import { ESTIMATORS, weightsOf } from "../../comparison/estimators.js";
-import { GradientStats } from "../../comparison/gradient-stats.js";
 import { rewardToGo } from "../../estimators/returns.js";
 import type { Coefficients } from "../../options/options.js";
 import { type PolicySolution, solvePolicy } from "../../tabular/bellman.js";
@@ -71,21 +71,19 @@ export async function studyEstimators(
     const estimators = ["whole return", "reward-to-go", "mean baseline"].map((name) => ({
       name,
       samples: [] as [number, number][],
-      spread: new GradientStats(2, undefined),
     }));
     for (let batch = 0; batch < BATCHES; batch++) {
       const sampled = await agent.sample(episodes);
       const trajectories = agent.trajectories(sampled);
-      for (const { name, samples, spread } of estimators) {
+      for (const { name, samples } of estimators) {
         const weights = weightsOf(ESTIMATORS[name], trajectories, { gamma: 1 } as Coefficients);
         samples.push(cyclingGradient(agent.surrogate(sampled, weights).gradient));
-        spread.add(Float32Array.from(samples[batch]));
       }
     }
-    const scatters = estimators.map(({ name, samples, spread }) => ({
+    const scatters = estimators.map(({ name, samples }) => ({
       name,
       samples,
-      variance: spread.quality().variance.value,
+      variance: variance(samples.map(([sun]) => sun)) + variance(samples.map(([, rain]) => rain)),
     }));
     return { truth: cyclingGradient(await exactGradient(mdp, agent)), scatters };
   });
