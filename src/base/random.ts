@@ -41,13 +41,8 @@ export function deriveSeed(seed: number, label: number): number {
 }
 
 /** The xoshiro128** generator of Blackman and Vigna, which can be reseeded in place. */
-export class RandomStream {
+export class RandomGenerator {
   readonly state = new Int32Array(4);
-  readonly random: Random = Object.assign(() => this.next(), {
-    int: (count: number) => Math.floor(this.next() * count),
-    uniform: (low: number, high: number) => low + (high - low) * this.next(),
-    normal: (mean = 0, std = 1) => mean + std * this.normal(),
-  });
 
   constructor(seed: number) {
     this.reseed(seed);
@@ -90,6 +85,15 @@ export class RandomStream {
     state[3] = (state[3] << 11) | (state[3] >>> 21);
     return Math.imul((fivefold << 7) | (fivefold >>> 25), 9);
   }
+}
+
+/** A generator, with the interface that users get. The runtime is smaller without that. */
+export class RandomStream extends RandomGenerator {
+  readonly random: Random = Object.assign(() => this.next(), {
+    int: (count: number) => Math.floor(this.next() * count),
+    uniform: (low: number, high: number) => low + (high - low) * this.next(),
+    normal: (mean = 0, std = 1) => mean + std * this.normal(),
+  });
 }
 
 /** Fisher–Yates, in place. */

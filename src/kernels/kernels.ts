@@ -25,8 +25,6 @@ export interface Softmax {
   /** π and log π, by sample and category. */
   readonly probabilities: Float32Array;
   readonly logProbabilities: Float32Array;
-  /** Scratch memory, with room for each sample and part. */
-  readonly sums: Float32Array;
 }
 
 /** The matrices of one time step of a GRU. The last three have three blocks of columns: reset, update and candidate. */

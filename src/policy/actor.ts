@@ -1,5 +1,5 @@
 import { PolicygradError } from "../base/errors.js";
-import type { RandomStream } from "../base/random.js";
+import type { RandomGenerator } from "../base/random.js";
 import { type Arena, countingArena } from "../kernels/arena.js";
 import type { Normalization } from "../kernels/kernels.js";
 import { addLayers } from "../network/architecture.js";
@@ -70,7 +70,7 @@ export class InferenceActor {
   }
 
   /** Fills the samples of `count` rows from `first` on with noise, each row from its own random stream. */
-  drawNoise({ samples }: PolicyColumns, first: number, count: number, streams: readonly RandomStream[]): void {
+  drawNoise({ samples }: PolicyColumns, first: number, count: number, streams: readonly RandomGenerator[]): void {
     const { size, continuousSize } = this.layouts.action;
     for (let row = 0, at = first * size; row < count; row++) {
       for (let index = 0; index < size; index++)

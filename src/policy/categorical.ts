@@ -12,7 +12,6 @@ export class Categorical implements Softmax {
   readonly nvec: Int32Array;
   readonly probabilities: Float32Array;
   readonly logProbabilities: Float32Array;
-  readonly sums: Float32Array;
 
   /** The logits follow the Gaussian means in a row of `output`. With action features, each row holds one logit. */
   constructor(
@@ -27,7 +26,6 @@ export class Categorical implements Softmax {
     this.logitStep = rowsPerSample > 1 ? stride : 1;
     this.probabilities = arena.allocate(Float32Array, capacity * categoryCount);
     this.logProbabilities = arena.allocate(Float32Array, capacity * categoryCount);
-    this.sums = arena.allocate(Float32Array, capacity * nvec.length);
     this.nvec = arena.allocate(Int32Array, nvec.length);
     for (const [part, count] of nvec.entries()) this.nvec[part] = count;
   }

@@ -1,5 +1,5 @@
 import { mustBe, UsageError } from "../base/errors.js";
-import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
+import { deriveSeed, Purpose, RandomGenerator } from "../base/random.js";
 import { actingArena } from "../kernels/acting.js";
 import { type Arena, measure } from "../kernels/arena.js";
 import type { Action, Categories, Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
@@ -28,7 +28,7 @@ interface Workspace {
 
 /** A trained policy, ready to act. */
 export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
-  private readonly streams: [RandomStream];
+  private readonly streams: [RandomGenerator];
   private readonly hiddenState: Float32Array;
 
   private constructor(
@@ -38,7 +38,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     seed = Math.floor(Math.random() * 2 ** 53),
   ) {
     if (!Number.isSafeInteger(seed)) throw new UsageError(mustBe("seed", seed, "a whole number"));
-    this.streams = [new RandomStream(deriveSeed(seed, Purpose.actions))];
+    this.streams = [new RandomGenerator(deriveSeed(seed, Purpose.actions))];
     this.hiddenState = new Float32Array(data.spec.memory ?? 0);
   }
 
@@ -108,7 +108,7 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return shared.workspace;
   }
 
-  private choose(observation: unknown, options: ActOptions | undefined, streams?: RandomStream[]): Float64Array {
+  private choose(observation: unknown, options: ActOptions | undefined, streams?: RandomGenerator[]): Float64Array {
     const { actor, masked, unmasked } = this.workspace;
     for (const key in options) {
       if (key !== "mask" && key !== "greedy" && key !== "temperature")

@@ -18,7 +18,7 @@ export interface Target {
 
 /** An integer or address, or a vector. It stands for a register. */
 export interface Value {
-  readonly type: "i32" | "v128" | "f64";
+  readonly type: "i32" | "v128" | "f32" | "f64";
 }
 type Integer = Value | number;
 
@@ -78,8 +78,8 @@ export class Builder {
   times = (a: Value, b: Integer): Value => this.emit("i32.mul", [a, b], "i32");
   /** `step` is a power of two. */
   roundDown = (a: Value, step: number): Value => this.emit("i32.and", [a, -step], "i32");
-  /** A copy that `increase` may change. */
-  variable = (start: Integer): Value => this.emit("copy", [start], "i32");
+  /** A copy that `increase` or `assign` may change. */
+  variable = (start: Integer): Value => this.emit("copy", [start], typeof start === "number" ? "i32" : start.type);
   increase = (variable: Value, by: Integer): void => this.effect("i32.add", [variable, by], undefined, variable);
 
   // Vectors of float32.

@@ -10,10 +10,7 @@ export type Symbolic<Given> = Given extends number
     : { readonly [Key in keyof Given]: Symbolic<Given[Key]> };
 
 /** Describes a kernel to a builder. It returns the kernel's result, if there is one. */
-export type Kernel<Name extends keyof Kernels> = (
-  k: Builder,
-  ...args: Symbolic<Parameters<Kernels[Name]>>
-) => unknown;
+export type Kernel<Name extends keyof Kernels> = (k: Builder, ...args: Symbolic<Parameters<Kernels[Name]>>) => unknown;
 
 export interface BuiltKernel extends Pick<Builder, "instructions" | "arguments"> {
   readonly name: string;

@@ -8,7 +8,7 @@ const CONSTANTS_ADDRESS = 64;
 
 export function assembleWasm(kernels: readonly BuiltKernel[], { shared }: { shared: boolean }): Uint8Array {
   const constants: number[] = [];
-  const functions = kernels.map((kernel) => functionOf(kernel, constants));
+  const functions = kernels.map((kernel, index) => functionOf(kernel, index, constants));
   const table = [...new Uint8Array(Float32Array.from(constants).buffer)].map(
     (byte) => `\\${byte.toString(16).padStart(2, "0")}`,
   );
@@ -20,24 +20,30 @@ export function assembleWasm(kernels: readonly BuiltKernel[], { shared }: { shar
   wasm.setFeatures(Features.SIMD128 | Features.RelaxedSIMD | Features.Atomics);
   if (!wasm.validate()) throw new Error("The kernels are not valid WebAssembly.");
   binaryen.setOptimizeLevel(3);
-  binaryen.setShrinkLevel(1);
+  binaryen.setShrinkLevel(2);
+  wasm.optimize();
   wasm.optimize();
   return wasm.emitBinary();
 }
 
-/** JavaScript for an object with a method for each kernel, given the module's `exports`. */
+/** JavaScript for an object with a method for each kernel, given the module's exports, which are numbered. */
 export function wasmBindings(kernels: readonly BuiltKernel[]): string {
-  const methods = kernels.map(({ name, parameters, arguments: args }) => {
+  const methods = kernels.map(({ name, parameters, arguments: args }, index) => {
     const passed = args.map(({ expression }) => expression);
-    return `${passed}` === `${parameters}` ? name : `${name}: (${parameters}) => ${name}(${passed})`;
+    return `${passed}` === `${parameters}` ? `${name}: f${index}` : `${name}: (${parameters}) => f${index}(${passed})`;
   });
-  return `({ ${kernels.map(({ name }) => name)} }) => ({ ${methods.join(",\n")} })`;
+  return `({ ${kernels.map((_, index) => `${index}: f${index}`)} }) => ({ ${methods.join(",\n")} })`;
 }
 
-function functionOf({ name, instructions, arguments: args, result }: BuiltKernel, constants: number[]): string {
+function functionOf(
+  { instructions, arguments: args, result }: BuiltKernel,
+  index: number,
+  constants: number[],
+): string {
   const locals = [...new Set(instructions.flatMap(({ result }) => result ?? []))];
+  const indices = new Map(locals.map((value, index) => [value, args.length + index]));
   const get = (value: Value | number): string =>
-    typeof value === "number" ? `(i32.const ${value})` : `(local.get ${args.length + locals.indexOf(value)})`;
+    typeof value === "number" ? `(i32.const ${value})` : `(local.get ${indices.get(value)})`;
 
   const addressOf = ({ base, index, scale = 1, offset = 0 }: Location): string =>
     `offset=${offset} ${index && scale ? `(i32.add ${get(base)} (i32.mul ${get(index)} ${get(scale)}))` : get(base)}`;
@@ -77,11 +83,9 @@ function functionOf({ name, instructions, arguments: args, result }: BuiltKernel
 
   const statements = instructions.map((instruction) => {
     const { result } = instruction;
-    return result
-      ? `(local.set ${args.length + locals.indexOf(result)} ${expressionOf(instruction)})`
-      : expressionOf(instruction);
+    return result ? `(local.set ${indices.get(result)} ${expressionOf(instruction)})` : expressionOf(instruction);
   });
-  return `(func (export "${name}") (param ${args.map(({ float }) => (float ? "f32" : "i32")).join(" ")})
+  return `(func (export "${index}") (param ${args.map(({ float }) => (float ? "f32" : "i32")).join(" ")})
     ${result ? `(result ${result.type})` : ""} (local ${locals.map(({ type }) => type).join(" ")})
     ${statements.join("\n")} ${result ? get(result) : ""})`;
 }

@@ -1,5 +1,5 @@
 // Functions of a vector, and the kernels that apply them in place.
-import type { Argument, Builder, Value } from "../codegen/builder.js";
+import type { Builder, Value } from "../codegen/builder.js";
 import type { Kernel } from "../codegen/kernel.js";
 
 type VectorFunction = (k: Builder, x: Value) => Value;
@@ -52,12 +52,11 @@ export function logOf(k: Builder, x: Value): Value {
   return k.multiplyAdd(k.emit("f32x4.convert_i32x4_s", [power]), k.constant(Math.LN2), series);
 }
 
-export function applyInPlace(k: Builder, base: Value, count: Value, apply: VectorFunction): void {
-  k.forEachVector(count, (index) => k.store({ base, index }, apply(k, k.load({ base, index }))));
-}
-
-function inPlace(apply: VectorFunction): (k: Builder, address: Argument, count: Argument) => void {
-  return (k, address, count) => applyInPlace(k, k.pointer(address), k.int(count), apply);
+function inPlace(apply: VectorFunction): Kernel<"tanh"> {
+  return (k, address, count) => {
+    const base = k.pointer(address);
+    k.forEachVector(k.int(count), (index) => k.store({ base, index }, apply(k, k.load({ base, index }))));
+  };
 }
 
 export const tanh: Kernel<"tanh"> = inPlace(tanhOf);

@@ -8,6 +8,7 @@ import type { GruStep } from "../kernels.js";
 import type { Matrix } from "../matrix.js";
 import { tanhOf } from "./functions.js";
 
+/** The current vector in a hidden state, or in one block of a matrix of gates. Matrices of each kind have the same stride. */
 type Locate = (matrix: Symbolic<Matrix>, block?: number) => Location;
 
 export const gruCell: Kernel<"gruCell"> = (k, step, rows) => {
@@ -52,21 +53,24 @@ function sigmoid(k: Builder, tanhOfHalf: Value): Value {
  * Visits each row's vectors from the last to the first. A block may end inside a vector, whose extra lanes then spill
  * into the start of the next block. In this order, that start is written afterwards.
  */
-function forEachVector(k: Builder, { before }: Symbolic<GruStep>, rows: Argument, body: (at: Locate) => void): void {
+function forEachVector(
+  k: Builder,
+  { before, gates }: Symbolic<GruStep>,
+  rows: Argument,
+  body: (at: Locate) => void,
+): void {
   const [row, blockBytes] = [k.variable(0), k.bytes(before.columns)];
   k.loop(row, k.int(rows), 1, () => {
     const end = k.paddedBytes(k.int(before.columns));
-    const rowStarts = new Map<string, Value>();
-    k.forEachVector(k.int(before.columns), (offset) => {
-      const column = k.minus(k.minus(end, offset), 4 * k.lanes);
-      rowStarts.clear();
-      body(({ address, stride }, block = 0) => {
-        const base =
-          rowStarts.get(address.expression) ??
-          k.plus(k.plus(k.times(k.bytes(stride), row), column), k.pointer(address));
-        rowStarts.set(address.expression, base);
-        return { base, index: blockBytes, scale: block };
-      });
+    const [stateEnd, gatesEnd] = [before, gates].map(({ stride }) => k.plus(k.times(k.bytes(stride), row), end));
+    k.forEachVector(k.int(before.columns), (done) => {
+      const back = k.plus(done, 4 * k.lanes);
+      const [inState, inGates] = [k.minus(stateEnd, back), k.minus(gatesEnd, back)];
+      body(({ address }, block) =>
+        block === undefined
+          ? { base: k.pointer(address), index: inState }
+          : { base: k.plus(k.pointer(address), inGates), index: blockBytes, scale: block },
+      );
     });
   });
 }

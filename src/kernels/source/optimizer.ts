@@ -21,7 +21,7 @@ export const axpy: Kernel<"axpy"> = (k, y, x, count, a) => {
 /** Σ value², in float64, since the squares of a large gradient would overflow float32. */
 export const sumOfSquares: Kernel<"sumOfSquares"> = (k, address, count) => {
   const base = k.pointer(address);
-  const sums = [0, 1].map(() => k.emit("copy", [k.constant(0)]));
+  const sums = [0, 1].map(() => k.variable(k.constant(0)));
   k.forEachVector(k.int(count), (index) => {
     for (const [half, sum] of sums.entries()) {
       const pair = k.emit("f64x2.promote_low_f32x4", [

@@ -1,104 +1,87 @@
-// A softmax for each discrete part of an action. These kernels work on one number at a time, which they keep in every
-// lane of a vector.
-import type { Builder, Value } from "../codegen/builder.js";
+// A softmax for each discrete part of an action. A single number is kept in every lane of a vector.
+import type { Builder, Location, Value } from "../codegen/builder.js";
 import type { Kernel, Symbolic } from "../codegen/kernel.js";
 import type { Softmax } from "../kernels.js";
-import { applyInPlace, expOf, logOf } from "./functions.js";
+import { expOf, logOf } from "./functions.js";
 import { loadInt } from "./rows.js";
 
 /** Stands for log 0. It is finite, so that 0 · log 0 comes out as 0. */
 const IMPOSSIBLE = -1e30;
 
-function storeOne(k: Builder, base: Value, index: Value | undefined, value: Value): void {
-  k.effect("i32.store", [k.emit("i32x4.extract_lane 0", [value], "i32")], { base, index });
+function storeOne(k: Builder, at: Location, value: Value): void {
+  k.effect("i32.store", [k.emit("i32x4.extract_lane 0", [value], "i32")], at);
 }
 
-/** Visits the categories of one part, with each one's byte offset in the arrays of probabilities. */
-type ForEachCategory = (visit: (index: Value) => void) => void;
+/** sum += the first lane of `value`, in float64. */
+function addPrecisely(k: Builder, sum: Value, value: Value): void {
+  k.assign(sum, k.emit("f64x2.add", [sum, k.emit("f64x2.promote_low_f32x4", [value])]));
+}
 
-/** Visits the parts of one sample. `first` is the offset of the sample's first category, and moves on to the next sample's. */
+/** Visits one part's categories, `step` at a time, with their places in the probabilities and in their logarithms. */
+type ForEachCategory = (step: 1 | 4, visit: (probability: Location, log: Location) => void) => void;
+
+/** Visits the parts of one sample. `first` is the byte offset of its first category, and moves on to the next sample's. */
 function forEachPart(
   k: Builder,
-  { nvec }: Symbolic<Softmax>,
+  arrays: Symbolic<Softmax>,
   first: Value,
-  visit: (forEachCategory: ForEachCategory) => void,
+  visit: (forEach: ForEachCategory) => void,
 ): void {
-  const part = k.pointer(nvec.byteOffset);
-  k.loop(part, k.plus(part, k.bytes(nvec.length)), 4, () => {
-    const bytes = k.times(loadInt(k, part), 4);
-    visit((visitCategory) => {
+  const [part, probabilities, logs] = [arrays.nvec, arrays.probabilities, arrays.logProbabilities].map(
+    ({ byteOffset }) => k.pointer(byteOffset),
+  );
+  k.loop(part, k.plus(part, k.bytes(arrays.nvec.length)), 4, () => {
+    const end = k.plus(first, k.times(loadInt(k, part), 4));
+    visit((step, visitCategory) => {
       const index = k.variable(first);
-      k.loop(index, k.plus(first, bytes), 4, () => visitCategory(index));
+      k.loop(index, end, 4 * step, () => visitCategory({ base: probabilities, index }, { base: logs, index }));
     });
-    k.increase(first, bytes);
+    k.assign(first, end);
   });
 }
 
-/** shifted = (logit − the largest legal logit) · inverseTemperature      log π = shifted − log Σ exp(shifted) */
+/**
+ *   shifted = (logit − the largest legal logit) · inverseTemperature      log π = shifted − log Σ exp(shifted)
+ *
+ * A part's last vector may spill into the next part, which is written afterwards.
+ */
 export const softmax: Kernel<"softmax"> = (k, arrays, masks, { rows, size }, inverseTemperature) => {
   const { logits, logitStep } = arrays;
-  const [probabilities, logs] = [
-    k.pointer(arrays.probabilities.byteOffset),
-    k.pointer(arrays.logProbabilities.byteOffset),
-  ];
-  const [sample, end] = [k.variable(0), k.variable(0)];
+  const [sample, first] = [k.variable(0), k.variable(0)];
   k.loop(sample, k.bytes(size), 4, () => {
     const logit = k.plus(k.pointer(logits.address), k.times(sample, k.int(logits.stride)));
     const mask = k.plus(
       k.pointer(masks),
       k.times(loadInt(k, k.plus(k.pointer(rows.byteOffset), sample)), k.int(logits.columns)),
     );
-    forEachPart(k, arrays, end, (forEachCategory) => {
-      const largest = k.emit("copy", [k.constant(-Infinity)]);
-      forEachCategory((index) => {
+    forEachPart(k, arrays, first, (forEach) => {
+      const [largest, sum] = [k.variable(k.constant(-Infinity)), k.variable(k.constant(0))];
+      forEach(1, (_, log) => {
         const value = k.splat({ base: logit });
         k.when(k.variable(0), k.int(masks), () => {
           k.when(k.emit("i32.load8_u", [], "i32", { base: mask }), 1, () => k.assign(value, k.constant(-Infinity)));
         });
         k.assign(largest, k.max(largest, value));
-        storeOne(k, logs, index, value);
+        storeOne(k, log, value);
         k.increase(logit, k.bytes(logitStep));
         k.increase(mask, 1);
       });
-      forEachCategory((index) => {
-        const shifted = k.mul(k.sub(k.splat({ base: logs, index }), largest), k.float(inverseTemperature));
-        const finite = k.max(shifted, k.constant(IMPOSSIBLE));
-        for (const base of [logs, probabilities]) storeOne(k, base, index, finite);
+      forEach(4, (probability, log) => {
+        const shifted = k.max(k.mul(k.sub(k.load(log), largest), k.float(inverseTemperature)), k.constant(IMPOSSIBLE));
+        k.store(log, shifted);
+        k.store(probability, expOf(k, shifted));
+      });
+      forEach(1, (probability) => addPrecisely(k, sum, k.splat(probability)));
+      const total = k.emit("f32x4.splat", [
+        k.emit("f32.demote_f64", [k.emit("f64x2.extract_lane 0", [sum], "f64")], "f32"),
+      ]);
+      const [inverse, logTotal] = [k.div(k.constant(1), total), logOf(k, total)];
+      forEach(4, (probability, log) => {
+        k.store(probability, k.mul(k.load(probability), inverse));
+        k.store(log, k.sub(k.load(log), logTotal));
       });
     });
   });
-  applyInPlace(k, probabilities, k.times(k.int(size), k.int(logits.columns)), expOf);
-
-  /** Visits every part of every sample, with the address of its sum. */
-  const forEachSum = (visit: (forEachCategory: ForEachCategory, sum: Value) => void): void => {
-    const [first, sum] = [k.variable(0), k.pointer(arrays.sums.byteOffset)];
-    k.loop(first, end, 0, () =>
-      forEachPart(k, arrays, first, (forEachCategory) => {
-        visit(forEachCategory, sum);
-        k.increase(sum, 4);
-      }),
-    );
-  };
-  forEachSum((forEachCategory, sum) => {
-    // The sum is float64, so that many small probabilities are not lost.
-    const precise = k.emit("copy", [k.constant(0)]);
-    forEachCategory((index) =>
-      k.assign(
-        precise,
-        k.emit("f64x2.add", [precise, k.emit("f64x2.promote_low_f32x4", [k.splat({ base: probabilities, index })])]),
-      ),
-    );
-    const total = k.emit("f32x4.demote_f64x2_zero", [precise]);
-    const inverse = k.div(k.constant(1), total);
-    forEachCategory((index) =>
-      storeOne(k, probabilities, index, k.mul(k.splat({ base: probabilities, index }), inverse)),
-    );
-    storeOne(k, sum, undefined, total);
-  });
-  applyInPlace(k, k.pointer(arrays.sums.byteOffset), k.times(k.int(size), k.int(arrays.nvec.length)), logOf);
-  forEachSum((forEachCategory, sum) =>
-    forEachCategory((index) => storeOne(k, logs, index, k.sub(k.splat({ base: logs, index }), k.splat({ base: sum })))),
-  );
 };
 
 /**
@@ -106,40 +89,27 @@ export const softmax: Kernel<"softmax"> = (k, arrays, masks, { rows, size }, inv
  *
  *   ∂ log π(a) / ∂ logit[c] = [c = a] − π[c]      ∂ entropy / ∂ logit[c] = −π[c] · (log π[c] + entropy)
  */
-export const softmaxBackward: Kernel<"softmaxBackward"> = (
-  k,
-  arrays,
-  gradient,
-  { actions, rows, size, weights, entropyWeight },
-) => {
-  const [probabilities, logs] = [
-    k.pointer(arrays.probabilities.byteOffset),
-    k.pointer(arrays.logProbabilities.byteOffset),
-  ];
+export const softmaxBackward: Kernel<"softmaxBackward"> = (k, arrays, gradient, objective) => {
+  const { actions, rows, size, weights, entropyWeight } = objective;
   const [sample, first, step] = [k.variable(0), k.variable(0), k.bytes(arrays.logitStep)];
-  const entropies = k.emit("copy", [k.constant(0)]);
+  const entropies = k.variable(k.constant(0));
   k.loop(sample, k.bytes(size), 4, () => {
     const weight = k.splat({ base: k.pointer(weights.byteOffset), index: sample });
     const row = loadInt(k, k.plus(k.pointer(rows.byteOffset), sample));
     const action = k.plus(k.pointer(actions.address), k.times(row, k.times(k.int(actions.stride), 8)));
     const to = k.plus(k.pointer(gradient.address), k.times(sample, k.int(gradient.stride)));
-    forEachPart(k, arrays, first, (forEachCategory) => {
+    forEachPart(k, arrays, first, (forEach) => {
       const choice = k.emit("i32.trunc_f64_s", [k.emit("f64.load", [], "f64", { base: action })], "i32");
-      const chosen = k.plus(to, k.times(choice, step));
-      const entropy = k.emit("copy", [k.constant(0)]);
-      forEachCategory((index) =>
-        k.assign(
-          entropy,
-          k.sub(entropy, k.mul(k.splat({ base: probabilities, index }), k.splat({ base: logs, index }))),
-        ),
-      );
-      forEachCategory((index) => {
-        const factor = k.add(weight, k.mul(k.float(entropyWeight), k.add(k.splat({ base: logs, index }), entropy)));
-        storeOne(k, to, undefined, k.mul(k.emit("f32x4.neg", [k.splat({ base: probabilities, index })]), factor));
+      const chosen = { base: k.plus(to, k.times(choice, step)) };
+      const entropy = k.variable(k.constant(0));
+      forEach(1, (probability, log) => k.assign(entropy, k.sub(entropy, k.mul(k.splat(probability), k.splat(log)))));
+      forEach(1, (probability, log) => {
+        const factor = k.add(weight, k.mul(k.float(entropyWeight), k.add(k.splat(log), entropy)));
+        storeOne(k, { base: to }, k.mul(k.emit("f32x4.neg", [k.splat(probability)]), factor));
         k.increase(to, step);
       });
-      storeOne(k, chosen, undefined, k.add(k.splat({ base: chosen }), weight));
-      k.assign(entropies, k.emit("f64x2.add", [entropies, k.emit("f64x2.promote_low_f32x4", [entropy])]));
+      storeOne(k, chosen, k.add(k.splat(chosen), weight));
+      addPrecisely(k, entropies, entropy);
       k.increase(action, 8);
     });
   });

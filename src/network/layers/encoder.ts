@@ -94,15 +94,14 @@ export function startsOf({ space, nvec }: Part): number[] {
   return space.type === "discrete" ? [space.start] : nvec.map((_, index) => startOf(space, index));
 }
 
-/** Rounding to float32 changes a number by up to this share of its size. */
-const FLOAT32_ERROR = 2 ** -24;
-/** In standard deviations of the number. */
+/** The most rounding error that is accepted, in standard deviations of the number. */
 const MAX_ERROR = 1e-2;
 
 /** Whether the part has a number whose variation float32 cannot resolve, such as a Unix time. */
 export function needsFloat64({ offset, size }: Part, mean: ArrayLike<number>, scale: ArrayLike<number>): boolean {
+  // Rounding to float32 changes a number by up to 2⁻²⁴ of its size.
   for (let index = offset; index < offset + size; index++)
-    if (Math.abs(mean[index]) * FLOAT32_ERROR * scale[index] > MAX_ERROR) return true;
+    if (Math.abs(mean[index]) * 2 ** -24 * scale[index] > MAX_ERROR) return true;
   return false;
 }
 
