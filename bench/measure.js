@@ -40,7 +40,7 @@ export function median(values) {
 export async function interleave(contenders, rounds) {
   const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (let round = 1; round <= rounds; round++) {
-    for (const [name, policyLike] of Object.entries(contenders)) results[name].push(await policyLike(round));
+    for (const [name, contender] of Object.entries(contenders)) results[name].push(await contender(round));
   }
   const summarize = (runs) =>
     mapValues(runs[0], (first, field) => (typeof first === "number" ? median(runs.map((one) => one[field])) : first));

@@ -129,11 +129,6 @@ export class Builder {
     this.hoistConstants(start);
   }
 
-  /** Like `loop`, but it stops before a step that would pass `end`. The caller can then go on with smaller steps. */
-  wholeSteps(index: Value, end: Value, step: number, body: () => void): void {
-    this.loop(index, this.minus(end, step - 1), step, body);
-  }
-
   withLanes(lanes: number, body: () => void): void {
     const outer = this.lanes;
     this.lanes = lanes;
@@ -141,17 +136,16 @@ export class Builder {
     this.lanes = outer;
   }
 
-  /** The size in bytes of `count` float32 values, rounded up to a vector of four. */
-  paddedBytes(count: Value): Value {
-    return this.roundDown(this.plus(this.times(count, 4), 15), 16);
-  }
-
   /** Calls `body` with the byte offset of each vector in `count` values: the widest vectors first, then those of four. */
   forEachVector(count: Value, body: (offset: Value) => void): void {
-    const [offset, end] = [this.variable(0), this.paddedBytes(count)];
-    if (this.target.lanes > 4)
-      this.withLanes(this.target.lanes, () => this.wholeSteps(offset, end, 4 * this.lanes, () => body(offset)));
-    this.loop(offset, end, 16, () => body(offset));
+    const offset = this.variable(0);
+    for (const lanes of new Set([this.target.lanes, 4]))
+      this.withLanes(lanes, () => this.strips(offset, count, lanes, () => body(offset)));
+  }
+
+  /** Advances the byte offset by `width` values at a time, while that many are left of `count`, rounded up to four. */
+  strips(offset: Value, count: Value, width: number, body: () => void): void {
+    this.loop(offset, this.times(this.minus(count, width - 4), 4), 4 * width, body);
   }
 
   private indexOf({ expression }: Argument, float: boolean): number {

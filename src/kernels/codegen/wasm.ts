@@ -73,9 +73,9 @@ function functionOf(
       case "endIf":
         return "))";
       case "loop":
-        return `(if (i32.lt_s ${a} ${b}) (then (loop`;
+        return `(loop (if (i32.lt_s ${a} ${b}) (then`;
       case "endLoop":
-        return `(br_if 0 (i32.lt_s ${a} ${b})))))`;
+        return "(br 1))))";
       default:
         return `(${op} ${at ? addressOf(at) : ""} ${operands.map(get).join(" ")})`;
     }

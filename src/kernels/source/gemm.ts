@@ -30,9 +30,9 @@ function multiply(k: Builder, operands: Product): void {
     const narrowVectors = [8, 4].filter((narrow) => narrow < lanes).map((narrow) => [narrow, 1]);
     k.when(rowsOfTallerTiles(), k.roundDown(k.int(operands.rows), height), () => {
       for (const [vectorLanes, width] of [...widths.map((width) => [lanes, width]), ...narrowVectors]) {
-        k.wholeSteps(column, k.paddedBytes(k.int(operands.product.columns)), 4 * vectorLanes * width, () => {
+        k.strips(column, k.int(operands.product.columns), vectorLanes * width, () => {
           const row = rowsOfTallerTiles();
-          k.wholeSteps(row, k.int(operands.rows), height, () =>
+          k.loop(row, k.roundDown(k.int(operands.rows), height), height, () =>
             k.withLanes(vectorLanes, () => tile(k, operands, row, column, height, width)),
           );
         });

@@ -61,7 +61,7 @@ function forEachVector(
 ): void {
   const [row, blockBytes] = [k.variable(0), k.bytes(before.columns)];
   k.loop(row, k.int(rows), 1, () => {
-    const end = k.paddedBytes(k.int(before.columns));
+    const end = k.roundDown(k.plus(blockBytes, 15), 16);
     const [stateEnd, gatesEnd] = [before, gates].map(({ stride }) => k.plus(k.times(k.bytes(stride), row), end));
     k.forEachVector(k.int(before.columns), (done) => {
       const back = k.plus(done, 4 * k.lanes);
