@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { evaluate, exportModule, exportOnnx, PolicygradError, resume, train } from "policygrad";
-import { expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { RandomStream } from "../src/base/random.js";
 import { ROOT, scratch } from "./support/command.js";
 import crossing from "./support/crossing.js";
@@ -11,6 +11,7 @@ import { BACKENDS } from "./support/internals.js";
 import { expectClose } from "./support/numbers.js";
 import { columns, outsideReader, python } from "./support/readers.js";
 import { stopAfter } from "./support/runs.js";
+import { shareWithWorkers } from "./support/threads.js";
 
 const FEATURES = {
   algorithm: ["ppo", "a2c", "reinforce"],
@@ -69,37 +70,50 @@ function requestOf({ observation, action, masks, seats, batch, ...options }) {
   };
 }
 
-test.each(cover(mixes.filter((mix) => reasonsOf(mix).length === 0)))(
-  "it trains, resumes and exports: %j",
-  async (mix) => {
+/** An observation of the mix's environment, and its mask. */
+function firstSight(mix, env) {
+  const copy = env.create({ random: new RandomStream(1).random });
+  const first = (value) => (mix.seats === "agents" ? value?.find((slot) => slot !== null) : value);
+  const observation = first(Array.from({ length: 5 }, copy.reset).find((seen) => first(seen) !== undefined));
+  return { observation, mask: first(copy.actionMask?.()) };
+}
+
+describe.each(cover(mixes.filter((mix) => reasonsOf(mix).length === 0)))("%j", (mix) => {
+  const request = requestOf(mix);
+  const env = crossing(request.envOptions);
+  let policy;
+  beforeAll(async () => {
+    ({ policy } = await train({ ...request, workers: 0, threads: 1 }));
+  });
+
+  test("it trains, resumes and exports", async () => {
     const folder = scratch();
-    const request = requestOf(mix);
-    const { policy } = await train({ ...request, workers: 0, threads: 1 });
+    const shared = shareWithWorkers();
     await train({ ...request, out: join(folder, "run"), ...stopAfter(1) });
     const resumed = await resume(join(folder, "run"), { onNotice: expect.unreachable });
     expect(resumed.policy.parameters).toEqual(policy.parameters);
+    // Worker threads computed gradients both before the break and after it.
+    const computedGradients = [...shared.values()].map((tasks) => tasks.includes("accumulateGradient"));
+    expect(computedGradients).toEqual(mix.threads > 1 ? [true, true] : []);
 
-    const env = crossing(request.envOptions);
     const opponent = mix.seats === "alone" ? undefined : "random";
     const score = async (player) =>
       (await evaluate({ env, policy: player, opponent, actionRepeat: mix.actionRepeat, greedy: true })).meanReturn;
     expect(await score(policy)).toBeGreaterThan(await score("random"));
 
-    const copy = env.create({ random });
-    const first = (value) => (mix.seats === "agents" ? value?.find((slot) => slot !== null) : value);
-    const [observation, mask] = [
-      first(Array.from({ length: 5 }, copy.reset).find((seen) => first(seen) !== undefined)),
-      first(copy.actionMask?.()),
-    ];
-    const action = policy.act(observation, { mask, greedy: true });
+    const { observation, mask } = firstSight(mix, env);
     writeFileSync(join(folder, "policy.mjs"), (await exportModule(policy)).code);
     const exported = (await import(pathToFileURL(join(folder, "policy.mjs")).href)).policy;
     const twice = (player) => [0, 1].map(() => player.act(observation, { mask }));
     expect(twice(exported.spawn({ seed: 1 }))).toEqual(twice(policy.spawn({ seed: 1 })));
+    expect((await exportOnnx(policy)).length).toBeGreaterThan(policy.parameters.byteLength);
+  });
 
-    const path = join(folder, "policy.onnx");
+  test.skipIf(!python)("an outside reader of its ONNX file takes the same action", async () => {
+    const { observation, mask } = firstSight(mix, env);
+    const action = policy.spawn({ seed: 1 }).act(observation, { mask, greedy: true });
+    const path = join(scratch(), "policy.onnx");
     writeFileSync(path, await exportOnnx(policy));
-    if (!python) return;
     const inputs = {
       ...columns("observation", [observation]),
       ...(mask && columns("mask", [mask])),
@@ -108,8 +122,8 @@ test.each(cover(mixes.filter((mix) => reasonsOf(mix).length === 0)))(
     writeFileSync(`${path}.json`, JSON.stringify(inputs));
     const { batch } = await outsideReader("onnx", path);
     for (const [name, values] of Object.entries(columns("action", [action]))) expectClose(batch[name], values);
-  },
-);
+  });
+});
 
 test("each pair that cannot work is refused before the first update, with its reason", async () => {
   for (const [applies, reason] of REFUSALS) {
