@@ -25,10 +25,11 @@ test("self-play makes tic-tac-toe unbeatable from either seat", async () => {
 test("Connect Four's rules agree with a second reading of them, and a little self-play beats chance", async () => {
   const env = connectFour();
   expect((await evaluate({ env, policy: lookahead, opponent: "random", episodes: 500 })).winRate).toBeGreaterThan(0.9);
-  const { policy } = await train({ env, steps: 500_000 });
-  expect((await evaluate({ env, policy, opponent: "random", greedy: true, episodes: 500 })).winRate).toBeGreaterThan(
-    0.9,
-  );
+  for (const seed of [1, 2, 3]) {
+    const { policy } = await train({ env, seed, steps: 170_000 });
+    const { winRate } = await evaluate({ env, policy, opponent: "random", greedy: true, episodes: 500 });
+    expect(winRate, `seed ${seed}`).toBeGreaterThan(0.9);
+  }
 });
 
 test("the T-maze is solved with memory, and stays at chance without", async () => {
