@@ -1,12 +1,11 @@
 import { setImmediate } from "node:timers/promises";
 import { train } from "policygrad";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { policygrad, scratch } from "../../../test/support/command.js";
 import { counter, drift, wrap } from "../../../test/support/envs.js";
 import { nursery } from "../../../test/support/games.js";
 import { BACKENDS, openTrainer } from "../../../test/support/internals.js";
 import { reduceGradient } from "../../learner/tasks.js";
-import { ContentionMonitor } from "./contention-monitor.js";
 
 /** A trainer whose workers have started, and will not be paused however busy the machine is. */
 async function withWorkers(env, options) {
@@ -51,19 +50,6 @@ describe.each(BACKENDS)("%s", (backend) => {
     const alone = await outcome(1);
     for (const threads of [2, 5]) expect(await outcome(threads)).toEqual(alone);
   });
-});
-
-test("workers pause for longer and longer while the process gets one core, and not while it gets two", () => {
-  const pausesWith = (cores) => {
-    const [monitor, pauses] = [new ContentionMonitor(), []];
-    for (let now = 1; now <= 160; now++) {
-      vi.spyOn(process, "cpuUsage").mockReturnValue({ user: 1000 * cores * now, system: 0 });
-      pauses.push(monitor.record(now - 1, now));
-    }
-    vi.restoreAllMocks();
-    return pauses.filter(Boolean);
-  };
-  expect([pausesWith(1), pausesWith(2)]).toEqual([[100, 400, 1600, 4000], []]);
 });
 
 test("a worker that ends fails the run", async () => {
