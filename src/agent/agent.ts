@@ -140,7 +140,7 @@ export class Agent<O extends Space = Unchecked, A extends Space = Unchecked> {
   logProbabilities(episode: Steps<O, A>): Float64Array {
     this.requireIdle();
     const { columns, rows } = this.load([episode]);
-    return this.learner.actor.logProbabilities(columns, rows);
+    return this.learner.actor.evaluateActions(columns, rows);
   }
 
   /** Their sum: the part of log p(τ) that depends on θ. */

@@ -22,7 +22,8 @@ export interface Softmax {
   readonly logitStep: number;
   /** How many choices each part has. */
   readonly nvec: Int32Array;
-  /** π and log π, by sample and category. */
+  readonly capacity: number;
+  /** π and log π, with a row for each category and a column for each of `capacity` samples. */
   readonly probabilities: Float32Array;
   readonly logProbabilities: Float32Array;
 }

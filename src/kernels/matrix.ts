@@ -7,14 +7,18 @@ export interface Matrix {
   readonly stride: number;
 }
 
-/** Kernels work on vectors of four numbers. */
-export function roundUp(count: number): number {
-  return Math.ceil(count / 4) * 4;
+/** Kernels work on vectors of four numbers, or of a multiple of four. */
+export function roundUp(count: number, step = 4): number {
+  return Math.ceil(count / step) * step;
 }
 
-/** Rows that lie a multiple of 512 bytes apart would all fall into the same few sets of the cache, so they get a gap. */
+/**
+ * A wide row begins on a cache line of 16 numbers, so that no vector straddles two. Rows that lay a multiple of 512 bytes
+ * apart would all fall into the same few sets of the cache, so those get a gap.
+ */
 export function strideOf(columns: number): number {
-  return roundUp(columns) + (roundUp(columns) % 128 === 0 ? 16 : 0);
+  const stride = roundUp(columns, columns > 16 ? 16 : 4);
+  return stride % 128 ? stride : stride + 16;
 }
 
 /** The part of a float32 matrix from `row` on. */

@@ -45,7 +45,8 @@ export class Critic {
   /** Writes the value of `count` rows from `first` on. */
   predict(columns: RolloutColumns, first: number, count: number): void {
     const { rows } = this;
-    const [mean, std] = this.popArt;
+    const mean = this.popArt[0];
+    const std = this.popArt[1];
     const { values: outputs, stride } = this.outputLayer.output;
     for (const end = first + count; first < end; first += rows.length) {
       const size = Math.min(rows.length, end - first);

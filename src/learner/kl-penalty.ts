@@ -24,7 +24,7 @@ export function* applyKlPenalty(
   const { capacity } = reference.network;
   for (let first = 0; first < rows.length; first += capacity) {
     const part = rows.subarray(first, first + capacity);
-    const logs = reference.logProbabilities(columns, part);
+    const logs = reference.evaluateActions(columns, part);
     for (let index = 0; index < part.length; index++) {
       const logRatio = columns.logProbabilities[part[index]] - logs[index];
       columns.advantages[part[index]] -= coefficient * Math.max(-LOG_RATIO_LIMIT, Math.min(logRatio, LOG_RATIO_LIMIT));

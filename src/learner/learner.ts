@@ -88,7 +88,7 @@ export class Learner {
     // A decision that an earlier policy took is treated as this policy's, so that its ratio starts at 1.
     const carried = segments.filter((segment) => segment.carried).map(({ rows }) => rows[0]);
     columns.order.set(carried);
-    const logs = this.actor.logProbabilities(columns, columns.order.subarray(0, carried.length));
+    const logs = this.actor.evaluateActions(columns, columns.order.subarray(0, carried.length));
     for (const [index, row] of carried.entries()) columns.logProbabilities[row] = logs[index];
 
     rollout.listRows(this.options.memorySteps);

@@ -34,7 +34,7 @@ export interface MeanLoss extends Loss {
 
 /** Runs the actor on a batch, and writes the gradient of the policy and entropy terms. That of log σ goes to `gradient`. */
 export function actorLossGradient(
-  { actor, arena, model, logProbabilities, ratios, sampleWeights: weights }: Workspace,
+  { actor, arena, model, ratios, sampleWeights: weights }: Workspace,
   batch: Batch<RolloutColumns>,
   { policyLoss, clipRange, entropyCoefficient, policyDivisor }: MeanLoss,
   outputGradient: Activations,
@@ -45,14 +45,14 @@ export function actorLossGradient(
   actor.forward(batch);
 
   // ratio = exp(log π − old log π)
-  for (let index = 0; index < size; index++) {
-    logProbabilities[index] = actor.logProbability(index, columns, rows[index]);
-    ratios[index] = logProbabilities[index] - oldLogProbabilities[rows[index]];
-  }
+  const logProbabilities = actor.logProbabilities(batch);
+  for (let index = 0; index < size; index++) ratios[index] = logProbabilities[index] - oldLogProbabilities[rows[index]];
   arena.kernels.exponential(ratios.byteOffset, size);
 
   const share = 1 / policyDivisor;
-  let [loss, approxKl, clipped, entropy] = [0, 0, 0, 0];
+  let loss = 0;
+  let approxKl = 0;
+  let clipped = 0;
   for (let index = 0; index < size; index++) {
     const advantage = advantages[rows[index]];
     const ratio = ratios[index];
@@ -64,6 +64,7 @@ export function actorLossGradient(
 
   const objective = { weights, entropyWeight: share * entropyCoefficient };
   const { categoryCount, continuousSize } = actor.layouts.action;
+  let entropy = 0;
   if (categoryCount > 0)
     entropy += categoricalBackward(actor.categorical, batch, objective, outputGradient, arena.kernels);
   if (continuousSize > 0)
@@ -85,8 +86,11 @@ export function criticLossGradient(
   { values: outputGradient, stride }: Activations,
 ): Partial<LossStats> {
   const { columns, rows, size } = batch;
-  const [outputs, targets] = [outputLayer.output.values, columns.valueTargets];
-  const [mean, inverseStd, share] = [popArt[0], 1 / popArt[1], valueCoefficient / valueDivisor];
+  const outputs = outputLayer.output.values;
+  const targets = columns.valueTargets;
+  const mean = popArt[0];
+  const inverseStd = 1 / popArt[1];
+  const share = valueCoefficient / valueDivisor;
   network.forward(batch);
 
   let valueLoss = 0;

@@ -23,7 +23,6 @@ export class Workspace {
   readonly backward: Partial<Record<NetworkName, Backward>> = {};
   /** Scratch arrays with an entry for each sample of a batch. */
   readonly rows: Int32Array;
-  readonly logProbabilities: Float64Array;
   readonly ratios: Float32Array;
   readonly sampleWeights: Float32Array;
 
@@ -40,7 +39,6 @@ export class Workspace {
       this.backward.critic = new Backward(arena, this.critic.network, critic.transposes);
     }
     this.rows = arena.allocate(Int32Array, rows);
-    this.logProbabilities = arena.allocate(Float64Array, rows);
     this.ratios = arena.allocate(Float32Array, rows);
     this.sampleWeights = arena.allocate(Float32Array, rows);
   }

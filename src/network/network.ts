@@ -25,7 +25,7 @@ export class Network {
   /** Declares a vector, or a matrix whose rows lie `stride` apart. */
   parameter(name: string, shape: Parameter["shape"], stride = 0): Parameter {
     const parameter = { name, shape, offset: this.size, stride };
-    this.size += roundUp(shape[0]) * (stride || 1);
+    this.size += roundUp(roundUp(shape[0]) * (stride || 1), 16);
     this.parameters.push(parameter);
     return parameter;
   }

@@ -1,6 +1,5 @@
 import { UsageError } from "../base/errors.js";
 import { type LearningArena, openLearningArena, releaseArena, supportsFma } from "../kernels/backends.js";
-import { costOf } from "../network/layers/index.js";
 import type { Network } from "../network/network.js";
 import type { Backend, ResolvedOptions } from "../options/options.js";
 import { platform } from "./platform.js";
@@ -10,8 +9,6 @@ import { singleThread, type ThreadPool } from "./thread-pool.js";
 export const MAX_THREADS = 8;
 /** Below this width, calling a BLAS costs more than it saves. */
 const BLAS_WIDTH = 32;
-/** A network with fewer multiply-adds for each sample may finish a short run before another thread has started. */
-const EAGER_COST = 1000;
 
 /** Where a run computes: its memory, kernels and threads. All of the run's learners share it. */
 export interface Device {
@@ -35,8 +32,7 @@ export async function openDevice(
 
   const threads = threadSafe ? Math.min(asked === "auto" ? platform.cores() : asked, MAX_THREADS) : 1;
   const accelerator = backend === "native" || backend === "blas" ? backend : undefined;
-  const settings = { threads, accelerator, eager: asked !== "auto" || costOf(network) > EAGER_COST };
-  const pool = (threads > 1 && platform.openThreadPool?.(arena, settings)) || singleThread(arena);
+  const pool = (threads > 1 && platform.openThreadPool?.(arena, { threads, accelerator })) || singleThread(arena);
   return { arena, backend, pool, close: () => pool.close().then(() => releaseArena(arena)) };
 }
 

@@ -10,8 +10,6 @@ export interface ThreadPoolSettings {
   readonly threads: number;
   /** What the arena's kernels use, which each thread must load too. */
   readonly accelerator: AcceleratorName | undefined;
-  /** Whether to start the other threads at once, rather than after the run has lasted a while. */
-  readonly eager: boolean;
 }
 
 export interface Platform {

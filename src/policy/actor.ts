@@ -34,6 +34,7 @@ export class InferenceActor {
   readonly gaussian: Gaussian;
   readonly categorical: Categorical;
   private readonly rows: Int32Array;
+  private readonly logs: Float64Array;
 
   /** `batchRows` is about how many rows the network takes at once. Actors on several threads pass the same `shared`. */
   constructor(
@@ -54,6 +55,7 @@ export class InferenceActor {
     this.categorical = new Categorical(network, action, this.output);
     network.weights = shared?.weights ?? arena.allocate(Float32Array, network.size);
     this.rows = arena.allocate(Int32Array, network.capacity);
+    this.logs = arena.allocate(Float64Array, network.capacity);
   }
 
   /** Computes the distribution of the action for each sample of the batch. */
@@ -63,10 +65,14 @@ export class InferenceActor {
     if (this.layouts.action.categoryCount > 0) this.categorical.forward(batch, temperature);
   }
 
-  /** log π of the sample in `row`, under distribution `index` of the batch. The parts are independent, so their logs add. */
-  logProbability(index: number, { samples }: PolicyColumns, row: number): number {
-    const at = row * this.layouts.action.size;
-    return this.gaussian.logProbability(index, samples, at) + this.categorical.logProbability(index, samples, at);
+  /** Call after `forward`. Returns log π of each sample's action, in an array that the next call overwrites. */
+  logProbabilities(batch: Batch<PolicyColumns>): Float64Array {
+    const { logs } = this;
+    for (let index = 0; index < batch.size; index++) logs[index] = 0;
+    // The parts of an action are independent, so their logs add.
+    this.gaussian.addLogProbabilities(batch, logs);
+    this.categorical.addLogProbabilities(batch, logs);
+    return logs;
   }
 
   /** Fills the samples of `count` rows from `first` on with noise, each row from its own random stream. */
@@ -86,16 +92,19 @@ export class InferenceActor {
     for (let done = 0; done < count; done += rows.length) {
       const size = Math.min(rows.length, count - done);
       for (let index = 0; index < size; index++) rows[index] = first + done + index;
-      this.forward({ columns, rows, size }, temperature || 1);
+      const batch = { columns, rows, size };
+      this.forward(batch, temperature || 1);
       for (let index = 0; index < size; index++) {
-        const row = rows[index];
-        const at = row * width;
+        const at = rows[index] * width;
         gaussian.sample(index, samples, at, temperature);
         categorical.sample(index, samples, at, temperature === 0);
         for (let part = 0; part < width; part++)
           actions[at + part] = part < continuousSize ? gaussian.toAction(samples[at + part], part) : samples[at + part];
-        logProbabilities[row] = this.logProbability(index, columns, row);
-        if (Number.isFinite(logProbabilities[row])) continue;
+      }
+      const logs = this.logProbabilities(batch);
+      for (let index = 0; index < size; index++) {
+        logProbabilities[rows[index]] = logs[index];
+        if (Number.isFinite(logs[index])) continue;
         throw new PolicygradError(
           "The policy's output is not finite: its weights or an observation are too large for float32. " +
             "Train with normalizeObservations, or with a lower learningRate.",
@@ -126,13 +135,13 @@ export class Actor extends InferenceActor {
   }
 
   /** log π of the sample in each of `rows`, which must lie in the arena. With memory, each row starts from its stored state. */
-  logProbabilities(columns: PolicyColumns, rows: Int32Array): Float64Array {
+  evaluateActions(columns: PolicyColumns, rows: Int32Array): Float64Array {
     const logs = new Float64Array(rows.length);
     for (let first = 0; first < rows.length; first += this.network.capacity) {
       const part = rows.subarray(first, first + this.network.capacity);
-      this.forward({ columns, rows: part, size: part.length });
-      for (let index = 0; index < part.length; index++)
-        logs[first + index] = this.logProbability(index, columns, part[index]);
+      const batch = { columns, rows: part, size: part.length };
+      this.forward(batch);
+      logs.set(this.logProbabilities(batch).subarray(0, part.length), first);
     }
     return logs;
   }

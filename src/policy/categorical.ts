@@ -10,6 +10,7 @@ export class Categorical implements Softmax {
   readonly logits: Matrix;
   readonly logitStep: number;
   readonly nvec: Int32Array;
+  readonly capacity: number;
   readonly probabilities: Float32Array;
   readonly logProbabilities: Float32Array;
 
@@ -24,6 +25,7 @@ export class Categorical implements Softmax {
     const { address, stride, rowsPerSample } = output;
     this.logits = { address: address + 4 * continuousSize, columns: categoryCount, stride: rowsPerSample * stride };
     this.logitStep = rowsPerSample > 1 ? stride : 1;
+    this.capacity = capacity;
     this.probabilities = arena.allocate(Float32Array, capacity * categoryCount);
     this.logProbabilities = arena.allocate(Float32Array, capacity * categoryCount);
     this.nvec = arena.allocate(Int32Array, nvec.length);
@@ -45,27 +47,34 @@ export class Categorical implements Softmax {
    * the batch. Greedy takes the first of the likeliest choices.
    */
   sample(index: number, samples: Float64Array, at: number, greedy: boolean): void {
-    const { probabilities, logProbabilities: logs, nvec } = this;
-    const { categoryCount, continuousSize } = this.layout;
-    for (let part = 0, start = index * categoryCount; part < nvec.length; start += nvec[part++]) {
+    const { probabilities, logProbabilities: logs, nvec, capacity } = this;
+    at += this.layout.continuousSize;
+    for (let part = 0, start = index; part < nvec.length; start += capacity * nvec[part++]) {
       let chosen = 0;
-      let rest = greedy ? 0 : samples[at + continuousSize + part];
-      for (let choice = 0; choice < nvec[part] && rest >= 0; choice++) {
+      let rest = greedy ? 0 : samples[at + part];
+      for (let choice = 0, cell = start; choice < nvec[part] && rest >= 0; choice++, cell += capacity) {
         // Rounding may leave some `rest` after the last choice, and that must not select an illegal one.
-        if (greedy ? logs[start + choice] > logs[start + chosen] : probabilities[start + choice] > 0) chosen = choice;
-        if (!greedy) rest -= probabilities[start + choice];
+        if (greedy ? logs[cell] > logs[start + capacity * chosen] : probabilities[cell] > 0) chosen = choice;
+        if (!greedy) rest -= probabilities[cell];
       }
-      samples[at + continuousSize + part] = chosen;
+      samples[at + part] = chosen;
     }
   }
 
-  logProbability(index: number, samples: Float64Array, at: number): number {
-    const { nvec } = this;
-    const { categoryCount, continuousSize } = this.layout;
-    let sum = 0;
-    for (let part = 0, start = index * categoryCount; part < nvec.length; start += nvec[part++])
-      sum += this.logProbabilities[start + (samples[at + continuousSize + part] | 0)];
-    return sum;
+  /** Adds log π of each sample's choices to `logs`. */
+  addLogProbabilities({ columns: { samples }, rows, size }: Batch<PolicyColumns>, logs: Float64Array): void {
+    const { nvec, capacity, logProbabilities } = this;
+    const { size: width, continuousSize } = this.layout;
+    for (let index = 0; index < size; index++) {
+      let sum = 0;
+      for (
+        let part = 0, start = 0, at = rows[index] * width + continuousSize;
+        part < nvec.length;
+        start += nvec[part++]
+      )
+        sum += logProbabilities[(start + (samples[at++] | 0)) * capacity + index];
+      logs[index] += sum;
+    }
   }
 }
 

@@ -64,15 +64,18 @@ export class Gaussian {
     }
   }
 
-  /** Σ −z²/2 − log σ − ½ log 2π, with z = (sample − mean) / σ. */
-  logProbability(index: number, samples: Float64Array, at: number): number {
+  /** Adds log π of each sample's numbers to `logs`: Σ −z²/2 − log σ − ½ log 2π, with z = (sample − mean) / σ. */
+  addLogProbabilities({ columns: { samples }, rows, size }: Batch<PolicyColumns>, logs: Float64Array): void {
     const { values, stride } = this.output;
-    let sum = 0;
+    const width = this.layout.size;
     for (let number = 0; number < this.std.length; number++) {
-      const z = (samples[at + number] - values[index * stride + number]) / this.std[number];
-      sum -= (z * z) / 2 + this.network.weights[this.logStdOffset + number] + LOG_ROOT_TWO_PI;
+      const std = this.std[number];
+      const logStd = this.network.weights[this.logStdOffset + number];
+      for (let index = 0; index < size; index++) {
+        const z = (samples[rows[index] * width + number] - values[index * stride + number]) / std;
+        logs[index] -= (z * z) / 2 + logStd + LOG_ROOT_TWO_PI;
+      }
     }
-    return sum;
   }
 
   toAction(sample: number, number: number): number {
@@ -97,7 +100,9 @@ export function gaussianBackward(
   outputGradient: Activations,
   gradient: Float32Array | undefined,
 ): number {
-  const [{ values: means, stride }, { values: meanGradient }, width] = [output, outputGradient, layout.size];
+  const { values: means, stride } = output;
+  const meanGradient = outputGradient.values;
+  const width = layout.size;
   let entropy = 0;
   for (let number = 0; number < std.length; number++) {
     const inverseStd = 1 / std[number];

@@ -41,32 +41,26 @@ const TARGETS = {
   },
 } satisfies Record<string, Target>;
 
-const FROM_HEX = `const fromHex = (text: string) => Uint8Array.from(text.match(/../g) as string[], (pair) => parseInt(pair, 16));`;
-
 /** The text of each module, by name. */
 export function generate(): Record<string, string> {
   const build = (kernels: object, target: keyof typeof TARGETS): BuiltKernel[] =>
     Object.entries(kernels).map(([name, kernel]) => buildKernel(name, kernel, TARGETS[target]));
-  // In hexadecimal, the bytes compress better than in base64.
-  const bytes = (values: Uint8Array): string => `/* @__PURE__ */ fromHex("${Buffer.from(values).toString("hex")}")`;
-  const native = (code: NativeCode): string =>
-    `{ bytes: ${bytes(code.bytes)}, entries: ${JSON.stringify(code.entries)} }`;
+  const native = ({ bytes, entries }: NativeCode): string =>
+    JSON.stringify({ base64: Buffer.from(bytes).toString("base64"), entries });
   const [acting, portable, fma] = [build(ACTING, "acting"), build(ALL, "portable"), build(ALL, "fma")];
   const [avx2, avx512] = [build(NATIVE, "avx2"), build(NATIVE, "avx512")];
   const wasmExports = "Record<string, (...numbers: number[]) => never>";
   return {
-    acting: `${FROM_HEX}
-import type { ForwardKernels } from "../kernels.js";
-export const actingBinary = ${bytes(assembleWasm(acting, { shared: false }))};
+    // In hexadecimal, the bytes compress best.
+    acting: `import type { ForwardKernels } from "../kernels.js";
+export const actingBinary = /* @__PURE__ */ Uint8Array.from("${Buffer.from(assembleWasm(acting, { shared: false })).toString("hex")}".match(/../g) as string[], (pair) => parseInt(pair, 16));
 export const bindActing: (exports: ${wasmExports}) => ForwardKernels = ${wasmBindings(acting)};`,
     // Learning memory is shared, so that it can grow without detaching the typed arrays in it.
-    wasm: `${FROM_HEX}
-import type { Kernels } from "../kernels.js";
-export const portableBinary = ${bytes(assembleWasm(portable, { shared: true }))};
-export const fmaBinary = ${bytes(assembleWasm(fma, { shared: true }))};
+    wasm: `import type { Kernels } from "../kernels.js";
+export const portableBinary = new Uint8Array([${assembleWasm(portable, { shared: true })}]);
+export const fmaBinary = new Uint8Array([${assembleWasm(fma, { shared: true })}]);
 export const bindWasm: (exports: ${wasmExports}) => Kernels = ${wasmBindings(fma)};`,
-    x86: `${FROM_HEX}
-import type { Kernels } from "../kernels.js";
+    x86: `import type { Kernels } from "../kernels.js";
 export const cpuProbes = ${native(assembleCpuProbes())};
 export const avx2 = ${native(assembleX86(avx2, false))};
 export const avx512 = ${native(assembleX86(avx512, true))};

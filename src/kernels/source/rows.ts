@@ -9,7 +9,7 @@ export function loadInt(k: Builder, base: Value): Value {
 }
 
 /** Picks two 64-bit halves, or four 32-bit lanes, from those of `a` followed by those of `b`. */
-function shuffle(k: Builder, a: Value, b: Value, picks: readonly number[]): Value {
+export function shuffle(k: Builder, a: Value, b: Value, picks: readonly number[]): Value {
   const size = 16 / picks.length;
   const bytes = picks.flatMap((pick) => Array.from({ length: size }, (_, byte) => pick * size + byte));
   return k.emit(`i8x16.shuffle ${bytes.join(" ")}`, [a, b]);

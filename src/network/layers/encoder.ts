@@ -40,7 +40,8 @@ export class Encoder implements Layer {
     const { observations } = batch.columns;
     const source = { address: observations.byteOffset, columns: size, stride: size };
     const { rowsPerSample } = output;
-    const [features, stride] = [output.columns - shared, rowsPerSample * output.stride];
+    const features = output.columns - shared;
+    const stride = rowsPerSample * output.stride;
     for (let action = 0; action < rowsPerSample; action++) {
       const address = output.address + 4 * action * output.stride;
       if (shared) kernels.normalize({ address, columns: shared, stride }, source, 0, batch, normalization);

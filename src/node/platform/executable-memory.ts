@@ -8,13 +8,16 @@ export interface LoadedCode {
   readonly calls: Record<string, () => void>;
 }
 
+type EmbeddedCode = Pick<NativeCode, "entries"> & { readonly base64: string };
+
 interface Pages {
   allocate(bytes: number): bigint | undefined;
   makeExecutable(address: bigint, bytes: number): boolean;
 }
 
 /** The pages are never freed, so load each piece of code once on each thread. */
-export function loadCode(koffi: Koffi, { bytes, entries }: NativeCode): LoadedCode {
+export function loadCode(koffi: Koffi, { base64, entries }: EmbeddedCode): LoadedCode {
+  const bytes = Buffer.from(base64, "base64");
   const pages = process.platform === "win32" ? windowsPages(koffi) : posixPages(koffi);
   const address = pages.allocate(CODE_OFFSET + bytes.length);
   if (!address) throw new Error("the system refused memory for the code");

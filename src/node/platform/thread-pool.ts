@@ -16,8 +16,8 @@ import {
 } from "./control-block.js";
 import { createTaskChannel, TaskWriter } from "./task-channel.js";
 
-/** Unless the pool is eager, its workers start only after this many milliseconds. */
-const START_DELAY = 300;
+/** Starting a thread takes about this many milliseconds of CPU time, so it waits until as much work could have been shared. */
+const START_COST = 150;
 /** A task takes milliseconds, so a worker that has had one for this many is dead. */
 const TASK_TIMEOUT = 60_000;
 
@@ -41,7 +41,9 @@ export class WorkerThreadPool implements ThreadPool {
   private readonly writer = new TaskWriter(this.channel, this.workers);
   private readonly contention = new ContentionMonitor();
   private readonly exits: Promise<unknown>[] = [];
-  private singleThreadedUntil: number;
+  private singleThreadedUntil = 0;
+  /** The time that the main thread has spent alone on tasks that it could have shared. */
+  private sharableTime = 0;
 
   constructor(
     arena: LearningArena,
@@ -49,14 +51,14 @@ export class WorkerThreadPool implements ThreadPool {
   ) {
     this.threads = settings.threads;
     this.main = { index: 0, arena };
-    this.singleThreadedUntil = settings.eager ? 0 : performance.now() + START_DELAY;
   }
 
   run<Args extends object>(task: Task<Args>, count: number, args: Args): void {
     const { control, main } = this;
     const started = count > 1 ? performance.now() : -Infinity;
-    if (started < this.singleThreadedUntil) {
+    if (started < this.singleThreadedUntil || this.sharableTime < START_COST) {
       for (let index = 0; index < count; index++) task(args, index, main);
+      if (count > 1) this.sharableTime += performance.now() - started;
       return;
     }
     this.throwIfFailed();

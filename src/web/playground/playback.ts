@@ -55,7 +55,9 @@ export async function runPlayback(
         decision = {
           observation: [...columns.observations.subarray(0, observation.size)],
           continuousActions: [...columns.actions.subarray(0, action.continuousSize)],
-          probabilities: [...(network?.actor.categorical.probabilities.subarray(0, action.categoryCount) ?? [])],
+          probabilities: [...(network?.actor.categorical.probabilities ?? [])].filter(
+            (_, cell) => cell % (network?.actor.categorical.capacity ?? 1) === 0,
+          ),
         };
       },
     };
