@@ -4,7 +4,7 @@ import "policygrad";
 
 const { outputFiles } = await build({
   stdin: {
-    contents: 'export * from "./kernels/backends.ts"; export * from "./node/platform/blas.ts";',
+    contents: 'export * from "./kernels/backends.ts"; export * from "./node/platform/accelerators.ts";',
     resolveDir: "src",
   },
   define: { "import.meta.url": JSON.stringify(import.meta.url) },
@@ -13,11 +13,13 @@ const { outputFiles } = await build({
   format: "esm",
   write: false,
 });
-const { openLearningArena, loadBlas } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+const { openLearningArena, loadAccelerator } = await import(
+  `data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`
+);
 
 const peaks = {};
-for (const backend of ["fma", "blas"]) {
-  const arena = await openLearningArena("fma", backend === "blas" ? loadBlas() : undefined);
+for (const backend of ["fma", "native", "blas"]) {
+  const arena = await openLearningArena("fma", backend === "fma" ? undefined : loadAccelerator(backend));
   const [product, left, right] = [1, 2, 3].map(() => ({
     address: arena.allocate(Float32Array, 128 * 64).fill(0.01).byteOffset,
     columns: 64,
@@ -25,7 +27,7 @@ for (const backend of ["fma", "blas"]) {
   }));
   const rates = Array.from({ length: 50 }, () => {
     const started = performance.now();
-    for (let call = 0; call < 1000; call++) arena.kernels.gemm(product, left, right, 128);
+    for (let call = 0; call < 1000; call++) arena.kernels.gemm(product, left, right, 128, { ...left, stride: 0 });
     return (2 * 128 * 64 * 64 * 1000) / (performance.now() - started) / 1e6;
   });
   peaks[backend] = Math.max(...rates);

@@ -1,14 +1,17 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { BACKENDS } from "../../test/support/internals.js";
+import { BACKENDS, KERNEL_BACKENDS } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";
 import { RandomStream } from "../base/random.js";
-import { loadBlas } from "../node/platform/blas.js";
+import { loadAccelerator } from "../node/platform/accelerators.js";
+import { constantMatrix } from "./arena.js";
 import { openLearningArena } from "./backends.js";
 import { roundUp } from "./matrix.js";
 
 describe.each(BACKENDS)("%s", async (backend) => {
-  const arena = await (backend === "blas" ? openLearningArena("fma", loadBlas()) : openLearningArena(backend));
+  const arena = await (KERNEL_BACKENDS.includes(backend)
+    ? openLearningArena(backend)
+    : openLearningArena("fma", loadAccelerator(backend)));
   const { kernels } = arena;
   const { random } = new RandomStream(1);
   const vector = (length, value = () => random.uniform(-1, 1)) => {
@@ -37,7 +40,13 @@ describe.each(BACKENDS)("%s", async (backend) => {
       const [to, by] = [matrix(product, columns, stride), matrix(right, columns, stride)];
       if (kind === "transposed") kernels.gemmTransposed(to, matrix(left, rows, rows), by, depth);
       else
-        kernels.gemm(to, matrix(left, depth, depth), by, rows, { bias: matrix(bias, columns, 0), product: to }[kind]);
+        kernels.gemm(
+          to,
+          matrix(left, depth, depth),
+          by,
+          rows,
+          { zeros: constantMatrix(arena, columns, 0), bias: matrix(bias, columns, 0), product: to }[kind],
+        );
       // The padding of a row is a kernel's to use, and a BLAS leaves it alone.
       const meant = (_, index) => index % stride < columns || index % stride >= roundUp(columns);
       expectClose(product.filter(meant), expected.filter(meant));

@@ -8,9 +8,9 @@ import { Encoder } from "../network/layers/encoder.js";
 import { Network } from "../network/network.js";
 import { pack, unpack } from "../network/parameters.js";
 import { type Layouts, layOut } from "../spaces/layout.js";
-import { Categorical } from "./categorical.js";
+import { addCategoricalLogs, Categorical } from "./categorical.js";
 import type { PolicyColumns } from "./columns.js";
-import { Gaussian } from "./gaussian.js";
+import { addGaussianLogs, Gaussian } from "./gaussian.js";
 import type { PolicyData, PolicySpec } from "./spec.js";
 
 /** Normalised numbers are clipped to this many standard deviations. */
@@ -34,7 +34,6 @@ export class InferenceActor {
   readonly gaussian: Gaussian;
   readonly categorical: Categorical;
   private readonly rows: Int32Array;
-  private readonly logs: Float64Array;
 
   /** `batchRows` is about how many rows the network takes at once. Actors on several threads pass the same `shared`. */
   constructor(
@@ -55,7 +54,6 @@ export class InferenceActor {
     this.categorical = new Categorical(network, action, this.output);
     network.weights = shared?.weights ?? arena.allocate(Float32Array, network.size);
     this.rows = arena.allocate(Int32Array, network.capacity);
-    this.logs = arena.allocate(Float64Array, network.capacity);
   }
 
   /** Computes the distribution of the action for each sample of the batch. */
@@ -63,16 +61,6 @@ export class InferenceActor {
     this.network.forward(batch);
     if (this.layouts.action.continuousSize > 0) this.gaussian.forward();
     if (this.layouts.action.categoryCount > 0) this.categorical.forward(batch, temperature);
-  }
-
-  /** Call after `forward`. Returns log π of each sample's action, in an array that the next call overwrites. */
-  logProbabilities(batch: Batch<PolicyColumns>): Float64Array {
-    const { logs } = this;
-    for (let index = 0; index < batch.size; index++) logs[index] = 0;
-    // The parts of an action are independent, so their logs add.
-    this.gaussian.addLogProbabilities(batch, logs);
-    this.categorical.addLogProbabilities(batch, logs);
-    return logs;
   }
 
   /** Fills the samples of `count` rows from `first` on with noise, each row from its own random stream. */
@@ -86,30 +74,32 @@ export class InferenceActor {
 
   /** Turns the noise from `drawNoise` into an action for each row. A temperature of 0 is greedy, and needs no noise. */
   sampleActions(columns: PolicyColumns, first: number, count: number, temperature: number): void {
-    const { rows, gaussian, categorical } = this;
-    const { samples, actions, logProbabilities } = columns;
+    const { rows } = this;
+    for (const end = first + count; first < end; first += rows.length) {
+      const size = Math.min(rows.length, end - first);
+      for (let index = 0; index < size; index++) rows[index] = first + index;
+      this.sampleBatch({ columns, rows, size }, temperature);
+    }
+  }
+
+  protected sampleBatch(batch: Batch<PolicyColumns>, temperature: number): void {
+    const { gaussian, categorical } = this;
+    const { samples, actions } = batch.columns;
     const { size: width, continuousSize } = this.layouts.action;
-    for (let done = 0; done < count; done += rows.length) {
-      const size = Math.min(rows.length, count - done);
-      for (let index = 0; index < size; index++) rows[index] = first + done + index;
-      const batch = { columns, rows, size };
-      this.forward(batch, temperature || 1);
-      for (let index = 0; index < size; index++) {
-        const at = rows[index] * width;
-        gaussian.sample(index, samples, at, temperature);
-        categorical.sample(index, samples, at, temperature === 0);
-        for (let part = 0; part < width; part++)
-          actions[at + part] = part < continuousSize ? gaussian.toAction(samples[at + part], part) : samples[at + part];
-      }
-      const logs = this.logProbabilities(batch);
-      for (let index = 0; index < size; index++) {
-        logProbabilities[rows[index]] = logs[index];
-        if (Number.isFinite(logs[index])) continue;
+    this.forward(batch, temperature || 1);
+    for (let index = 0; index < batch.size; index++) {
+      const at = batch.rows[index] * width;
+      if (
+        !gaussian.sample(index, samples, at, temperature) ||
+        !categorical.sample(index, samples, at, temperature === 0)
+      ) {
         throw new PolicygradError(
           "The policy's output is not finite: its weights or an observation are too large for float32. " +
             "Train with normalizeObservations, or with a lower learningRate.",
         );
       }
+      for (let part = 0; part < width; part++)
+        actions[at + part] = part < continuousSize ? gaussian.toAction(samples[at + part], part) : samples[at + part];
     }
   }
 
@@ -128,10 +118,27 @@ export function describeActor(spec: PolicySpec): InferenceActor {
 
 /** Adds what training and evaluation need. The runtime is smaller without these methods. */
 export class Actor extends InferenceActor {
+  private readonly logs = new Float64Array(this.network.capacity);
+
   save(): PolicyData {
     const { spec, network, normalization } = this;
     const parameters = pack(network.parameters, network.weights);
     return { spec, parameters, mean: normalization.mean.slice(), scale: normalization.scale.slice() };
+  }
+
+  /** Call after `forward`. Returns log π of each sample's action, in an array that the next call overwrites. */
+  logProbabilities(batch: Batch<PolicyColumns>): Float64Array {
+    const logs = this.logs.fill(0, 0, batch.size);
+    // The parts of an action are independent, so their logs add.
+    addGaussianLogs(this.gaussian, batch, logs);
+    addCategoricalLogs(this.categorical, batch, logs);
+    return logs;
+  }
+
+  protected override sampleBatch(batch: Batch<PolicyColumns>, temperature: number): void {
+    super.sampleBatch(batch, temperature);
+    const logs = this.logProbabilities(batch);
+    for (let index = 0; index < batch.size; index++) batch.columns.logProbabilities[batch.rows[index]] = logs[index];
   }
 
   /** log π of the sample in each of `rows`, which must lie in the arena. With memory, each row starts from its stored state. */

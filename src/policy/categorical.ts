@@ -44,9 +44,9 @@ export class Categorical implements Softmax {
 
   /**
    * Replaces the uniform noise in the row of `samples` that begins at `at` with choices from distribution `index` of
-   * the batch. Greedy takes the first of the likeliest choices.
+   * the batch. Greedy takes the first of the likeliest choices. Returns false if the distribution is not finite.
    */
-  sample(index: number, samples: Float64Array, at: number, greedy: boolean): void {
+  sample(index: number, samples: Float64Array, at: number, greedy: boolean): boolean {
     const { probabilities, logProbabilities: logs, nvec, capacity } = this;
     at += this.layout.continuousSize;
     for (let part = 0, start = index; part < nvec.length; start += capacity * nvec[part++]) {
@@ -58,23 +58,24 @@ export class Categorical implements Softmax {
         if (!greedy) rest -= probabilities[cell];
       }
       samples[at + part] = chosen;
+      if (Number.isNaN(logs[start])) return false;
     }
+    return true;
   }
+}
 
-  /** Adds log π of each sample's choices to `logs`. */
-  addLogProbabilities({ columns: { samples }, rows, size }: Batch<PolicyColumns>, logs: Float64Array): void {
-    const { nvec, capacity, logProbabilities } = this;
-    const { size: width, continuousSize } = this.layout;
-    for (let index = 0; index < size; index++) {
-      let sum = 0;
-      for (
-        let part = 0, start = 0, at = rows[index] * width + continuousSize;
-        part < nvec.length;
-        start += nvec[part++]
-      )
-        sum += logProbabilities[(start + (samples[at++] | 0)) * capacity + index];
-      logs[index] += sum;
-    }
+/** Adds log π of each sample's choices to `logs`. */
+export function addCategoricalLogs(
+  { nvec, capacity, logProbabilities, layout }: Categorical,
+  { columns: { samples }, rows, size }: Batch<PolicyColumns>,
+  logs: Float64Array,
+): void {
+  const { size: width, continuousSize } = layout;
+  for (let index = 0; index < size; index++) {
+    let sum = 0;
+    for (let part = 0, start = 0, at = rows[index] * width + continuousSize; part < nvec.length; start += nvec[part++])
+      sum += logProbabilities[(start + (samples[at++] | 0)) * capacity + index];
+    logs[index] += sum;
   }
 }
 

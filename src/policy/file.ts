@@ -61,7 +61,8 @@ function readSpec(text: string): PolicySpec {
   try {
     const spec: PolicySpec = JSON.parse(text);
     const known =
-      ["tanh", "relu"].includes(spec.activation) && [...spec.hidden, spec.memory ?? 1].every((width) => width >= 1);
+      ["tanh", "relu"].includes(spec.activation) &&
+      [...spec.hidden, spec.memory ?? 1].every((width) => Number.isInteger(width) && width >= 1);
     if (!known || !spec.environment) throw new Error("its network is unknown");
     const observationSpace = checkSpace(spec.observationSpace, "observationSpace");
     return { ...spec, observationSpace, actionSpace: checkSpace(spec.actionSpace, "actionSpace") };

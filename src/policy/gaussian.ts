@@ -54,34 +54,43 @@ export class Gaussian {
     network.arena.kernels.exponential(std.byteOffset, std.length);
   }
 
-  /** Replaces the normal noise in the row of `samples` that begins at `at` with a sample from distribution `index` of the batch. */
-  sample(index: number, samples: Float64Array, at: number, temperature: number): void {
+  /**
+   * Replaces the normal noise in the row of `samples` that begins at `at` with a sample from distribution `index` of
+   * the batch. Returns false if the distribution is not finite.
+   */
+  sample(index: number, samples: Float64Array, at: number, temperature: number): boolean {
     const { values, stride } = this.output;
     for (let number = 0; number < this.std.length; number++) {
       // π^(1 / temperature) is the same normal with its variance times the temperature.
       const noise = temperature === 0 ? 0 : samples[at + number] * Math.sqrt(temperature);
       samples[at + number] = values[index * stride + number] + this.std[number] * noise;
+      if (!Number.isFinite(samples[at + number])) return false;
     }
-  }
-
-  /** Adds log π of each sample's numbers to `logs`: Σ −z²/2 − log σ − ½ log 2π, with z = (sample − mean) / σ. */
-  addLogProbabilities({ columns: { samples }, rows, size }: Batch<PolicyColumns>, logs: Float64Array): void {
-    const { values, stride } = this.output;
-    const width = this.layout.size;
-    for (let number = 0; number < this.std.length; number++) {
-      const std = this.std[number];
-      const logStd = this.network.weights[this.logStdOffset + number];
-      for (let index = 0; index < size; index++) {
-        const z = (samples[rows[index] * width + number] - values[index * stride + number]) / std;
-        logs[index] -= (z * z) / 2 + logStd + LOG_ROOT_TWO_PI;
-      }
-    }
+    return true;
   }
 
   toAction(sample: number, number: number): number {
     const { low, high, centre, radius } = this.scaling;
     const action = Math.max(low[number], Math.min(high[number], centre[number] + radius[number] * sample));
     return this.integers[number] ? Math.floor(action + 0.5) : action;
+  }
+}
+
+/** Adds log π of each sample's numbers to `logs`: Σ −z²/2 − log σ − ½ log 2π, with z = (sample − mean) / σ. */
+export function addGaussianLogs(
+  gaussian: Gaussian,
+  { columns: { samples }, rows, size }: Batch<PolicyColumns>,
+  logs: Float64Array,
+): void {
+  const { values, stride } = gaussian.output;
+  const width = gaussian.layout.size;
+  for (let number = 0; number < gaussian.std.length; number++) {
+    const std = gaussian.std[number];
+    const logStd = gaussian.network.weights[gaussian.logStdOffset + number];
+    for (let index = 0; index < size; index++) {
+      const z = (samples[rows[index] * width + number] - values[index * stride + number]) / std;
+      logs[index] -= (z * z) / 2 + logStd + LOG_ROOT_TWO_PI;
+    }
   }
 }
 

@@ -5,25 +5,25 @@ import { algorithms } from "../../src/algorithms/index.js";
 import { RandomStream } from "../../src/base/random.js";
 import { Yielder } from "../../src/base/yielder.js";
 import { pack, parameterCount, unpack } from "../../src/network/parameters.js";
-import { loadBlas } from "../../src/node/platform/blas.js";
+import { loadAccelerator } from "../../src/node/platform/accelerators.js";
 import { coefficientsAt } from "../../src/options/options.js";
 import { Policy } from "../../src/policy/policy.js";
 import { wholeBatch } from "../../src/rollout/minibatches.js";
 import { resolveOptions } from "../../src/training/resolve-options.js";
 import { Trainer } from "../../src/training/trainer.js";
 
-function hasBlas() {
+function isAvailable(accelerator) {
   try {
-    return Boolean(loadBlas());
+    return Boolean(loadAccelerator(accelerator));
   } catch (error) {
-    // CI installs one, so there its absence is a failure.
+    // CI has both, so there an absence is a failure.
     if (process.env.CI) throw error;
     return false;
   }
 }
 
 export const KERNEL_BACKENDS = ["portable", "fma"];
-export const BACKENDS = [...KERNEL_BACKENDS, ...(hasBlas() ? ["blas"] : [])];
+export const BACKENDS = [...KERNEL_BACKENDS, ...["native", "blas"].filter(isAvailable)];
 
 /** A trainer, its only learner and rollout, and the steps of its loop as functions. */
 export async function openTrainer(definition, given) {

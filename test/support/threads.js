@@ -5,12 +5,12 @@ import { WorkerThreadPool } from "../../src/node/platform/thread-pool.js";
 
 const { run } = WorkerThreadPool.prototype;
 /** A worker that has done nothing after this many milliseconds never will. */
-const PATIENCE = 20_000;
+const TIMEOUT = 20_000;
 
 /** Runs tasks as usual, except that the main thread waits for a worker to finish one. Returns whether one did. */
 function runWithWorker(pool, task, count, args) {
   const { control, writer, workerTasks } = pool;
-  const deadline = performance.now() + PATIENCE;
+  const deadline = performance.now() + TIMEOUT;
   const waiting = () => !Atomics.load(control, Control.errorLength) && performance.now() < deadline;
   const lateTask = (...given) => {
     while (waiting() && Atomics.wait(control, Control.done, 0, 10) === "timed-out");
@@ -18,7 +18,7 @@ function runWithWorker(pool, task, count, args) {
   };
   // The workers get the task itself, and are not paused however busy the machine is.
   pool.writer = { write: () => writer.write(task, args) };
-  pool.aloneUntil = 0;
+  Object.assign(pool, { singleThreadedUntil: 0, sharableTime: Infinity });
   try {
     run.call(pool, lateTask, count, args);
   } finally {

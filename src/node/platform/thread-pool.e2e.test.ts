@@ -1,18 +1,21 @@
 import { setImmediate } from "node:timers/promises";
 import { train } from "policygrad";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { policygrad, scratch } from "../../../test/support/command.js";
 import { counter, drift, wrap } from "../../../test/support/envs.js";
 import { nursery } from "../../../test/support/games.js";
 import { BACKENDS, openTrainer } from "../../../test/support/internals.js";
+import { UsageError } from "../../base/errors.js";
 import { reduceGradient } from "../../learner/tasks.js";
+import { platform } from "../../parallel/platform.js";
+import { loadAccelerator } from "./accelerators.js";
 
 /** A trainer whose workers have started, and will not be paused however busy the machine is. */
 async function withWorkers(env, options) {
   const opened = await openTrainer(env, options);
   const { pool } = opened.trainer.device;
   const args = { model: opened.learner.model, networks: ["actor", "critic"], shards: 1 };
-  pool.contention = { record: () => 0 };
+  Object.assign(pool, { contention: { record: () => 0 }, sharableTime: Infinity });
   while (pool.workerTasks === 0) await setImmediate(pool.run(reduceGradient, 2, args));
   return { ...opened, pool };
 }
@@ -70,17 +73,25 @@ test("a worker that throws fails the run, with its message", async () => {
   await trainer.close();
 });
 
+test("a run uses at most eight threads", async () => {
+  expect((await train({ env: drift(), steps: 1, threads: 100 })).threads).toBe(8);
+});
+
 test.skipIf(!BACKENDS.includes("blas"))(
-  "auto takes a BLAS only where a layer is wide enough for it to pay",
+  "without native code, auto takes a BLAS where a layer is wide enough",
   async () => {
-    expect((await train({ env: drift(), steps: 1, hidden: [16, 16] })).backend).toBe("fma");
-    expect((await train({ env: drift(), steps: 1, threads: 100 })).threads).toBe(8);
+    const spy = vi.spyOn(platform, "loadAccelerator").mockImplementation((name) => {
+      if (name === "native") throw new UsageError("This is an ARM processor.");
+      return { ...loadAccelerator(name), slow: false };
+    });
+    onTestFinished(() => spy.mockRestore());
+    const backendFor = async (hidden) => (await train({ env: drift(), steps: 1, hidden })).backend;
+    expect([await backendFor([16, 16]), await backendFor([64, 64])]).toEqual(["fma", "blas"]);
   },
 );
 
-test("with no BLAS, auto does without, and asking for one says how to get it", async () => {
+test("asking for a BLAS that is not there says how to get one", async () => {
   const [folder, env] = [scratch(), { POLICYGRAD_BLAS: "/no/such/library.so" }];
-  expect((await policygrad(folder, "train pendulum --steps 1 --json", { env })).result().backend).toBe("fma");
   expect(await policygrad(folder, "train pendulum --backend blas", { env })).toMatchObject({
     status: 2,
     stderr: expect.stringContaining("apt install libopenblas0-pthread"),

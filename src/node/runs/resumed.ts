@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
-import type { Options } from "../../options/options.js";
+import type { Backend, Options } from "../../options/options.js";
 import { parseOptions } from "../../options/parse.js";
 import type { BestPolicyTracker } from "../../training/best-policy.js";
 import type { Checkpoint } from "../../training/checkpoint.js";
@@ -111,24 +111,25 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
   }
 }
 
-/** The same bits need the same backend, whatever `auto` would choose today. */
+/** Prefers a backend that gives the same bits as the stored one, whatever `auto` would choose for a new run. */
 async function openOnSameBackend(
   config: RunConfig,
   source: EnvSource | undefined,
   checkpoint: Checkpoint | undefined,
   onNotice: (message: string) => void,
 ): Promise<Trainer> {
-  const backend = checkpoint?.backend;
-  const again =
-    backend && config.options.backend === "auto"
-      ? await openTrainer({ ...config, options: { ...config.options, backend } }, source).catch(ignoreUsageError)
-      : undefined;
-  const trainer = again ?? (await openTrainer(config, source));
-  if (backend && trainer.device.backend !== backend) {
-    onNotice(
-      `The run was on the ${backend} backend, and goes on with ${trainer.device.backend}: its last digits will differ.`,
+  const stored = checkpoint?.backend;
+  const equivalents: Backend[] = stored === "native" || stored === "fma" ? ["native", "fma"] : stored ? [stored] : [];
+  for (const backend of config.options.backend === "auto" ? equivalents : []) {
+    const trainer = await openTrainer({ ...config, options: { ...config.options, backend } }, source).catch(
+      ignoreUsageError,
     );
+    if (trainer) return trainer;
   }
+  const trainer = await openTrainer(config, source);
+  const { backend } = trainer.device;
+  if (stored && !equivalents.includes(backend))
+    onNotice(`The run was on the ${stored} backend, and goes on with ${backend}: its last digits will differ.`);
   return trainer;
 }
 

@@ -1,0 +1,133 @@
+import fc from "fast-check";
+import { train } from "policygrad";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { drift, mixed } from "../../../test/support/envs.js";
+import { BACKENDS } from "../../../test/support/internals.js";
+import { RandomStream } from "../../base/random.js";
+import { openLearningArena } from "../../kernels/backends.js";
+import { cpuProbes } from "../../kernels/built/x86.js";
+import { roundUp } from "../../kernels/matrix.js";
+import { NATIVE } from "../../kernels/source/index.js";
+import { platform } from "../../parallel/platform.js";
+import { loadCode } from "./executable-memory.js";
+import { loadKoffi } from "./koffi.js";
+import { instructionSets, loadNative } from "./native.js";
+
+const hasNative = BACKENDS.includes("native");
+const [GUARD, GUARD_LENGTH] = [12345, 64];
+
+/** Each case calls a kernel with three random sizes. `vector` and `matrix` allocate random numbers between guards. */
+const inPlace =
+  (name) =>
+  (kernels, { vector }, a, b) =>
+    kernels[name](vector(a * b).byteOffset, a * b);
+const withSecond =
+  (name) =>
+  (kernels, { vector }, a, b) =>
+    kernels[name](vector(a * b).byteOffset, vector(a * b).byteOffset, a * b, 0.3);
+const gruStep = ({ matrix }, rows, size) => ({
+  ...Object.fromEntries(["before", "after"].map((name) => [name, matrix(rows, size)])),
+  ...Object.fromEntries(["fromInput", "fromState", "gates"].map((name) => [name, matrix(rows, 3 * size + 3)])),
+});
+const CASES = {
+  gemm(kernels, { matrix }, rows, depth, columns) {
+    const product = matrix(rows, columns);
+    const start = depth % 2 ? product : { ...matrix(1, columns), stride: 0 };
+    kernels.gemm(product, matrix(rows, depth), matrix(depth, columns), rows, start);
+  },
+  gemmTransposed: (kernels, { matrix }, rows, depth, columns) =>
+    kernels.gemmTransposed(matrix(depth, columns), matrix(rows, depth), matrix(rows, columns), rows),
+  gruCell: (kernels, arrays, rows, size) => kernels.gruCell(gruStep(arrays, rows, size), rows),
+  gruCellBackward: (kernels, arrays, rows, size) =>
+    kernels.gruCellBackward(gruStep(arrays, rows, size), gruStep(arrays, rows, size), rows),
+  adam(kernels, { vector }, a, b) {
+    const [weights, gradient, means, squares] = [1, 2, 3, 4].map(() => vector(a * b));
+    const step = {
+      meanDecay: 0.9,
+      gradientWeight: 0.1,
+      squareDecay: 0.99,
+      sqrtSquareWeight: 0.1,
+      minSquareFactor: 6,
+      rate: 0.01,
+      epsilon: 1e-5,
+    };
+    kernels.adam(weights, gradient, { means, squares }, step);
+  },
+  ...Object.fromEntries(["tanh", "relu", "clear"].map((name) => [name, inPlace(name)])),
+  ...Object.fromEntries(["tanhBackward", "reluBackward", "axpy"].map((name) => [name, withSecond(name)])),
+};
+
+/** Runs a case, checks the guards, and returns all its arrays as bits. */
+function outcomeOf(arena, run, sizes) {
+  const { random } = new RandomStream(sizes[0]);
+  const extremes = [0, -0, 1e-30, -1e30, Infinity, NaN];
+  const blocks = [];
+  const vector = (length) => {
+    const block = arena.allocate(Float32Array, roundUp(length) + 2 * GUARD_LENGTH).fill(GUARD);
+    const values = block.subarray(GUARD_LENGTH, -GUARD_LENGTH);
+    for (let index = 0; index < values.length; index++)
+      values[index] = random() < 0.001 ? extremes[random.int(6)] : random.normal();
+    blocks.push(block);
+    return values;
+  };
+  const matrix = (rows, columns) => ({
+    address: vector(rows * roundUp(columns)).byteOffset,
+    columns,
+    stride: roundUp(columns),
+  });
+  const { used } = arena;
+  run(arena.kernels, { vector, matrix }, ...sizes);
+  arena.used = used;
+  const guards = blocks.flatMap((block) => [...block.subarray(0, GUARD_LENGTH), ...block.subarray(-GUARD_LENGTH)]);
+  expect(new Set(guards)).toEqual(new Set([GUARD]));
+  // A NaN may have any sign and payload.
+  return Buffer.concat(
+    blocks.map((block) => Buffer.from(block.map((value) => (Number.isNaN(value) ? GUARD : value)).buffer)),
+  );
+}
+
+describe.each(hasNative ? instructionSets(loadKoffi("native")) : [])("%s", (instructionSet) => {
+  test.each(Object.keys(NATIVE))(
+    "%s gives the bits of fma on random shapes, and stays inside its arrays",
+    async (name) => {
+      const [native, fma] = [
+        await openLearningArena("fma", loadNative(instructionSet)),
+        await openLearningArena("fma"),
+      ];
+      const size = (max) => fc.integer({ min: 1, max });
+      const property = fc.property(fc.tuple(size(30), size(40), size(230)), (sizes) =>
+        outcomeOf(native, CASES[name], sizes).equals(outcomeOf(fma, CASES[name], sizes)),
+      );
+      fc.assert(property, { numRuns: name.startsWith("gemm") ? 150 : 40 });
+    },
+  );
+});
+
+describe.skipIf(!hasNative)("the native backend", () => {
+  const weightsOn = async (backend, options) => {
+    const result = await train({ steps: 3000, backend, ...options });
+    return [result.backend, result.policy.toBytes()];
+  };
+
+  test.each([
+    { env: mixed, hidden: [50, 33], memory: 19 },
+    { env: drift({ continuous: true }), activation: "relu", algorithm: "reinforce" },
+  ])("is what auto picks, and a whole run gives the bits of fma: %#", async (options) => {
+    expect(await weightsOn("auto", options)).toEqual(["native", (await weightsOn("fma", options))[1]]);
+  });
+
+  test("is refused, and auto does without it, if it fails the quick check", async () => {
+    const wrong = { ...loadNative(), accelerate: (kernels) => ({ ...kernels, tanh: kernels.relu }) };
+    const spy = vi.spyOn(platform, "loadAccelerator").mockReturnValue(wrong);
+    onTestFinished(() => spy.mockRestore());
+    const options = { env: drift(), hidden: [8], steps: 1 };
+    await expect(weightsOn("native", options)).rejects.toThrow("it disagreed with WebAssembly");
+    expect((await weightsOn("auto", options))[0]).toBe("fma");
+  });
+
+  test.skipIf(process.platform === "win32")("names the cause if pages cannot be made executable", () => {
+    const koffi = loadKoffi("native");
+    const func = (signature) => (signature.includes("mprotect") ? () => -1 : koffi.load(null).func(signature));
+    expect(() => loadCode({ ...koffi, load: () => ({ func }) }, cpuProbes)).toThrow("make pages executable");
+  });
+});
