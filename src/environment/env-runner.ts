@@ -33,7 +33,9 @@ export class EnvRunner {
     private readonly layouts: Layouts,
     private readonly buffers: StepBuffers,
     private readonly actionRepeat: number,
+    /** Its row in the buffers, and its number in the run. */
     readonly index: number,
+    private readonly copy = index,
   ) {
     this.first = index * buffers.seats;
     this.end = this.first + buffers.seats;
@@ -51,10 +53,10 @@ export class EnvRunner {
   }
 
   async create(seed: number, firstIndex = 0): Promise<void> {
-    this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.index));
+    this.stream.reseed(deriveSeed(deriveSeed(seed, Purpose.creation), this.copy));
     this.waiting = true;
     try {
-      this.env = (await this.definition.create({ random: this.stream.random, index: firstIndex + this.index })) as Env;
+      this.env = (await this.definition.create({ random: this.stream.random, index: firstIndex + this.copy })) as Env;
       checkMethods(this.env, this.definition);
     } catch (error) {
       throw this.failure(error);
@@ -166,7 +168,7 @@ export class EnvRunner {
     const { call, steps, episodeSteps } = this;
     const within = episodeSteps > 0 && episodeSteps < steps ? ` (step ${episodeSteps} of its episode)` : "";
     const when = episodeSteps > 0 ? `, step ${steps}${within}` : steps > 0 ? `, after step ${steps}` : "";
-    const place = `Environment "${this.definition.name}", copy ${this.index}${when}`;
+    const place = `Environment "${this.definition.name}", copy ${this.copy}${when}`;
     if (error instanceof EnvironmentError)
       return new EnvironmentError(`${place}: in ${call}(), ${error.message}`, { cause: error.cause });
     if (!(error instanceof SpaceError)) {

@@ -35,6 +35,7 @@ export class LocalVectorEnv implements VectorEnv {
   readonly buffers: StepBuffers;
   private readonly copies: EnvRunner[];
   private readonly onActiveCopy: EnvSlice["onActiveCopy"];
+  private closed = false;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   private constructor(
@@ -42,13 +43,15 @@ export class LocalVectorEnv implements VectorEnv {
     readonly settings: VectorEnvSettings,
     slice: EnvSlice | undefined,
   ) {
-    const { count, actionRepeat } = settings;
+    const { count, actionRepeat, firstCopy } = settings;
     const layouts = layOut(definition);
     const indices = slice?.indices ?? Array.from({ length: count }, (_, index) => index);
     this.count = count;
     this.buffers = slice?.buffers ?? allocateStepBuffers(definition, count);
     this.onActiveCopy = slice ? slice.onActiveCopy : watcher?.(this);
-    this.copies = indices.map((index) => new EnvRunner(definition, layouts, this.buffers, actionRepeat, index));
+    this.copies = indices.map(
+      (index) => new EnvRunner(definition, layouts, this.buffers, actionRepeat, index, firstCopy + index),
+    );
   }
 
   static async open(definition: EnvDefinition, settings: VectorEnvSettings, slice?: EnvSlice): Promise<LocalVectorEnv> {
@@ -91,6 +94,8 @@ export class LocalVectorEnv implements VectorEnv {
   }
 
   async close(): Promise<void> {
+    if (this.closed) return;
+    this.closed = true;
     clearTimeout(this.timer);
     const closing = settle(this.copies.map((copy) => copy.close()));
     if (!this.busyCopy()) return this.withTimeout(closing, 1);

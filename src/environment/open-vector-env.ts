@@ -22,6 +22,7 @@ export function openVectorEnv(definition: EnvDefinition, given: VectorEnvRequest
   const {
     count,
     firstIndex = 0,
+    firstCopy = 0,
     seed,
     actionRepeat = definition.actionRepeat ?? COMMON_DEFAULTS.actionRepeat,
     workers = COMMON_DEFAULTS.workers,
@@ -31,7 +32,7 @@ export function openVectorEnv(definition: EnvDefinition, given: VectorEnvRequest
     throw new UsageError(
       "Option actionRepeat cannot hold a move in a turn-based game, as the next is another player's.",
     );
-  const settings = { count, firstIndex, seed, actionRepeat, workers: Math.min(workers, count), stepTimeout };
+  const settings = { count, firstIndex, firstCopy, seed, actionRepeat, workers: Math.min(workers, count), stepTimeout };
   const factory = factories.get(definition.create);
   if (factory) return factory(definition, settings);
   if (workers === 0) return LocalVectorEnv.open(definition, settings);

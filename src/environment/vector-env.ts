@@ -31,11 +31,13 @@ export interface StepBuffers {
 /** The sum and the count of each metric. */
 export type MetricTotals = Map<string, { sum: number; count: number }>;
 
-/** The settings of a `VectorEnv`. All except `count` and `firstIndex` are the options of the same names. */
+/** The settings of a `VectorEnv`. All except the first three are the options of the same names. */
 export interface VectorEnvSettings {
   readonly count: number;
   /** The `index` that `create` is given for the first copy. */
   readonly firstIndex: number;
+  /** The number of the first copy, where a run's copies are shared among threads. */
+  readonly firstCopy: number;
   readonly seed: number;
   readonly actionRepeat: number;
   readonly workers: number;

@@ -16,6 +16,12 @@ export interface Player {
   readonly rollout: RolloutBuffer;
 }
 
+/** Where a run's copies are shared among threads: the number of this thread's first, and how many there are in all. */
+export interface Partition {
+  readonly first: number;
+  readonly total: number;
+}
+
 interface CollectorSettings {
   /** Player 0 is trained or evaluated. Players may be appended later, if their hidden state is no larger. */
   readonly players: readonly Player[];
@@ -28,6 +34,7 @@ interface CollectorSettings {
   readonly stepCap?: number;
   /** Whether to keep player 0's rows and segments, for training. */
   readonly record?: boolean;
+  readonly partition?: Partition;
 }
 
 /**
@@ -39,8 +46,13 @@ export class Collector {
   decisions = 0;
   /** Discounts a reward that a slot receives after its character has left, once for each step since it left. */
   gamma = 1;
-  /** Whether the environment has ever given a reward to a slot after its character had left. */
+  /** Whether, before this batch, the environment had ever given a reward to a slot after its character had left. */
   rewardsAfterLeaving = false;
+  /** Called after each round with the time that the environment took, and whether it returned a promise. */
+  onRound: ((milliseconds: number, waited: boolean) => void) | undefined;
+  private readonly partition: Partition;
+  /** The number of the round under way, in its batch. */
+  private round = 0;
   private readonly rollout: RolloutBuffer;
   private readonly envStates: EnvState[];
   private readonly logs: ActionLog[];
@@ -57,10 +69,11 @@ export class Collector {
   ) {
     const { count, buffers } = vectorEnv;
     const hiddenSize = Math.max(...settings.players.map(({ rollout }) => rollout.columns.hiddenSize));
+    this.partition = settings.partition ?? { first: 0, total: count };
     this.rollout = settings.players[0].rollout;
     const { action } = this.rollout.layouts;
     this.envStates = Array.from({ length: count }, (_, copy) => new EnvState(copy, buffers.seats, hiddenSize));
-    this.logs = this.envStates.map(() => new ActionLog(buffers.seats * action.size, count));
+    this.logs = this.envStates.map(() => new ActionLog(buffers.seats * action.size, this.partition.total));
     this.actRandomly = randomActions(action);
   }
 
@@ -75,13 +88,13 @@ export class Collector {
   async collectEpisodes(first: number, count: number, yielder: Yielder): Promise<FinishedEpisode[]> {
     this.episodeEnd = first + count;
     for (const envState of this.envStates) {
-      envState.nextEpisode = first + envState.copy;
+      envState.nextEpisode = first + this.partition.first + envState.copy;
       envState.roundsLeft = Infinity;
       envState.playing = envState.reassigned = false;
     }
     await this.play(yielder);
-    this.rollout.segments.sort((one, other) => one.episode - other.episode);
-    return this.finished.sort((one, other) => one.number - other.number);
+    sortBatch(this.rollout.segments, this.finished, true);
+    return this.finished;
   }
 
   /** The length so far of each unfinished episode. */
@@ -122,14 +135,18 @@ export class Collector {
     rollout.clear();
     this.finished = [];
     this.decisions = 0;
+    this.round = 0;
     for (const envState of this.envStates) this.reopenSegments(envState);
-    while (this.writeCommands()) {
+    for (this.round = 1; this.writeCommands(); this.round++) {
+      const started = this.onRound ? performance.now() : 0;
       const pending = this.vectorEnv.advance();
+      this.onRound?.(performance.now() - started, pending !== undefined);
       if (pending) await yielder.waitFor(pending);
       this.readResults();
       if (yielder.due) await yielder.yield();
     }
     for (const envState of this.envStates) this.suspendSegments(envState);
+    this.rewardsAfterLeaving ||= this.envStates.some(({ rewardsAfterLeaving }) => rewardsAfterLeaving);
     rollout.segments = rollout.segments.filter(({ rows }) => rows.length > 0);
   }
 
@@ -203,6 +220,7 @@ export class Collector {
     seat.segment = {
       episode: seat.envState.episode,
       firstStep,
+      round: this.round,
       rows: [],
       finalRow: undefined,
       truncated: false,
@@ -218,10 +236,13 @@ export class Collector {
     const { policyMapping, randomOpening, maxSteps, stepCap = STEP_CAP } = this.settings;
     const { copy, stream, seats } = envState;
     const whole = this.episodeEnd < Infinity;
-    const seed = deriveSeed(deriveSeed(this.settings.seed, whole ? -1 : copy), envState.nextEpisode);
+    const seed = deriveSeed(
+      deriveSeed(this.settings.seed, whole ? -1 : this.partition.first + copy),
+      envState.nextEpisode,
+    );
     stream.reseed(deriveSeed(seed, Purpose.actions));
     envState.begin(envState.nextEpisode);
-    envState.nextEpisode += whole ? this.envStates.length : 1;
+    envState.nextEpisode += whole ? this.partition.total : 1;
     envState.opening = randomOpening ? stream.random.int(randomOpening + 1) : 0;
     const players = policyMapping?.(envState.episode, stream.random);
     for (let seat = 0; seat < seats.length && !envState.reassigned; seat++) seats[seat].player = players?.[seat] ?? 0;
@@ -242,7 +263,7 @@ export class Collector {
         const seat = envState.seats[index];
         if (seat.decisions === 0 && seat.used) {
           seat.discount *= this.gamma;
-          this.rewardsAfterLeaving ||= rewards[seat.bufferRow] !== 0;
+          envState.rewardsAfterLeaving ||= rewards[seat.bufferRow] !== 0;
         }
         if (seat.segment) this.rollout.columns.rewards[seat.row] += seat.discount * rewards[seat.bufferRow];
       }
@@ -251,7 +272,7 @@ export class Collector {
       if (endings[copy] === Ending.none) continue;
       const truncated = endings[copy] === Ending.truncated;
       const cut = truncated && callsLeft[copy] === 0 && settings.maxSteps === undefined;
-      if (!envState.reassignIfAbsent()) this.finished.push(envState.finish(truncated, cut));
+      if (!envState.reassignIfAbsent()) this.finished.push(envState.finish(truncated, cut, this.round));
       this.closeSegments(envState, truncated);
     }
   }
@@ -277,7 +298,7 @@ export class Collector {
    * is waiting, or a character that has left, may still get rewards for its last decision. That decision is therefore
    * moved to the next batch as `pending`, and the decisions before it bootstrap from its value.
    */
-  private suspendSegments({ seats }: EnvState): void {
+  private suspendSegments({ seats, rewardsAfterLeaving }: EnvState): void {
     const { rollout } = this;
     const { buffers } = this.vectorEnv;
     for (const seat of seats) {
@@ -286,7 +307,7 @@ export class Collector {
       if (!segment) continue;
       if (buffers.status[bufferRow] === AgentStatus.acting) {
         if (decisions > 0) segment.finalRow = rollout.add(buffers, bufferRow, hiddenState);
-      } else if (decisions > 0 || this.rewardsAfterLeaving) {
+      } else if (decisions > 0 || rewardsAfterLeaving || this.rewardsAfterLeaving) {
         segment.finalRow = segment.rows.pop();
         seat.pending = { firstStep: segment.firstStep + segment.rows.length, discount, row: rollout.readRow(seat.row) };
       }
@@ -304,4 +325,13 @@ export class Collector {
       this.openSegment(seat, pending.firstStep, true).rows.push(seat.row);
     }
   }
+}
+
+/**
+ * Puts a batch in an order that does not depend on who collected it: whole episodes by number, and otherwise by round. Ties
+ * must already be in order of copy.
+ */
+export function sortBatch(segments: Segment[], episodes: FinishedEpisode[], wholeEpisodes: boolean): void {
+  segments.sort((one, other) => (wholeEpisodes ? one.episode - other.episode : (one.round ?? 0) - (other.round ?? 0)));
+  episodes.sort((one, other) => (wholeEpisodes ? one.number - other.number : one.round - other.round));
 }

@@ -13,6 +13,8 @@ export interface FinishedEpisode {
   readonly truncated: boolean;
   /** Whether `STEP_CAP` ended the episode, rather than the environment or its `maxSteps`. */
   readonly cut: boolean;
+  /** The round of its batch in which it ended. */
+  readonly round: number;
 }
 
 /** A decision that could still receive rewards when its batch ended. It is trained on in a later batch. */
@@ -61,6 +63,8 @@ export class EnvState {
   roundsLeft = 0;
   /** Whether the episode is being played a second time, because player 0's slot stayed empty the first time. */
   reassigned = false;
+  /** Whether this copy has ever given a reward to a slot after its character had left. */
+  rewardsAfterLeaving = false;
 
   constructor(
     readonly copy: number,
@@ -120,15 +124,15 @@ export class EnvState {
     return true;
   }
 
-  finish(truncated: boolean, cut: boolean): FinishedEpisode {
+  finish(truncated: boolean, cut: boolean, round: number): FinishedEpisode {
     const { episode: number, length } = this;
     this.playing = false;
-    if (this.seats.length === 1) return { number, return: this.seats[0].return, length, truncated, cut };
+    if (this.seats.length === 1) return { number, return: this.seats[0].return, length, truncated, cut, round };
     const seats = this.seats.flatMap(({ used, player, return: seatReturn }, seat) =>
       used ? [{ seat, return: seatReturn, player }] : [],
     );
     const own = seats.filter(({ player }) => player === 0);
     const sum = own.reduce((sum, seat) => sum + seat.return, 0);
-    return { number, return: sum / (own.length || 1), seats, length, truncated, cut };
+    return { number, return: sum / (own.length || 1), seats, length, truncated, cut, round };
   }
 }

@@ -9,6 +9,8 @@ export interface Segment {
   /** The number of its episode, and how many of the player's decisions came before it. */
   readonly episode: number;
   readonly firstStep: number;
+  /** The round of its batch in which it began. */
+  readonly round?: number;
   readonly rows: number[];
   /** The row of the observation that the last action led to, unless the episode terminated there. */
   finalRow?: number;

@@ -1,4 +1,4 @@
-// A batch of whole episodes as bytes, which a queue's worker sends to the run that asked for it.
+// A batch of experience as plain data, which another thread or a queue's worker sends to the run that asked for it.
 import { damaged } from "../base/errors.js";
 import { toJson } from "../base/json.js";
 import type { MetricTotals } from "../environment/vector-env.js";
@@ -11,40 +11,35 @@ export interface BatchSummary {
   readonly episodes: FinishedEpisode[];
   readonly decisions: number;
   readonly metrics: MetricTotals[];
+  /** The length so far of each episode that has not ended. */
+  readonly runningLengths: number[];
+  /** As in `Collector`. */
+  readonly rewardsAfterLeaving: boolean;
 }
 
-export function encodeBatch({ collected, size, segments }: RolloutBuffer, summary: BatchSummary): Uint8Array {
-  const tensors: Tensors = new Map();
-  for (const [name, column, width] of collected) {
-    const used = column.subarray(0, size * width);
-    tensors.set(name, { shape: [size, width], values: used instanceof Uint8Array ? Float32Array.from(used) : used });
+export interface SampleBatch extends BatchSummary {
+  readonly size: number;
+  readonly segments: Segment[];
+  readonly columns: Record<string, Float64Array | Float32Array | Uint8Array>;
+}
+
+export function sampleBatchOf({ collected, size, segments }: RolloutBuffer, summary: BatchSummary): SampleBatch {
+  const columns = Object.fromEntries(collected.map(([name, column, width]) => [name, column.slice(0, size * width)]));
+  return { ...summary, size, segments, columns };
+}
+
+export function appendBatch(rollout: RolloutBuffer, { size, segments, columns }: SampleBatch): void {
+  const first = rollout.extend(size);
+  for (const [name, column, width] of rollout.collected) {
+    if (columns[name]?.length !== size * width) throw damaged(`a worker's "${name}" do not fit this run`);
+    column.set(columns[name], first * width);
   }
-  const metrics = summary.metrics.map((totals) => [...totals]);
-  return writeSafetensors(tensors, { batch: toJson({ ...summary, metrics, size, segments }) });
-}
-
-/** Replaces the rollout's contents with the batches that workers sent. */
-export function loadBatches(rollout: RolloutBuffer, encoded: readonly Uint8Array[]): BatchSummary {
-  rollout.clear();
-  const summaries = encoded.map((bytes): BatchSummary => {
-    const { metadata, readTensors } = readSafetensors(bytes, "batch");
-    const tensors = readTensors();
-    const { size, segments, episodes, decisions, metrics } = JSON.parse(`${metadata.batch}`);
-    const first = rollout.extend(size);
-    for (const [name, column, width] of rollout.collected) {
-      const values = tensors.get(name)?.values;
-      if (values?.length !== size * width) throw damaged(`a worker's "${name}" do not fit this run`);
-      column.set(values, first * width);
-    }
-    for (const { rows, finalRow, ...rest } of segments as Segment[])
-      rollout.segments.push({
-        ...rest,
-        rows: rows.map((row) => first + row),
-        finalRow: finalRow === undefined ? undefined : first + finalRow,
-      });
-    return { episodes, decisions, metrics: metrics.map((totals: []) => new Map(totals)) };
-  });
-  return joinSummaries(summaries);
+  for (const segment of segments) {
+    const { rows, finalRow } = segment;
+    for (let step = 0; step < rows.length; step++) rows[step] += first;
+    if (finalRow !== undefined) segment.finalRow = first + finalRow;
+    rollout.segments.push(segment);
+  }
 }
 
 export function joinSummaries(summaries: readonly BatchSummary[]): BatchSummary {
@@ -52,5 +47,24 @@ export function joinSummaries(summaries: readonly BatchSummary[]): BatchSummary 
     episodes: summaries.flatMap(({ episodes }) => episodes),
     decisions: summaries.reduce((sum, { decisions }) => sum + decisions, 0),
     metrics: summaries.flatMap(({ metrics }) => metrics),
+    runningLengths: summaries.flatMap(({ runningLengths }) => runningLengths),
+    rewardsAfterLeaving: summaries.some(({ rewardsAfterLeaving }) => rewardsAfterLeaving),
   };
+}
+
+export function encodeBatch({ columns, metrics, ...rest }: SampleBatch): Uint8Array {
+  const tensors: Tensors = new Map();
+  for (const [name, values] of Object.entries(columns))
+    tensors.set(name, {
+      shape: [values.length],
+      values: values instanceof Uint8Array ? Float32Array.from(values) : values,
+    });
+  return writeSafetensors(tensors, { batch: toJson({ ...rest, metrics: metrics.map((totals) => [...totals]) }) });
+}
+
+export function decodeBatch(bytes: Uint8Array): SampleBatch {
+  const { metadata, readTensors } = readSafetensors(bytes, "batch");
+  const { metrics, ...rest } = JSON.parse(`${metadata.batch}`);
+  const columns = Object.fromEntries([...readTensors()].map(([name, { values }]) => [name, values]));
+  return { ...rest, columns, metrics: metrics.map((totals: []) => new Map(totals)) };
 }

@@ -13,7 +13,7 @@ function partsOf({ learner, sampler, progress }: Trainer, bestPolicy?: Stateful)
 }
 
 /** Call between updates. `bestPolicy` is the tracker of the best policy, if the run has one. */
-export function captureTrainer(trainer: Trainer, bestPolicy?: Stateful): Checkpoint {
+export async function captureTrainer(trainer: Trainer, bestPolicy?: Stateful): Promise<Checkpoint> {
   const { learner, sampler, options, device } = trainer;
   const arrays = saveParts(partsOf(trainer, bestPolicy));
   return {
@@ -21,7 +21,7 @@ export function captureTrainer(trainer: Trainer, bestPolicy?: Stateful): Checkpo
     options,
     backend: device.backend,
     arrays,
-    inFlight: sampler.collector.inFlight(),
+    inFlight: await sampler.inFlight(),
   };
 }
 

@@ -60,7 +60,7 @@ export class Trainer {
   }
 
   static async open(settings: TrainerSettings): Promise<Trainer> {
-    const { env, options, label = { name: env.name }, startFrom, estimator, remote, firstIndex } = settings;
+    const { env, options, label = { name: env.name }, startFrom, estimator, remote, firstIndex, partition } = settings;
     const spec = specOf(env, options, label);
     const hasCritic = algorithms[options.algorithm].usesCritic(options);
     requireEnoughMemory({ spec, options, hasCritic }, env);
@@ -70,7 +70,12 @@ export class Trainer {
     let vectorEnv: VectorEnv | undefined;
     try {
       // When a queue's workers play, one local copy is enough to find out whether there are masks.
-      vectorEnv = await openVectorEnv(env, { ...options, count: remote ? 1 : options.envs, firstIndex });
+      vectorEnv = await openVectorEnv(env, {
+        ...options,
+        count: remote ? 1 : options.envs,
+        firstIndex,
+        firstCopy: partition?.first,
+      });
       const { masked } = vectorEnv;
       return new Trainer(
         device,
@@ -102,11 +107,11 @@ export class Trainer {
         this.betweenUpdates = false;
         const coefficients = coefficientsAt(options, progress.steps);
 
-        const { episodes, decisions, metrics } = await sampler.collect(yielder, coefficients);
+        const { episodes, decisions, metrics, runningLengths } = await sampler.collect(yielder, coefficients);
         const updates: RoleReport[] = [];
         for (const role of this.roles) updates.push(await yielder.run(this.update(role, coefficients)));
 
-        progress.add(decisions, episodes, sampler.collector.episodeLengths);
+        progress.add(decisions, episodes, runningLengths);
         await sampler.league?.afterUpdate(episodes, progress.steps, this.finished, yielder);
         const report = {
           update: this.learner.updateNumber - 1,

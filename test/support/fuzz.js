@@ -123,7 +123,7 @@ const targets = {
   async checkpoint() {
     const trained = await openRun();
     await trained.learn(() => {});
-    const bytes = writeCheckpoint(captureTrainer(trained));
+    const bytes = writeCheckpoint(await captureTrainer(trained));
     return async () => {
       const checkpoint = readCheckpoint(mutateFile("checkpoint", bytes));
       await restoreTrainer(await openRun(), checkpoint);

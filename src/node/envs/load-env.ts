@@ -5,10 +5,11 @@ import { builtIns } from "../../catalog/names.js";
 import { type EnvDefinition, instantiate } from "../../environment/contract.js";
 import { LocalVectorEnv } from "../../environment/local-vector-env.js";
 import { withVectorEnvFactory } from "../../environment/open-vector-env.js";
+import { rolloutWorkerFactories } from "../../training/rollout-worker.js";
 import type { CompiledModule } from "../modules/compile.js";
 import { type EnvSource, isGymnasium, isModule, requireEnvFile } from "./env-source.js";
 
-/** Loads a definition that supports the option `workers`. A worker passes the code that the main thread compiled. */
+/** Loads a definition that other threads can load too. A worker passes the code that the main thread compiled. */
 export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Promise<EnvDefinition> {
   if (isGymnasium(source.env))
     return (await import("../gymnasium/gymnasium.js")).loadGymnasium(source.env, source.envOptions, source);
@@ -16,11 +17,15 @@ export async function loadEnv(source: EnvSource, compiled?: CompiledModule): Pro
     throw new UsageError("Option python would have no effect: it is for gym: environments.");
   const located = builtIns.has(source.env) ? source : { ...source, env: resolve(source.env) };
   const module = compiled ?? (await compileEnv(source.env));
-  return withVectorEnvFactory(await loadDefinition(source, module), async (definition, settings) => {
+  const origin = { source: located, module };
+  const env = withVectorEnvFactory(await loadDefinition(source, module), async (definition, settings) => {
     if (settings.workers === 0) return LocalVectorEnv.open(definition, settings);
-    const { WorkerVectorEnv } = await import("./worker-vector-env.js");
-    return WorkerVectorEnv.open({ source: located, module }, definition, settings);
+    return (await import("./worker-vector-env.js")).WorkerVectorEnv.open(origin, definition, settings);
   });
+  rolloutWorkerFactories.set(env.create, async (definition, settings) =>
+    (await import("./thread-rollout-worker.js")).openRolloutWorker(origin, definition, settings),
+  );
+  return env;
 }
 
 /** Returns undefined for a built-in or a data file. */

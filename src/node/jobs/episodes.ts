@@ -6,7 +6,7 @@ import { countOwnCopies } from "../../evaluation/evaluator.js";
 import { loadPolicy } from "../../policy/policy.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
 import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
-import { encodeBatch } from "../../training/sample-batch.js";
+import { encodeBatch, sampleBatchOf } from "../../training/sample-batch.js";
 import { configureRun } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
 import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./jobs.js";
@@ -37,7 +37,7 @@ export async function runEpisodesJob(
     if (kept?.snapshot !== job.snapshot) trainer.sampler.loadSnapshot(read());
     const started = performance.now();
     const summary = await trainer.sampler.collectLocally(job.first, job.count, new Yielder(signal));
-    const batch = toBase64(encodeBatch(trainer.roles[0].rollout, summary));
+    const batch = toBase64(encodeBatch(sampleBatchOf(trainer.roles[0].rollout, summary)));
     idle.set(job.run, { trainer, snapshot: job.snapshot, timer: setTimeout(close, KEEP_MILLISECONDS), close });
     return { batch, milliseconds: performance.now() - started };
   } catch (error) {

@@ -78,7 +78,7 @@ export function trainAndSave(
     const recorder = new Recorder(folder, trainer, bestPolicy, code);
     const snapshot = snapshotOf(trainer);
     // A new run that is interrupted in its first update still leaves a policy.
-    if (trainer.progress.steps === 0) recorder.capture();
+    if (trainer.progress.steps === 0) await recorder.capture();
     const cancelAtExit = atExit(() => recorder.save());
     try {
       await trainer.learn(async (report, yielder) => {
@@ -91,7 +91,7 @@ export function trainAndSave(
     } finally {
       cancelAtExit();
     }
-    if (trainer.betweenUpdates) recorder.capture();
+    if (trainer.betweenUpdates) await recorder.capture();
     recorder.save();
     return { ...resultOf(trainer, recorder.captured?.policy), out: folder.path, best: bestPolicy.best };
   });

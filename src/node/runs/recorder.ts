@@ -55,7 +55,7 @@ export class Recorder {
     this.snapshot(report.steps);
     const now = performance.now();
     if (now >= this.captureAt || now >= this.saveAt) {
-      this.capture();
+      await this.capture();
       this.captureAt = now + Math.max(CAPTURE_EVERY, (performance.now() - now) / SHARE_OF_TIME);
     }
     if (now >= this.saveAt) {
@@ -65,9 +65,9 @@ export class Recorder {
     return evalReturn;
   }
 
-  capture(): void {
+  async capture(): Promise<void> {
     const { bestPolicy } = this;
-    this.captured = { ...captureTrainer(this.trainer, bestPolicy), best: bestPolicy.policy, code: this.code };
+    this.captured = { ...(await captureTrainer(this.trainer, bestPolicy)), best: bestPolicy.policy, code: this.code };
   }
 
   /** The checkpoint is written last. If the process dies before that, the resumed run writes the other files again. */
