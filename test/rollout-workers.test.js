@@ -38,7 +38,7 @@ test.each([
 
 test("a run is resumed exactly, whatever the numbers of threads before and after", async () => {
   const request = { ...LARGE, envOptions: { name: "nim" }, memory: 3 };
-  const whole = await outcomeOf((more) => train({ ...request, threads: 1, ...more }));
+  const whole = await outcomeOf((more) => train({ ...request, threads: 1, out: join(scratch(), "run"), ...more }));
   const out = join(scratch(), "run");
   await outcomeOf((more) => train({ ...request, threads: 2, out, ...more }), 2);
   const rest = await outcomeOf((more) => resume(out, { threads: 3, ...more }), 2);
