@@ -27,7 +27,7 @@ for (const backend of ["fma", "native", "blas"]) {
   }));
   const rates = Array.from({ length: 50 }, () => {
     const started = performance.now();
-    for (let call = 0; call < 1000; call++) arena.kernels.gemm(product, left, right, 128, { ...left, stride: 0 });
+    for (let call = 0; call < 1000; call++) arena.kernels.gemm(product, left, right, 128, { ...left, stride: 0 }, 0);
     return (2 * 128 * 64 * 64 * 1000) / (performance.now() - started) / 1e6;
   });
   peaks[backend] = Math.max(...rates);

@@ -6,7 +6,8 @@ import { RandomStream } from "../base/random.js";
 import { loadAccelerator } from "../node/platform/accelerators.js";
 import { constantMatrix } from "./arena.js";
 import { openLearningArena } from "./backends.js";
-import { roundUp } from "./matrix.js";
+import { ACTIVATION_CODES } from "./kernels.js";
+import { NO_DEPTH, roundUp } from "./matrix.js";
 
 describe.each(BACKENDS)("%s", async (backend) => {
   const arena = await (KERNEL_BACKENDS.includes(backend)
@@ -46,6 +47,7 @@ describe.each(BACKENDS)("%s", async (backend) => {
           by,
           rows,
           { zeros: constantMatrix(arena, columns, 0), bias: matrix(bias, columns, 0), product: to }[kind],
+          ACTIVATION_CODES.none,
         );
       // The padding of a row is a kernel's to use, and a BLAS leaves it alone.
       const meant = (_, index) => index % stride < columns || index % stride >= roundUp(columns);
@@ -64,6 +66,12 @@ describe.each(BACKENDS)("%s", async (backend) => {
     fc.assert(property);
   });
 
+  const activation = (name) => (address, count) => {
+    const values = { address, columns: count, stride: count };
+    kernels.gemm(values, NO_DEPTH, values, 1, values, ACTIVATION_CODES[name]);
+  };
+  const functions = { tanh: activation("tanh"), relu: activation("relu"), exponential: kernels.exponential };
+
   const worstError = (kernel, exact, input) => {
     const values = vector(200_000, input);
     const inputs = values.slice();
@@ -72,8 +80,8 @@ describe.each(BACKENDS)("%s", async (backend) => {
   };
 
   test("tanh is within 5e-7, relative", () => {
-    expect(worstError(kernels.tanh, Math.tanh, () => random.uniform(-12, 12))).toBeLessThan(5e-7);
-    expect(worstError(kernels.tanh, Math.tanh, () => 10 ** random.uniform(-30, 30))).toBeLessThan(5e-7);
+    expect(worstError(functions.tanh, Math.tanh, () => random.uniform(-12, 12))).toBeLessThan(5e-7);
+    expect(worstError(functions.tanh, Math.tanh, () => 10 ** random.uniform(-30, 30))).toBeLessThan(5e-7);
   });
 
   test("exponential is within 2e-7, relative", () => {
@@ -87,7 +95,7 @@ describe.each(BACKENDS)("%s", async (backend) => {
   test("F23: functions are exact at their extremes, and keep a NaN", () => {
     const apply = (kernel, ...inputs) => {
       const values = vector(4, (_, index) => inputs[index]);
-      kernels[kernel](values.byteOffset, 4);
+      functions[kernel](values.byteOffset, 4);
       return [...values];
     };
     expect(apply("tanh", 20, -1e30, 0, NaN)).toEqual([1, -1, 0, NaN]);

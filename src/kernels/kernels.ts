@@ -2,6 +2,9 @@
 // Counts and numbers of columns are rounded up to a vector of four.
 import type { Matrix } from "./matrix.js";
 
+/** How an activation is passed to a kernel. Each is one bit. */
+export const ACTIVATION_CODES = { none: 0, relu: 1, tanh: 2 } as const;
+
 /** The first `size` entries of `rows` pick rows of a table. */
 export interface RowSelection {
   readonly rows: Int32Array;
@@ -39,8 +42,8 @@ export interface GruStep {
 
 /** What acting needs. */
 export interface ForwardKernels {
-  /** product = start + left · right. `start` may be a bias, a row of zeros, or the product itself. */
-  gemm(product: Matrix, left: Matrix, right: Matrix, rows: number, start: Matrix): void;
+  /** product = activation(start + left · right). `start` may be a bias, a row of zeros, or the product itself. */
+  gemm(product: Matrix, left: Matrix, right: Matrix, rows: number, start: Matrix, activation: number): void;
   /** Adds to each row of `output` the rows of `table` that the same row of `indices` lists. */
   embeddingBag(output: Matrix, table: Matrix, indices: Matrix, rows: number): void;
   /** Normalises `output.columns` numbers of each selected observation, from number `first` on. */
@@ -48,9 +51,7 @@ export interface ForwardKernels {
   /** `masks` is the address of a table with a byte for each category, or 0 if all are legal. */
   softmax(softmax: Softmax, masks: number, selection: RowSelection, inverseTemperature: number): void;
   gruCell(step: GruStep, rows: number): void;
-  // These three work in place on `count` numbers.
-  tanh(address: number, count: number): void;
-  relu(address: number, count: number): void;
+  // It works in place on `count` numbers.
   exponential(address: number, count: number): void;
 }
 
@@ -75,6 +76,16 @@ export interface WeightedActions extends RowSelection {
 
 /** What learning needs. */
 export interface Kernels extends ForwardKernels {
+  /** product = (start + left · right) ⊙ activation′, where `outputs` is what the activation gave. */
+  gemmBackward(
+    product: Matrix,
+    left: Matrix,
+    right: Matrix,
+    rows: number,
+    start: Matrix,
+    outputs: Matrix,
+    activation: number,
+  ): void;
   /** product += leftᵀ · right, where `left` and `right` have `rows` rows. */
   gemmTransposed(product: Matrix, left: Matrix, right: Matrix, rows: number): void;
   /** Adds each row of `gradient` to the rows of `table` that the same row of `indices` lists. */
@@ -86,8 +97,6 @@ export interface Kernels extends ForwardKernels {
   transpose(to: Matrix, from: Matrix): void;
   adam(parameters: Float32Array, gradient: Float32Array, moments: AdamMoments, step: AdamStep): void;
   // These work on `count` numbers.
-  tanhBackward(gradients: number, outputs: number, count: number): void;
-  reluBackward(gradients: number, outputs: number, count: number): void;
   logarithm(address: number, count: number): void;
   clear(address: number, count: number): void;
   sumOfSquares(address: number, count: number): number;

@@ -7,6 +7,9 @@ export interface Matrix {
   readonly stride: number;
 }
 
+/** As the left side of a product, it adds nothing. The kernel then only copies `start`, and applies its activation. */
+export const NO_DEPTH: Matrix = { address: 0, columns: 0, stride: 0 };
+
 /** Kernels work on vectors of four numbers, or of a multiple of four. */
 export function roundUp(count: number, step = 4): number {
   return Math.ceil(count / step) * step;

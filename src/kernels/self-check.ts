@@ -1,5 +1,5 @@
 import { FIRST_ADDRESS } from "./arena.js";
-import type { Kernels } from "./kernels.js";
+import { ACTIVATION_CODES, type Kernels } from "./kernels.js";
 import type { Matrix } from "./matrix.js";
 
 /** Large enough for every kind of tile. */
@@ -19,10 +19,8 @@ export function kernelsAgree(one: Kernels, other: Kernels, memory: WebAssembly.M
   for (const [kernels, output] of [
     [one, first],
     [other, second],
-  ] as const) {
-    kernels.gemm(output, input, matrix(0, COLUMNS), ROWS, matrix(0, COLUMNS));
-    kernels.tanh(output.address, size);
-  }
+  ] as const)
+    kernels.gemm(output, input, matrix(0, COLUMNS), ROWS, matrix(0, COLUMNS), ACTIVATION_CODES.tanh);
   let agree = true;
   for (let index = size; index < 2 * size; index++) agree &&= values[index] === values[index + size];
   values.fill(0);

@@ -12,6 +12,8 @@ export interface Activations extends Matrix {
   readonly values: Float32Array;
   /** More than 1 where the same weights are applied to several rows of each sample, as with action features. */
   readonly rowsPerSample: number;
+  /** The code of the activation that gave these values. The gradient that is kept for them is the one before it. */
+  readonly activation: number;
 }
 
 /** The columns of a rollout that a network reads and writes. */

@@ -31,10 +31,10 @@ export class Network {
   }
 
   /** Allocates a layer's output. `padding` is how far past its last column a kernel may write. */
-  activations(columns: number, rowsPerSample: number, padding = 0): Activations {
+  activations(columns: number, rowsPerSample: number, padding = 0, activation = 0): Activations {
     const stride = strideOf(columns + padding);
     const values = this.arena.allocate(Float32Array, this.capacity * rowsPerSample * stride);
-    return { address: values.byteOffset, columns, stride, values, rowsPerSample };
+    return { address: values.byteOffset, columns, stride, values, rowsPerSample, activation };
   }
 
   forward(batch: Batch): void {

@@ -12,6 +12,8 @@ export interface Target {
   readonly fma: boolean;
   /** For a matrix product, from tall to short: a tile's height in rows, and its widths in vectors, from wide to narrow. */
   readonly tiles: readonly (readonly [height: number, widths: readonly number[]])[];
+  /** Whether to apply an activation to a tile while it is in registers. That is faster, and takes more code. */
+  readonly fuse: boolean;
   /** How many constants an inner loop may keep in registers. */
   readonly spareRegisters: number;
 }

@@ -9,6 +9,7 @@ import { assembleCpuProbes, assembleX86, x86Bindings } from "./x86.js";
 // A tile needs at least eight sums to hide the latency of a multiply-add. V8 runs out of registers with more.
 const WASM = {
   lanes: 4,
+  fuse: false,
   spareRegisters: 8,
   tiles: [
     [4, [2, 1]],
@@ -22,6 +23,7 @@ const TARGETS = {
   fma: { ...WASM, fma: true },
   avx2: {
     lanes: 8,
+    fuse: true,
     fma: true,
     spareRegisters: 7,
     tiles: [
@@ -31,6 +33,7 @@ const TARGETS = {
   },
   avx512: {
     lanes: 16,
+    fuse: true,
     fma: true,
     spareRegisters: 20,
     tiles: [

@@ -1,4 +1,5 @@
 // Functions of a vector, and the kernels that apply them in place.
+import type { Activation } from "../../options/options.js";
 import type { Builder, Value } from "../codegen/builder.js";
 import type { Kernel } from "../codegen/kernel.js";
 
@@ -52,29 +53,21 @@ export function logOf(k: Builder, x: Value): Value {
   return k.multiplyAdd(k.emit("f32x4.convert_i32x4_s", [power]), k.constant(Math.LN2), series);
 }
 
-function inPlace(apply: VectorFunction): Kernel<"tanh"> {
+/** `chain` is the chain rule: it multiplies a gradient by the derivative, which it works out from the output y. */
+export const ACTIVATIONS: Record<
+  Activation,
+  { apply: VectorFunction; chain(k: Builder, gradient: Value, y: Value): Value }
+> = {
+  tanh: { apply: tanhOf, chain: (k, gradient, y) => k.mul(gradient, k.sub(k.constant(1), k.mul(y, y))) },
+  relu: { apply: (k, x) => k.max(x, k.constant(0)), chain: (k, gradient, y) => k.ifLess(k.constant(0), y, gradient) },
+};
+
+function inPlace(apply: VectorFunction): Kernel<"exponential"> {
   return (k, address, count) => {
     const base = k.pointer(address);
     k.forEachVector(k.int(count), (index) => k.store({ base, index }, apply(k, k.load({ base, index }))));
   };
 }
 
-export const tanh: Kernel<"tanh"> = inPlace(tanhOf);
-export const relu: Kernel<"relu"> = inPlace((k, x) => k.max(x, k.constant(0)));
-export const exponential: Kernel<"exponential"> = inPlace(expOf);
-export const logarithm: Kernel<"logarithm"> = inPlace(logOf);
-
-/** The chain rule through an activation, from its output y. */
-function backward(chain: (k: Builder, gradient: Value, y: Value) => Value): Kernel<"tanhBackward"> {
-  return (k, gradients, outputs, count) => {
-    const [base, from] = [k.pointer(gradients), k.pointer(outputs)];
-    k.forEachVector(k.int(count), (index) =>
-      k.store({ base, index }, chain(k, k.load({ base, index }), k.load({ base: from, index }))),
-    );
-  };
-}
-
-/** gradient · (1 − y²) */
-export const tanhBackward = backward((k, gradient, y) => k.mul(gradient, k.sub(k.constant(1), k.mul(y, y))));
-/** The gradient passes only where y > 0. */
-export const reluBackward = backward((k, gradient, y) => k.ifLess(k.constant(0), y, gradient));
+export const exponential = inPlace(expOf);
+export const logarithm = inPlace(logOf);

@@ -1,7 +1,7 @@
 import type { Kernel } from "../codegen/kernel.js";
 import type { ForwardKernels, Kernels } from "../kernels.js";
-import { exponential, logarithm, relu, reluBackward, tanh, tanhBackward } from "./functions.js";
-import { gemm, gemmTransposed } from "./gemm.js";
+import { exponential, logarithm } from "./functions.js";
+import { gemm, gemmBackward, gemmTransposed } from "./gemm.js";
 import { gruCell, gruCellBackward } from "./gru.js";
 import { adam, axpy, clear, sumOfSquares } from "./optimizer.js";
 import { embeddingBag, embeddingBagBackward, normalize, transpose } from "./rows.js";
@@ -15,8 +15,6 @@ export const ACTING: Sources<keyof ForwardKernels> = {
   normalize,
   softmax,
   gruCell,
-  tanh,
-  relu,
   exponential,
 };
 
@@ -26,13 +24,10 @@ export const ACTING: Sources<keyof ForwardKernels> = {
  */
 export const NATIVE = {
   gemm,
+  gemmBackward,
   gemmTransposed,
   gruCell,
   gruCellBackward,
-  tanh,
-  tanhBackward,
-  relu,
-  reluBackward,
   clear,
   axpy,
   adam,

@@ -1,11 +1,14 @@
 import type { RandomStream } from "../../base/random.js";
 import { constantMatrix } from "../../kernels/arena.js";
-import type { Matrix } from "../../kernels/matrix.js";
+import { ACTIVATION_CODES } from "../../kernels/kernels.js";
+import { type Matrix, roundUp } from "../../kernels/matrix.js";
 import type { Activation } from "../../options/options.js";
 import type { Activations, Batch, Layer } from "../layer.js";
 import type { Network } from "../network.js";
 import type { BackwardContext, BackwardPass, LayerOperations, OnnxContext } from "../operations.js";
 import { forEachElement, matrixOf, type Parameter } from "../parameters.js";
+
+const THIN_OUTPUTS = 8;
 
 export interface DenseOptions {
   /** The parameters are called NAME.weight and NAME.bias. */
@@ -35,25 +38,29 @@ export class Dense implements Layer {
     readonly options: DenseOptions,
     weightRows = input.columns,
   ) {
-    const { name, outputs, bias, padding } = options;
-    this.output = network.activations(outputs, input.rowsPerSample, padding);
+    const { name, outputs, bias, padding, activation = "none" } = options;
+    this.output = network.activations(outputs, input.rowsPerSample, padding, ACTIVATION_CODES[activation]);
     this.weight = network.parameter(`${name}.weight`, [weightRows, outputs], this.output.stride);
     if (bias) this.bias = network.parameter(`${name}.bias`, [outputs]);
     this.zeros = constantMatrix(network.arena, outputs, 0);
   }
 
   forward({ size }: Batch): void {
-    const { input, output, options } = this;
-    const rows = size * input.rowsPerSample;
-    this.linear(rows);
-    if (options.activation) this.network.arena.kernels[options.activation](output.address, rows * output.stride);
+    this.multiply(size * this.input.rowsPerSample, this.input, this.output, this.output.activation);
   }
 
-  /** output = input · weight + bias. The matrices may be parts of the layer's own. */
-  linear(rows: number, input: Matrix = this.input, output: Matrix = this.output): void {
+  /** output = activation(input · weight + bias). The matrices may be parts of the layer's own. */
+  multiply(rows: number, input: Matrix, output: Matrix, activation: number = ACTIVATION_CODES.none): void {
     const { weight, bias } = this;
     const { arena, weights } = this.network;
-    arena.kernels.gemm(output, input, matrixOf(weight, weights), rows, bias ? matrixOf(bias, weights) : this.zeros);
+    arena.kernels.gemm(
+      output,
+      input,
+      matrixOf(weight, weights),
+      rows,
+      bias ? matrixOf(bias, weights) : this.zeros,
+      activation,
+    );
   }
 }
 
@@ -85,23 +92,34 @@ export function initializeDense(layer: Dense, stream: RandomStream, fanIn = laye
 }
 
 /**
- * With delta = ∇output ⊙ activation′, which replaces ∇output:
+ * `delta` is the gradient before the activation, which the next layer has written.
  *
- *   ∇weight += inputᵀ · delta      ∇bias += Σ rows of delta      ∇input = delta · weightᵀ
+ *   ∇weight += inputᵀ · delta      ∇bias += Σ rows of delta      earlier delta = (delta · weightᵀ) ⊙ activation′(input)
  */
-export function denseBackward({ input, output, weight, bias, options }: Dense, context: BackwardContext): BackwardPass {
-  const { kernels } = context.arena;
-  const activationBackward = options.activation && kernels[`${options.activation}Backward`];
+export function denseBackward({ input, output, weight, bias }: Dense, context: BackwardContext): BackwardPass {
+  const { arena } = context;
+  const { kernels } = arena;
   const delta = context.allocateGradient(output);
   const inputGradient = context.gradients.get(input);
   const transposed = inputGradient && context.transposeOf(weight);
-  const [ones, zeros] = [constantMatrix(context.arena, 1, 1), constantMatrix(context.arena, input.columns, 0)];
+  const [ones, zeros] = [constantMatrix(arena, 1, 1), constantMatrix(arena, input.columns, 0)];
+  // Vectors run along a product's rows, so a layer with few outputs is faster with its gradient transposed.
+  const thin = transposed &&
+    output.columns <= THIN_OUTPUTS && {
+      ...transposed,
+      address: arena.allocate(Float32Array, THIN_OUTPUTS * transposed.stride).byteOffset,
+    };
+  const paddedDelta = { address: delta.address, columns: roundUp(delta.columns), stride: delta.stride };
   return ({ size }, gradient) => {
     const rows = size * input.rowsPerSample;
-    activationBackward?.(delta.address, output.address, rows * output.stride);
-    kernels.gemmTransposed(matrixOf(weight, gradient), input, delta, rows);
+    const weightGradient = matrixOf(weight, gradient);
+    if (thin) {
+      kernels.transpose(thin, weightGradient);
+      kernels.gemmTransposed(thin, paddedDelta, input, rows);
+      kernels.transpose(weightGradient, thin);
+    } else kernels.gemmTransposed(weightGradient, input, delta, rows);
     if (bias) kernels.gemmTransposed(matrixOf(bias, gradient), ones, delta, rows);
-    if (transposed) kernels.gemm(inputGradient, delta, transposed, rows, zeros);
+    if (transposed) kernels.gemmBackward(inputGradient, delta, transposed, rows, zeros, input, input.activation);
   };
 }
 

@@ -1,5 +1,5 @@
-import type { Matrix } from "../../kernels/matrix.js";
-import type { Activations } from "../layer.js";
+import { type Matrix, NO_DEPTH } from "../../kernels/matrix.js";
+import type { Activations, Batch } from "../layer.js";
 import type { Network } from "../network.js";
 import type { LayerOperations } from "../operations.js";
 import { matrixOf } from "../parameters.js";
@@ -31,10 +31,13 @@ export class Embedding extends Dense {
     super(network, input, options, inputs);
   }
 
-  override linear(rows: number): void {
+  override forward({ size }: Batch): void {
+    const { input, output } = this;
     const { arena, weights } = this.network;
-    super.linear(rows);
-    arena.kernels.embeddingBag(this.output, matrixOf(this.weight, weights), this.indices, rows);
+    const rows = size * input.rowsPerSample;
+    this.multiply(rows, input, output);
+    arena.kernels.embeddingBag(output, matrixOf(this.weight, weights), this.indices, rows);
+    arena.kernels.gemm(output, NO_DEPTH, output, rows, output, output.activation);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { GruStep } from "../../kernels/kernels.js";
+import { ACTIVATION_CODES, type GruStep } from "../../kernels/kernels.js";
 import { fromRow } from "../../kernels/matrix.js";
 import type { Activations, Batch, Layer } from "../layer.js";
 import type { Network } from "../network.js";
@@ -64,7 +64,7 @@ export class Gru implements Layer {
       const previous = (row - counts[time - 1]) * stride;
       if (time > 0) before.set(values.subarray(previous, previous + counts[time] * stride), row * stride);
       const step = this.stepAt(row);
-      recurrent.linear(counts[time], step.before, step.fromState);
+      recurrent.multiply(counts[time], step.before, step.fromState);
       recurrent.network.arena.kernels.gruCell(step, counts[time]);
     }
     for (let sample = 0; !batchSizes && sample < size; sample++) {
@@ -119,7 +119,7 @@ export const gruOperations: LayerOperations<Gru> = {
         const [after, fromState] = [fromRow(outputGradient, row), fromRow(ofState, row)];
         kernels.gruCellBackward(layer.stepAt(row), { after, fromInput: fromRow(ofInput, row), fromState }, rows);
         if (time === 0) break;
-        kernels.gemm(after, fromState, transposed, rows, after);
+        kernels.gemm(after, fromState, transposed, rows, after, ACTIVATION_CODES.none);
         kernels.axpy(fromRow(after, -batchSizes[time - 1]).address, after.address, rows * after.stride, 1);
       }
       recurrentBackward(batch, gradient);

@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.js";
 import type { Accelerator } from "../../kernels/backends.js";
-import type { Kernels } from "../../kernels/kernels.js";
-import type { Matrix } from "../../kernels/matrix.js";
+import { ACTIVATION_CODES, type Kernels } from "../../kernels/kernels.js";
+import { type Matrix, NO_DEPTH } from "../../kernels/matrix.js";
 import { addressOf, type Koffi, loadKoffi } from "./koffi.js";
 
 type Library = ReturnType<Koffi["load"]>;
@@ -102,13 +102,23 @@ function withBlas(kernels: Kernels, sgemm: Native, minDimension: number, base: n
       product.stride,
     );
   };
+  const addProduct = (product: Matrix, left: Matrix, right: Matrix, rows: number, start: Matrix): void => {
+    if (start !== product) kernels.gemm(product, NO_DEPTH, right, rows, start, ACTIVATION_CODES.none);
+    multiply(product, NO_TRANSPOSE, left, right, rows);
+  };
   return {
     ...kernels,
-    gemm(product, left, right, rows, start) {
-      if (!isLarge(rows, left.columns, product.columns)) return kernels.gemm(product, left, right, rows, start);
-      // With no columns on the left, our kernel only copies `start` into the product.
-      if (start !== product) kernels.gemm(product, { address: 0, columns: 0, stride: 0 }, right, rows, start);
-      multiply(product, NO_TRANSPOSE, left, right, rows);
+    gemm(product, left, right, rows, start, activation) {
+      if (!isLarge(rows, left.columns, product.columns))
+        return kernels.gemm(product, left, right, rows, start, activation);
+      addProduct(product, left, right, rows, start);
+      if (activation) kernels.gemm(product, NO_DEPTH, right, rows, product, activation);
+    },
+    gemmBackward(product, left, right, rows, start, outputs, activation) {
+      if (!isLarge(rows, left.columns, product.columns))
+        return kernels.gemmBackward(product, left, right, rows, start, outputs, activation);
+      addProduct(product, left, right, rows, start);
+      kernels.gemmBackward(product, NO_DEPTH, right, rows, product, outputs, activation);
     },
     gemmTransposed(product, left, right, rows) {
       if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSE, left, right, rows);

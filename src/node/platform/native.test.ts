@@ -17,14 +17,6 @@ const hasNative = BACKENDS.includes("native");
 const [GUARD, GUARD_LENGTH] = [12345, 64];
 
 /** Each case calls a kernel with three random sizes. `vector` and `matrix` allocate random numbers between guards. */
-const inPlace =
-  (name) =>
-  (kernels, { vector }, a, b) =>
-    kernels[name](vector(a * b).byteOffset, a * b);
-const withSecond =
-  (name) =>
-  (kernels, { vector }, a, b) =>
-    kernels[name](vector(a * b).byteOffset, vector(a * b).byteOffset, a * b, 0.3);
 const gruStep = ({ matrix }, rows, size) => ({
   ...Object.fromEntries(["before", "after"].map((name) => [name, matrix(rows, size)])),
   ...Object.fromEntries(["fromInput", "fromState", "gates"].map((name) => [name, matrix(rows, 3 * size + 3)])),
@@ -33,7 +25,11 @@ const CASES = {
   gemm(kernels, { matrix }, rows, depth, columns) {
     const product = matrix(rows, columns);
     const start = depth % 2 ? product : { ...matrix(1, columns), stride: 0 };
-    kernels.gemm(product, matrix(rows, depth), matrix(depth, columns), rows, start);
+    kernels.gemm(product, matrix(rows, depth), matrix(depth, columns), rows, start, columns % 3);
+  },
+  gemmBackward(kernels, { matrix }, rows, depth, columns) {
+    const [product, start, outputs] = [1, 2, 3].map(() => matrix(rows, columns));
+    kernels.gemmBackward(product, matrix(rows, depth), matrix(depth, columns), rows, start, outputs, columns % 3);
   },
   gemmTransposed: (kernels, { matrix }, rows, depth, columns) =>
     kernels.gemmTransposed(matrix(depth, columns), matrix(rows, depth), matrix(rows, columns), rows),
@@ -53,8 +49,8 @@ const CASES = {
     };
     kernels.adam(weights, gradient, { means, squares }, step);
   },
-  ...Object.fromEntries(["tanh", "relu", "clear"].map((name) => [name, inPlace(name)])),
-  ...Object.fromEntries(["tanhBackward", "reluBackward", "axpy"].map((name) => [name, withSecond(name)])),
+  clear: (kernels, { vector }, a, b) => kernels.clear(vector(a * b).byteOffset, a * b),
+  axpy: (kernels, { vector }, a, b) => kernels.axpy(vector(a * b).byteOffset, vector(a * b).byteOffset, a * b, 0.3),
 };
 
 /** Runs a case, checks the guards, and returns all its arrays as bits. */
@@ -117,7 +113,7 @@ describe.skipIf(!hasNative)("the native backend", () => {
   });
 
   test("is refused, and auto does without it, if it fails the quick check", async () => {
-    const wrong = { ...loadNative(), accelerate: (kernels) => ({ ...kernels, tanh: kernels.relu }) };
+    const wrong = { ...loadNative(), accelerate: (kernels) => ({ ...kernels, gemm() {} }) };
     const spy = vi.spyOn(platform, "loadAccelerator").mockReturnValue(wrong);
     onTestFinished(() => spy.mockRestore());
     const options = { env: drift(), hidden: [8], steps: 1 };
