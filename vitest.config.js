@@ -10,10 +10,10 @@ const LEARNING = ["src/**/*.learning.test.ts", "test/{defaults,games,learning}.t
 /** These start first and in this order, so that no core is left alone with a long file at the end. */
 const LONGEST = [
   "test/defaults.test.js",
-  "test/queue.test.js",
-  "test/games.test.js",
   "test/learning.test.js",
+  "test/queue.test.js",
   "test/resume.test.js",
+  "test/games.test.js",
   "test/windows.test.js",
   "test/package.test.js",
   "test/crossing.test.js",
@@ -48,11 +48,11 @@ export default defineConfig({
       project("unit", {
         include: ["src/**/*.test.ts"],
         exclude: ["src/**/*.{learning,e2e}.test.ts"],
-        setupFiles: ["test/support/setup-unit.js"],
+        setupFiles: ["test/support/setup-one-thread.js"],
         // Loading the library afresh for each file would take longer than the tests do.
         isolate: false,
       }),
-      project("learning", { include: LEARNING }),
+      project("learning", { include: LEARNING, setupFiles: ["test/support/setup-one-thread.js"] }),
       project("e2e", { include: ["src/**/*.e2e.test.ts", "test/**/*.test.js"], exclude: LEARNING }),
     ],
     setupFiles: ["test/support/setup.js"],

@@ -18,7 +18,7 @@ const { openLearningArena, loadAccelerator } = await import(
 );
 
 const peaks = {};
-for (const backend of ["fma", "native", "blas"]) {
+for (const backend of ["fma", "native"]) {
   const arena = await openLearningArena("fma", backend === "fma" ? undefined : loadAccelerator(backend));
   const [product, left, right] = [1, 2, 3].map(() => ({
     address: arena.allocate(Float32Array, 128 * 64).fill(0.01).byteOffset,

@@ -36,7 +36,7 @@ function operationsPerStep({ env, hidden: [first, second], epochs }) {
 
 const sections = {
   async throughput() {
-    const peaks = { fma: 0, blas: 0 };
+    const peaks = { native: 0, fma: 0 };
     const results = {};
     for (const [name, options] of Object.entries(classics)) {
       // On a shared machine, any one reading of the peak may fall in a slow spell.
@@ -45,6 +45,7 @@ const sections = {
       const us = (backend, threads) => () => ours({ ...options, backend, threads }, seconds, threads);
       const them = (script, cores) => () => peer(script, name, "--seconds", seconds, "--cores", cores);
       const oneCore = {
+        "native, 1 core": us("native", 1),
         "blas, 1 core": us("blas", 1),
         "fma, 1 core": us("fma", 1),
         "portable, 1 core": us("portable", 1),
@@ -52,7 +53,7 @@ const sections = {
         "SB3, 1 core": them("ppo_sb3", 1),
       };
       const twoCores = {
-        "blas, 2 cores": us("blas", 2),
+        "native, 2 cores": us("native", 2),
         "fma, 2 cores": us("fma", 2),
         "JAX, 2 cores": them("ppo_jax", 2),
       };
@@ -69,24 +70,24 @@ const sections = {
       );
     table("Thousands of steps per second", labels, (name, label) => thousands(speed(name, label)));
     const pairs = [
-      ...["blas, 1 core", "fma, 1 core"].flatMap((label) => [
+      ...["native, 1 core", "fma, 1 core"].flatMap((label) => [
         [label, "JAX, 1 core"],
         [label, "SB3, 1 core"],
       ]),
-      ...["blas", "fma"].flatMap((backend) =>
+      ...["native", "fma"].flatMap((backend) =>
         ["JAX, 2 cores", "JAX, 1 core", `${backend}, 1 core`].map((other) => [`${backend}, 2 cores`, other]),
       ),
     ];
     table("Ratios", pairs, (name, [above, below]) => ratio(speed(name, above), speed(name, below)));
     table(
-      `Share of the peak of a matrix product: ${figure(peaks.blas)} GFLOP/s a core for blas, ${figure(peaks.fma)} for fma`,
-      labels.filter((label) => /^(blas|fma)/.test(label)),
+      `Share of the peak of a matrix product: ${figure(peaks.native)} GFLOP/s a core for native, ${figure(peaks.fma)} for fma`,
+      labels.filter((label) => /^(native|fma)/.test(label)),
       (name, label) => {
         const [backend, cores] = label.split(/,? /);
         return `${Math.round((speed(name, label) * operationsPerStep(classics[name])) / (1e7 * peaks[backend] * cores))}%`;
       },
     );
-    table("Peak memory, in MiB", ["fma, 1 core", "blas, 2 cores", "JAX, 1 core", "SB3, 1 core"], (name, label) =>
+    table("Peak memory, in MiB", ["native, 1 core", "native, 2 cores", "JAX, 1 core", "SB3, 1 core"], (name, label) =>
       Math.round(results[name][label].peakMegabytes),
     );
     const bars = mapValues(results, (_, name) =>
@@ -130,7 +131,7 @@ const sections = {
     const rows = [];
     for (const [name, shape] of Object.entries(shapes)) {
       const row = [name];
-      for (const backend of ["fma", "blas"]) {
+      for (const backend of ["fma", "native"]) {
         for (const threads of [1, 2])
           row.push(thousands((await ours({ ...defaults, ...shape, backend, threads }, seconds / 2)).stepsPerSecond));
       }
@@ -138,7 +139,7 @@ const sections = {
     }
     printTable(
       "Other shapes, in thousands of steps per second",
-      ["", "fma, 1 thread", "fma, 2 threads", "blas, 1 thread", "blas, 2 threads"],
+      ["", "fma, 1 thread", "fma, 2 threads", "native, 1 thread", "native, 2 threads"],
       rows,
     );
   },
@@ -190,9 +191,9 @@ const sections = {
         () => ours(reinforce, seconds, 1),
         () => peer("reinforce_torch", "--seconds", seconds),
       ],
-      "A step of 1 ms, on two workers against none": [
-        () => ours({ ...costly, workers: 2 }, 3 * seconds),
-        () => ours(costly, seconds),
+      "A step of 1 ms, on two threads against one": [
+        () => ours({ ...costly, threads: 2 }, 3 * seconds),
+        () => ours({ ...costly, threads: 1 }, seconds),
       ],
       "Sixteen copies that wait 10 ms, against one": [16, 1].map(
         (envs) => () => ours({ ...synthetic({ wait: 10 }), envs, rolloutSteps: 32 }, seconds),
@@ -217,7 +218,7 @@ const sections = {
   async recurrent() {
     const contenders = {};
     for (const cores of [1, 2]) {
-      for (const backend of ["blas", "fma"])
+      for (const backend of ["native", "fma"])
         contenders[`${backend}, ${cores}`] = () => ours({ ...recurrent, backend, threads: cores }, seconds, cores);
       contenders[`PyTorch, ${cores}`] = () => peer("ppo_gru_torch", "--seconds", seconds, "--cores", cores);
     }
