@@ -80,7 +80,7 @@ test.each([false, true])("the trained driver finishes 95%% of unseen roads (cont
   const env = driving({ continuous });
   for (const seed of continuous ? SEEDS.slice(0, 2) : SEEDS) {
     const { policy } = await train({ env, seed });
-    expect((await evaluate({ policy, env, episodes: 300 })).metrics.finished).toBeGreaterThanOrEqual(0.95);
+    expect((await evaluate({ policy, env, episodes: 1000 })).metrics.finished).toBeGreaterThanOrEqual(0.95);
   }
 });
 

@@ -45,6 +45,13 @@ export function driving(options: { continuous?: boolean } = {}): EnvDefinition<B
         lambda: 0.9,
         learningRate: { from: 3e-3, to: 0 },
         entropyCoefficient: 0,
+        ...(continuous && {
+          hidden: [64, 64],
+          gamma: 0.98,
+          lambda: 0.85,
+          std: 0.4,
+          learningRate: { from: 2e-3, to: 0 },
+        }),
       },
       a2c: { ...NETWORK, steps: 4e6, lambda: 0.9 },
       reinforce: { ...NETWORK, steps: 4e6, episodesPerUpdate: 4, gamma: 0.97 },

@@ -207,7 +207,11 @@ const Machine = {
     "auto",
     "The kernels: portable gives the same bits everywhere, fma is faster, native is fma as x86-64 code and the fastest, and blas uses an installed BLAS",
   ),
-  threads: option(countOrAuto, "auto", "Threads for learning and collecting, of which at most 8 are used; auto is one for each core"),
+  threads: option(
+    countOrAuto,
+    "auto",
+    "Threads for learning and collecting, of which at most 8 are used; auto is one for each core",
+  ),
   workers: option(
     whole(0, 256),
     0,

@@ -13,7 +13,7 @@ import { MessageReader } from "../../src/node/gymnasium/messages.js";
 import { loadPolicy } from "../../src/policy/policy.js";
 import { Layout } from "../../src/spaces/layout.js";
 import { unflatten, unflattenCategories } from "../../src/spaces/values.js";
-import { planSearch } from "../../src/sweeps/plan.js";
+import { planSweep } from "../../src/sweeps/plan.js";
 import { defineMdp } from "../../src/tabular/mdp.js";
 import { solveOptimal } from "../../src/tabular/optimal.js";
 import { readCheckpoint, writeCheckpoint } from "../../src/training/checkpoint.js";
@@ -148,7 +148,7 @@ const targets = {
       grid: { hidden: [[4], []] },
       random: { gamma: { uniform: [0, 1] }, bias: { choice: [true] } },
     };
-    return () => planSearch(mutateValue(good), ticTacToe());
+    return () => planSweep(mutateValue(good), ticTacToe());
   },
   bridge() {
     const head = Buffer.from('{"metrics":{"0":{"score":1}}}');
