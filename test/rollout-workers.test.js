@@ -1,8 +1,8 @@
 // Collecting on several threads. These runs have batches and budgets that are large enough for it to start.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { resume, train } from "policygrad";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ROOT, scratch } from "./support/command.js";
 import { stopAfter } from "./support/runs.js";
 
@@ -47,7 +47,6 @@ test("a run is resumed exactly, whatever the numbers of threads before and after
 });
 
 test.each([
-  ["it cannot be created on a worker", { envOptions: { fault: "create" } }],
   ["it returns promises", { envOptions: { fault: "async" } }],
   ["the run is short", { steps: 20_000 }],
   ["the opponent is a function", { envOptions: { name: "nim" }, opponent: () => 1 }],
@@ -55,6 +54,19 @@ test.each([
   const on = (threads) => outcomeOf((more) => train({ ...LARGE, ...options, threads, ...more }), 2);
   expect(await on(2)).toEqual(await on(1));
 });
+
+test.each([
+  ["create", /cannot run on several.*not on a worker/],
+  ["prize", /cannot run on several.*plays differently on another thread/],
+])(
+  "an environment that is not the same on a worker (%s) stays on the main thread, with a notice",
+  async (fault, notice) => {
+    const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+    const { onWorkers } = await outcomeOf((more) => train({ ...LARGE, envOptions: { fault }, threads: 2, ...more }), 2);
+    expect([onWorkers, warn.mock.calls]).toEqual([0, [[expect.stringMatching(notice)]]]);
+    warn.mockRestore();
+  },
+);
 
 test("no two open copies have the same index, and all are closed when the run is stopped", async () => {
   const log = join(scratch(), "log");
@@ -66,7 +78,17 @@ test("no two open copies have the same index, and all are closed when the run is
         .filter((line) => line.endsWith(` ${index}`))
         .join()
         .replaceAll(` ${index}`, ""),
-    ).toBe("open,close,open,close");
+    ).toMatch(/^open,close(,open,close)+$/);
+});
+
+test("a worker's copies are closed when the run is stopped in the middle of a slow round", async () => {
+  const [log, stop] = [join(scratch(), "log"), new AbortController()];
+  const lines = (word) => readFileSync(log, "utf8").split(word).length - 1;
+  const running = train({ ...LARGE, envOptions: { fault: "slow", log }, threads: 2, signal: stop.signal });
+  await vi.waitUntil(() => existsSync(log) && lines("slow") > 0, 60_000);
+  stop.abort();
+  await running;
+  expect(lines("close")).toBe(lines("open"));
 });
 
 test.each([

@@ -25,8 +25,6 @@ const SMALL_FRACTION = 1 / 2048;
 const BOUNDS_EPISODES = 32;
 const BOUNDS_STEPS = 100;
 
-const TRACE_STEPS = 256;
-
 export const FALSE_BOUNDS_FIX =
   "Give the range in which the useful actions lie, or infinite bounds if they are near 1. " +
   "To keep these bounds, set the option scaleActions: false explores near 0, and true the whole range.";
@@ -39,7 +37,11 @@ export interface Occupancy {
   readonly length: number;
 }
 
-type Settings = Pick<Options, "actionRepeat" | "workers" | "stepTimeout"> & { signal?: AbortSignal };
+type Settings = Pick<Options, "actionRepeat" | "workers" | "stepTimeout"> & {
+  signal?: AbortSignal;
+  /** The `index` that the copy is created with. */
+  firstIndex?: number;
+};
 
 /** Plays at random, with the same seeds at every call. `adjust` may read or change each round's actions. */
 type Play = (episodes: number, maxSteps: number, adjust: ChooseActions) => Promise<FinishedEpisode[]>;
@@ -100,26 +102,22 @@ export async function findFalseBounds(env: EnvDefinition, settings: Settings = {
 }
 
 /**
- * A fingerprint of the observations and returns of seeded random play, or undefined if the play is not repeatable.
- * Values are rounded to float32, since the last digits of `Math` functions differ between machines.
+ * A fingerprint of the observations and returns of about `steps` steps of seeded random play. Values are rounded to
+ * float32, since the last digits of `Math` functions differ between machines.
  */
-export async function traceRandomPlay(env: EnvDefinition, settings: Settings): Promise<number[] | undefined> {
-  if (env.live) return undefined;
+export function traceRandomPlay(env: EnvDefinition, steps: number, settings: Settings): Promise<number[]> {
   const { size } = new Layout(env.observationSpace);
-  const trace = async (play: Play): Promise<number[]> => {
-    const [{ length }] = await play(1, TRACE_STEPS, () => {});
+  return withRandomPlay(env, settings, async (play) => {
+    const [{ length }] = await play(1, steps, () => {});
     const sums: number[] = [];
-    const episodes = await play(Math.ceil(TRACE_STEPS / length), TRACE_STEPS, ({ observations }, first, count) => {
+    const episodes = await play(Math.ceil(steps / length), steps, ({ observations }, first, count) => {
       // A round's observations may be large, so they are reduced to one weighted sum.
       const seen = observations.subarray(first * size, (first + count) * size);
       sums.push(seen.reduce((sum, value, index) => sum + (index + 1) * Math.fround(value), 0));
     });
     const returns = episodes.flatMap((episode) => (episode.seats ?? [episode]).map((seat) => Math.fround(seat.return)));
     return [...sums, ...returns];
-  };
-  // Each trace opens the environment anew, so that random numbers that are drawn as its module loads show too.
-  const [once, again] = [await withRandomPlay(env, settings, trace), await withRandomPlay(env, settings, trace)];
-  return `${once}` === `${again}` ? once : undefined;
+  });
 }
 
 async function withRandomPlay<Result>(

@@ -30,7 +30,7 @@ export function supportsFma(): boolean {
 }
 
 /** A device that refuses a memory which may grow to 2 GiB, as iOS does, is asked for half as much, down to this. */
-const LEAST_LIMIT = 2 ** 27;
+const SMALLEST_MEMORY_LIMIT = 2 ** 27;
 
 /**
  * The memories of arenas that have been released. The garbage collector does not count shared memory, so it would let
@@ -47,10 +47,12 @@ export async function openLearningArena(
   compiled[backend] ??= WebAssembly.compile(BINARIES[backend]);
   const arena = await joinArena(await compiled[backend], memory, accelerator, limit);
   if (!accelerator?.exact || checked.has(accelerator)) return arena;
-  if (!kernelsAgree(arena.kernels, (await joinArena(arena.module, memory)).kernels, memory))
+  if (!kernelsAgree(arena.kernels, (await joinArena(arena.module, memory)).kernels, memory)) {
+    releaseArena(arena);
     throw new UsageError(
       'The "native" backend cannot run: it disagreed with WebAssembly in a quick check. Use backend "auto".',
     );
+  }
   checked.add(accelerator);
   return arena;
 }
@@ -84,7 +86,7 @@ function createMemory(limit: number): Pick<LearningArena, "memory" | "limit"> {
     // Growing takes far longer than a page that is never touched.
     return { memory: new WebAssembly.Memory({ initial: 64, maximum: limit / PAGE_BYTES, shared: true }), limit };
   } catch (error) {
-    if (limit > LEAST_LIMIT) return createMemory(limit / 2);
+    if (limit > SMALLEST_MEMORY_LIMIT) return createMemory(limit / 2);
     throw memoryRefused(error);
   }
 }

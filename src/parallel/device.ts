@@ -27,8 +27,12 @@ export async function openDevice(
   const { backend: wanted, threads: asked } = options;
   if (asked !== "auto" && asked > 1 && !platform.openThreadPool)
     throw new UsageError("Option threads needs Node: a browser learns on one.");
-  const wide = network.parameters.some(({ shape }) => shape.length === 2 && Math.min(...shape) >= BLAS_WIDTH);
-  const { backend, arena, threadSafe } = await (wanted === "auto" ? openFastest(wide) : openBackend(wanted));
+  const wideEnoughForBlas = network.parameters.some(
+    ({ shape }) => shape.length === 2 && Math.min(...shape) >= BLAS_WIDTH,
+  );
+  const { backend, arena, threadSafe } = await (wanted === "auto"
+    ? openFastest(wideEnoughForBlas)
+    : openBackend(wanted));
 
   const threads = threadSafe ? Math.min(asked === "auto" ? platform.cores() : asked, MAX_THREADS) : 1;
   const accelerator = backend === "native" || backend === "blas" ? backend : undefined;
@@ -40,10 +44,11 @@ interface OpenBackend extends Pick<Device, "backend" | "arena"> {
   readonly threadSafe: boolean;
 }
 
-async function openFastest(wide: boolean): Promise<OpenBackend> {
+async function openFastest(wideEnoughForBlas: boolean): Promise<OpenBackend> {
   for (const backend of ["native", "blas", "fma"] as const) {
     try {
-      if (backend !== "blas" || (wide && !platform.loadAccelerator(backend).slow)) return await openBackend(backend);
+      if (backend !== "blas" || (wideEnoughForBlas && !platform.loadAccelerator(backend).slow))
+        return await openBackend(backend);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
     }

@@ -1,4 +1,4 @@
-import { PolicygradError } from "../base/errors.js";
+import { messageOf, PolicygradError } from "../base/errors.js";
 import { deriveSeed, Purpose } from "../base/random.js";
 import { settle } from "../base/resources.js";
 import { loadParts, type StateDict, type Stateful, type StateReader, saveParts } from "../base/stateful.js";
@@ -19,7 +19,13 @@ import { League } from "../selfplay/league.js";
 import { episodesInBatch, expectedEpisodeSize } from "./batch-size.js";
 import { writeCheckpoint } from "./checkpoint.js";
 import { adviseSmallerBatch } from "./memory-budget.js";
-import { judgeParallelGain, type RolloutWorker, rolloutWorkerFactories, type Snapshot } from "./rollout-worker.js";
+import {
+  judgeParallelGain,
+  openRolloutWorkers,
+  type RolloutWorker,
+  rolloutWorkerFactories,
+  type Snapshot,
+} from "./rollout-worker.js";
 import { appendBatch, type BatchSummary, decodeBatch, joinSummaries } from "./sample-batch.js";
 
 /** After this many batches in a row with nothing to learn from, the run fails. */
@@ -58,7 +64,7 @@ export class Sampler implements Stateful {
   collector: Collector;
   /** The opponents, where there are several seats. */
   readonly league: League | undefined;
-  /** They have the copies that `vectorEnv` does not. */
+  /** The threads that run the remaining copies. */
   workers: RolloutWorker[] = [];
   private readonly self: Player;
   private mayStartWorkers: boolean;
@@ -83,10 +89,10 @@ export class Sampler implements Stateful {
     this.league = seatsOf(env) > 1 ? new League(this.self, learner.actor, envContext, options, opponent) : undefined;
     this.collector = this.createCollector(partition);
     // A function cannot be sent to a thread, and a BLAS may round a row differently when it has fewer rows at once.
-    const portable =
+    const canUseThreads =
       rolloutWorkerFactories.has(env.create) && typeof opponent !== "function" && device.backend !== "blas";
     this.mayStartWorkers =
-      portable && !env.live && !remote && !options.workers && Math.min(device.pool.threads, options.envs) > 1;
+      canUseThreads && !env.live && !remote && !options.workers && Math.min(device.pool.threads, options.envs) > 1;
   }
 
   /** Fills the rollout buffer with the next batch, or with `count` whole episodes. */
@@ -209,7 +215,7 @@ export class Sampler implements Stateful {
     const snapshot = this.snapshot(league?.lastSnapshotAt !== this.leagueSentAt);
     this.leagueSentAt = league?.lastSnapshotAt ?? 0;
     const pending = Promise.all(workers.map((worker) => worker.collect(snapshot, first, count)));
-    const [own, batches] = await whileWorking(pending, this.collectLocally(first, count, yielder), yielder);
+    const [own, batches] = await awaitOwnThenWorkers(pending, this.collectLocally(first, count, yielder), yielder);
     for (const batch of batches) appendBatch(this.role.rollout, batch);
     const summary = joinSummaries([own, ...batches]);
     sortBatch(this.role.rollout.segments, summary.episodes, !this.settings.options.rolloutSteps);
@@ -226,56 +232,57 @@ export class Sampler implements Stateful {
     const { envs, rolloutSteps, steps } = this.settings.options;
     const inFlight = collector.inFlight();
     const judge = judgeParallelGain(rolloutSteps ? envs * rolloutSteps : count * TYPICAL_EPISODE, steps);
-    const worthwhile = new Error("More threads would collect faster");
+    const switchToThreads = new Error("More threads would collect faster");
     this.mayStartWorkers = false;
     collector.onRound = (milliseconds, waited) => {
       // Copies that return promises already wait side by side, and may share what they wait for.
       const verdict = !waited && judge(milliseconds / envs);
       if (verdict !== undefined) collector.onRound = undefined;
-      if (verdict) throw worthwhile;
+      if (verdict) throw switchToThreads;
     };
     try {
       return await this.collectLocally(this.episodesEnded, count, yielder);
     } catch (error) {
-      if (error !== worthwhile) throw error;
+      if (error !== switchToThreads) throw error;
     } finally {
       collector.onRound = undefined;
     }
     await this.reopen(Math.min(this.device.pool.threads, envs), inFlight, yielder);
   }
 
-  /** Closes the copies, opens them again on this many threads, and replays `inFlight`. If a worker cannot start, it uses one. */
+  /** Closes the copies, opens them again on this many threads, and replays `inFlight`. If any worker fails to start, all copies stay on this thread. */
   private async reopen(threads: number, inFlight: readonly InFlight[], yielder: Yielder): Promise<void> {
     const { env, options, opponent: given } = this.settings;
     const { gamma, rewardsAfterLeaving } = this.collector;
     const { envs: total } = options;
-    const edge = (thread: number): number => Math.ceil((thread * total) / threads);
+    const firstCopyOf = (thread: number): number => Math.ceil((thread * total) / threads);
     const opponent = typeof given === "object" ? (given as Policy).toData() : (given as "random" | undefined);
     await this.vectorEnv.close();
 
-    const opening = Array.from({ length: threads - 1 }, (_, index) => {
-      const [first, end] = [edge(index + 1), edge(index + 2)];
+    const settings = Array.from({ length: threads - 1 }, (_, index) => {
+      const [first, end] = [firstCopyOf(index + 1), firstCopyOf(index + 2)];
       const own = { ...options, envs: end - first, threads: 1, backend: this.device.backend };
-      return rolloutWorkerFactories.get(env.create)?.(env, { options: own, partition: { first, total }, opponent });
+      return { options: own, partition: { first, total }, opponent };
     });
-    const opened = await Promise.allSettled(opening);
-    this.workers = opened.flatMap((one) => (one.status === "fulfilled" && one.value) || []);
-    if (this.workers.length < opening.length) {
-      await settle(this.workers.splice(0).map((worker) => worker.close()));
+    try {
+      this.workers = await openRolloutWorkers(env, settings, yielder);
+    } catch (error) {
+      if (!(error instanceof PolicygradError)) throw error;
+      console.warn(`Collecting on one thread, since the environment cannot run on several. ${messageOf(error)}`);
       return this.reopen(1, inFlight, yielder);
     }
-    this.vectorEnv = await openVectorEnv(env, { ...options, count: edge(1) });
+    this.vectorEnv = await openVectorEnv(env, { ...options, count: firstCopyOf(1) });
     this.collector = Object.assign(this.createCollector({ first: 0, total }), { gamma, rewardsAfterLeaving });
-    const share = (thread: number): InFlight[] => inFlight.slice(edge(thread), edge(thread + 1));
+    const share = (thread: number): InFlight[] => inFlight.slice(firstCopyOf(thread), firstCopyOf(thread + 1));
     const resuming = Promise.all(
       this.workers.map((worker, index) => worker.resume(this.snapshot(true), share(index + 1))),
     );
-    await whileWorking(resuming, this.collector.resume(share(0), yielder), yielder);
+    await awaitOwnThenWorkers(resuming, this.collector.resume(share(0), yielder), yielder);
   }
 }
 
 /** Waits for this thread's work before the workers', so that it has ended even if they fail. */
-async function whileWorking<Own, Theirs>(
+async function awaitOwnThenWorkers<Own, Theirs>(
   theirs: Promise<Theirs>,
   own: Promise<Own>,
   yielder: Yielder,

@@ -12,6 +12,9 @@ const pension = wrap(nursery, ({ step }, { random }) => ({
   },
 }));
 
+/** Each thread draws its own. */
+const prize = Math.random();
+
 export default ({ name = "drift", fault, log }) =>
   wrap({ drift: drift({ continuous: true }), mixed, nim, nursery, pension }[name], ({ step }, { index, random }) => {
     if (fault === "create" && !isMainThread) throw new Error("not on a worker");
@@ -21,8 +24,13 @@ export default ({ name = "drift", fault, log }) =>
     return {
       step(action) {
         if (!isMainThread && ++steps === 50 && fault === "throw") throw new Error("boom");
-        while (!isMainThread && fault === "loop");
+        while (steps === 50 && fault === "loop");
         const result = step(action);
+        if (fault === "prize") result.reward += prize;
+        if (fault === "slow" && !isMainThread && steps > 60) {
+          appendFileSync(log, "slow\n");
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
+        }
         wear = (wear + 0.37) % 1;
         const metrics = { worker: Number(!isMainThread), wear };
         return fault === "async" ? Promise.resolve({ ...result, metrics }) : { ...result, metrics };

@@ -2,7 +2,7 @@
 // builder. The result is a list of instructions, which `wasm.ts` or `x86.ts` translates. Instructions have
 // WebAssembly's names, whatever the width of their vectors.
 //
-// Lanes never meet, and sums are taken in a fixed order, so a kernel gives the same bits at every width.
+// No operation combines different lanes, and sums are taken in a fixed order, so a kernel gives the same bits at every width.
 
 /** What a kernel must know of the machine that it is generated for. */
 export interface Target {

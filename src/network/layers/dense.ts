@@ -104,7 +104,7 @@ export function denseBackward({ input, output, weight, bias }: Dense, context: B
   const transposed = inputGradient && context.transposeOf(weight);
   const [ones, zeros] = [constantMatrix(arena, 1, 1), constantMatrix(arena, input.columns, 0)];
   // Vectors run along a product's rows, so a layer with few outputs is faster with its gradient transposed.
-  const thin = transposed &&
+  const transposedGradient = transposed &&
     output.columns <= THIN_OUTPUTS && {
       ...transposed,
       address: arena.allocate(Float32Array, THIN_OUTPUTS * transposed.stride).byteOffset,
@@ -113,10 +113,10 @@ export function denseBackward({ input, output, weight, bias }: Dense, context: B
   return ({ size }, gradient) => {
     const rows = size * input.rowsPerSample;
     const weightGradient = matrixOf(weight, gradient);
-    if (thin) {
-      kernels.transpose(thin, weightGradient);
-      kernels.gemmTransposed(thin, paddedDelta, input, rows);
-      kernels.transpose(weightGradient, thin);
+    if (transposedGradient) {
+      kernels.transpose(transposedGradient, weightGradient);
+      kernels.gemmTransposed(transposedGradient, paddedDelta, input, rows);
+      kernels.transpose(weightGradient, transposedGradient);
     } else kernels.gemmTransposed(weightGradient, input, delta, rows);
     if (bias) kernels.gemmTransposed(matrixOf(bias, gradient), ones, delta, rows);
     if (transposed) kernels.gemmBackward(inputGradient, delta, transposed, rows, zeros, input, input.activation);

@@ -30,6 +30,9 @@ export type EnvRequest =
   "open" | "advance" | "takeMetrics" | "openSampler" | "resume" | "collect" | "inFlight" | "close";
 type EnvReply = { value: unknown } | { message: string; cause: Error | undefined };
 
+/** How long a step may still take once the worker is being closed. */
+const LAST_STEP_MILLISECONDS = 1000;
+
 /** One thread, which answers one request at a time. */
 export class EnvWorker {
   private readonly thread: Worker;
@@ -64,12 +67,16 @@ export class EnvWorker {
     throw new EnvironmentError(reply.message, { cause: reply.cause });
   }
 
-  /** A worker that is in the middle of a step has 200 ms to finish. Otherwise it ends without closing its copies. */
+  /** It waits for a worker that is in the middle of a round. One that stays in the same step ends without closing its copies. */
   async close(): Promise<void> {
     try {
       // A sampler stops between two rounds.
       if (!this.tracker.idle) this.thread.postMessage(["abort"]);
-      if (this.lastReply) await waitAtMost(200, this.lastReply);
+      const { heartbeat } = this.data;
+      for (let serial: number | undefined; this.lastReply && !this.tracker.idle && serial !== heartbeat[1]; ) {
+        serial = heartbeat[1];
+        await waitAtMost(LAST_STEP_MILLISECONDS, this.lastReply);
+      }
       if (this.tracker.idle) await this.ask("close");
     } finally {
       this.tracker.stopWatchdog();

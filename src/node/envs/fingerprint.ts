@@ -10,6 +10,7 @@ import { loadEnv } from "./load-env.js";
 
 /** The trace runs on a worker thread, so that an environment that hangs or exits cannot stop this thread. */
 const TRACE_SETTINGS = { workers: 1, stepTimeout: 10 };
+const TRACE_STEPS = 256;
 
 export function digest(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 12);
@@ -26,8 +27,16 @@ export async function fingerprintOf(source: EnvSource): Promise<string> {
   };
   const env = await loadEnv(source).catch(ignoreEnvError);
   const mayReadData = isGymnasium(source.env) || isModule(source.env);
-  const trace = env && mayReadData && (await traceRandomPlay(env, TRACE_SETTINGS).catch(ignoreEnvError));
+  const trace = env && mayReadData && (await repeatableTrace(env).catch(ignoreEnvError));
   return digest([await codeFingerprintOf(source, env), trace]);
+}
+
+/** Undefined if the play is not repeatable. Each trace loads the module anew, so random numbers drawn as it loads show too. */
+async function repeatableTrace(env: EnvDefinition): Promise<number[] | undefined> {
+  if (env.live) return undefined;
+  const trace = (): Promise<number[]> => traceRandomPlay(env, TRACE_STEPS, TRACE_SETTINGS);
+  const [once, again] = [await trace(), await trace()];
+  return `${once}` === `${again}` ? once : undefined;
 }
 
 /**

@@ -18,8 +18,8 @@ import { createTaskChannel, TaskWriter } from "./task-channel.js";
 
 /** Starting a thread takes about this many milliseconds of CPU time, so it waits until as much work could have been shared. */
 const START_COST = 150;
-/** A task takes milliseconds, so a worker that has had one for this many is dead. */
-const TASK_TIMEOUT = 60_000;
+/** A worker is dead if a task outlasts this many waits of 100 ms. They are counted, so that a suspended process does not seem stuck. */
+const MAX_WAITS = 600;
 
 export interface WorkerData extends ThreadPoolSettings {
   readonly kernels: WebAssembly.Module;
@@ -70,10 +70,10 @@ export class WorkerThreadPool implements ThreadPool {
     addAndNotify(control, Control.generation, 1, Control.sleepingWorkers);
 
     const others = count - claimTasks(control, 0, this.threads, (index) => task(args, index, main));
+    let waits = 0;
     for (let done = Atomics.load(control, Control.done); done < others; done = Atomics.load(control, Control.done)) {
       waitForChange(control, Control.done, done, Control.sleepingMain, 100);
-      if (Atomics.load(control, Control.done) === done && performance.now() - started > TASK_TIMEOUT)
-        postError(control, "it stopped answering.");
+      if (++waits > MAX_WAITS) postError(control, "it stopped answering.");
       this.throwIfFailed();
     }
     this.workerTasks += others;
@@ -86,6 +86,8 @@ export class WorkerThreadPool implements ThreadPool {
     stopWorkers(this.control);
     if (Atomics.load(this.control, Control.started) === 0) return;
     for (const worker of this.workers) worker.ref();
+    // After a failure, a worker may be stuck, and never see the request to stop.
+    if (readError(this.control)) for (const worker of this.workers) worker.terminate();
     await Promise.all(this.exits);
   }
 

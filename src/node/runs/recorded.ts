@@ -85,13 +85,13 @@ export function trainAndSave(
         const evalReturn = await recorder.afterUpdate(report, yielder);
         await config.onReport?.(evalReturn === undefined ? report : { ...report, evalReturn }, snapshot);
       }, config.signal);
+      if (trainer.betweenUpdates) await recorder.capture();
     } catch (error) {
       if (trainer.progress.steps > 0) recorder.save();
       throw error;
     } finally {
       cancelAtExit();
     }
-    if (trainer.betweenUpdates) await recorder.capture();
     recorder.save();
     return { ...resultOf(trainer, recorder.captured?.policy), out: folder.path, best: bestPolicy.best };
   });

@@ -41,14 +41,17 @@ const handlers: Record<EnvRequest, (...args: never[]) => unknown> = {
   takeMetrics: () => vectorEnv.takeMetrics(),
 
   // A rollout worker uses a trainer's sampler, and never its update.
-  async openSampler({ opponent, ...settings }: RolloutWorkerSettings): Promise<void> {
+  async openSampler({ opponent, trace, ...settings }: RolloutWorkerSettings): Promise<void> {
     (await import("../platform/install.js")).installNode();
-    const [{ Trainer }, { Policy }] = [
+    const [{ Trainer }, { traceOnThisThread }, { Policy }] = [
       await import("../../training/trainer.js"),
+      await import("../../training/rollout-worker.js"),
       await import("../../policy/policy.js"),
     ];
     watchLocalVectorEnvs(() => (index) => onActiveCopy(indices[index] ?? -1));
     const env = await loadDefinition();
+    if ((await traceOnThisThread(env, settings)) !== trace)
+      throw new PolicygradError("With the same seed and actions, it plays differently on another thread.");
     trainer = await Trainer.open({
       ...settings,
       env,
