@@ -4,7 +4,7 @@ import { ContentionMonitor } from "./contention-monitor.js";
 test("workers pause for longer and longer while the process gets one core, and not while it gets two", () => {
   const pausesWith = (cores) => {
     const [monitor, pauses] = [new ContentionMonitor(), []];
-    for (let now = 1; now <= 160; now++) {
+    for (let now = 1; now <= 600; now++) {
       vi.spyOn(process, "cpuUsage").mockReturnValue({ user: 1000 * cores * now, system: 0 });
       pauses.push(monitor.record(now - 1, now));
     }

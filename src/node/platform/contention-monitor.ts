@@ -1,7 +1,7 @@
 // All in milliseconds.
-/** How often the process's CPU time is read, and how much time each judgement covers. */
+/** How often the process's CPU time is read, and how much time each judgement covers: far more than waking a worker takes. */
 const SAMPLE = 1;
-const WINDOW = 40;
+const WINDOW = 150;
 const MIN_PAUSE = 100;
 const MAX_PAUSE = 4000;
 /** The workers are of use if their CPU time is at least this share of the time that was spent in parallel work. */
