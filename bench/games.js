@@ -3,7 +3,15 @@
 import { parseArgs } from "node:util";
 import { evaluate, train } from "policygrad";
 import * as envs from "policygrad/envs";
-import { headForFood, lookahead, losingLines, runAtPrey } from "../test/support/rivals.js";
+import {
+  followBall,
+  headForFood,
+  lookahead,
+  losingLines,
+  pushTowardGoals,
+  runAtPrey,
+  shootAndDodge,
+} from "../test/support/rivals.js";
 import { figure, printTable } from "./measure.js";
 
 const builtIns = { ...envs };
@@ -12,21 +20,29 @@ const { values, positionals } = parseArgs({
   options: { seeds: { type: "string", default: "3" }, options: { type: "string", default: "{}" } },
 });
 const play = (env, policy, more) => evaluate({ env, policy, episodes: 2000, ...more });
-const beside = (rule) => async (env, policy) => ({
-  Return: (await play(env, policy)).meanReturn,
-  "The rule's": (await play(env, rule)).meanReturn,
-});
+const beside =
+  (rule, episodes = 2000) =>
+  async (env, policy) => ({
+    Return: (await play(env, policy, { episodes })).meanReturn,
+    "The rule's": (await play(env, rule, { episodes })).meanReturn,
+  });
+
+async function matches(env, policy) {
+  const wins = async (opponent) =>
+    100 * (await play(env, policy, { opponent, randomOpening: 4, greedy: true })).winRate;
+  return { "% won against random": await wins("random"), "% won against lookahead": await wins(lookahead) };
+}
 
 const measures = {
   ticTacToe: (env, policy) => ({ "Lines lost": losingLines(policy, env).length }),
-  async connectFour(env, policy) {
-    const wins = async (opponent, randomOpening) =>
-      100 * (await play(env, policy, { opponent, randomOpening, greedy: true })).winRate;
-    return { "% won against random": await wins("random", 4), "% won against lookahead": await wins(lookahead, 4) };
-  },
+  connectFour: matches,
+  connectFourGrid: matches,
   tMaze: async (env, policy) => ({ "% solved": 100 * (await play(env, policy)).meanReturn }),
   snake: beside(headForFood),
   chase: beside(runAtPrey),
+  sokoban: beside(pushTowardGoals),
+  asteroids: beside(shootAndDodge, 300),
+  paddle: beside(followBall, 300),
 };
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(measures)) {

@@ -19,7 +19,7 @@ const { values, positionals } = parseArgs({
   },
 });
 const [rounds, seconds] = [Number(values.rounds), Number(values.seconds)];
-const { lunar, memory: recurrent, ...classics } = workloads;
+const { lunar, memory: recurrent, grid, pixels, entities, ...classics } = workloads;
 const folder = mkdtempSync(join(tmpdir(), "policygrad-"));
 const synthetic = (envOptions) => ({ env: "bench/synthetic.js", envOptions });
 const thousands = (speed) => figure(speed / 1000);
@@ -132,8 +132,8 @@ const sections = {
     for (const [name, shape] of Object.entries(shapes)) {
       const row = [name];
       for (const backend of ["fma", "native"]) {
-        for (const threads of [1, 2])
-          row.push(thousands((await ours({ ...defaults, ...shape, backend, threads }, seconds / 2)).stepsPerSecond));
+        const on = (threads) => () => ours({ ...defaults, ...shape, backend, threads }, seconds);
+        row.push(...Object.values(await speeds({ one: on(1), two: on(2) })).map(thousands));
       }
       rows.push(row);
     }
@@ -150,10 +150,7 @@ const sections = {
     // CartPole's own source, as a user's file.
     const copy = join(folder, "copy.ts");
     const source = readFileSync("src/catalog/cartpole.ts", "utf8").replace(/"\.\.\/.*"/g, '"policygrad"');
-    writeFileSync(
-      copy,
-      `${source.replace("./settings.js", resolve("src/catalog/settings.ts"))}\nexport default cartpole;`,
-    );
+    writeFileSync(copy, `${source.replaceAll('"./', `"${resolve("src/catalog")}/`)}\nexport default cartpole;`);
     const config = join(folder, "small.json");
     writeFileSync(config, JSON.stringify({ ...options, steps }));
     const reinforce = {
@@ -226,6 +223,24 @@ const sections = {
     const best = Math.max(result["PyTorch, 1"], result["PyTorch, 2"]);
     const rows = Object.entries(result).map(([name, speed]) => [name, thousands(speed), ratio(speed, best)]);
     printTable("PPO with memory", ["With cores", "Thousands of steps per second", "Against PyTorch's best"], rows);
+  },
+
+  async encoders() {
+    const rows = [];
+    for (const [name, options] of Object.entries({ grid, pixels, entities })) {
+      const them = (script) => () => peer(script, name, "--seconds", seconds);
+      const { us, jax, torch } = await speeds({
+        us: () => ours(options, seconds, 2),
+        jax: them("ppo_encoders_jax"),
+        torch: them("ppo_encoders_torch"),
+      });
+      rows.push([name, ...[us, jax, torch].map(thousands), ratio(us, Math.max(jax, torch))]);
+    }
+    printTable(
+      "Encoders on two cores, in thousands of steps per second",
+      ["", "policygrad", "JAX", "PyTorch", "Against the faster"],
+      rows,
+    );
   },
 
   async memory() {

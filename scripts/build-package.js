@@ -3,6 +3,7 @@ import { execSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
+import { buildStandalone } from "./build-standalone.js";
 
 const { version, dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const common = {
@@ -18,19 +19,7 @@ const common = {
   alias: { "@bufbuild/protobuf/wire": "./node_modules/@bufbuild/protobuf/dist/esm/wire/index.js" },
 };
 
-// The runtime as text, for an exported module to carry.
-const [{ text }] = (
-  await build({
-    entryPoints: ["src/export/standalone.ts"],
-    bundle: true,
-    minify: true,
-    target: "es2020",
-    globalName: "runtime",
-    write: false,
-  })
-).outputFiles;
-mkdirSync("src/export/built", { recursive: true });
-writeFileSync("src/export/built/standalone.ts", `export const standalone: string = ${JSON.stringify(text)};\n`);
+await buildStandalone();
 
 rmSync("dist", { recursive: true, force: true });
 // An extra entry, which is not kept, puts the built-ins that need no Zod in a chunk that a page can take on its own.

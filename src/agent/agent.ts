@@ -27,6 +27,7 @@ import { type Episode, readEpisode, type Steps, writeEpisodes } from "./episodes
 export const AGENT_OPTIONS = [
   ...(["seed", "envs", "gamma", "optimizer", "learningRate", "maxGradientNorm"] as const),
   ...(["hidden", "activation", "bias", "initialParameters", "std", "learnStd", "scaleActions"] as const),
+  ...(["channels", "convolutions", "frames", "entityHidden", "attention"] as const),
   ...(["normalizeObservations", "normalizeRewards", "actionRepeat", "backend", "workers", "stepTimeout"] as const),
 ];
 

@@ -1,9 +1,21 @@
 // Episodes as users see them, to and from the rows of a rollout.
 import { isRecord, mustBe, SpaceError, UsageError } from "../base/errors.js";
 import type { Actor } from "../policy/actor.js";
+import { FrameStack } from "../policy/frame-stack.js";
 import { pick, type RolloutBuffer, type Segment } from "../rollout/rollout-buffer.js";
 import type { Action, Mask, Observation, Space } from "../spaces/spaces.js";
-import { flatten, flattenMask, isLegal, unflatten, unflattenCategories } from "../spaces/values.js";
+import {
+  flatten,
+  flattenMask,
+  isLegal,
+  listLengths,
+  NO_MASK,
+  newestFrame,
+  readObservation,
+  unflatten,
+  unflattenCategories,
+  writeObservation,
+} from "../spaces/values.js";
 
 /** Some decisions: what was seen, and what was chosen. */
 export interface Steps<O extends Space = Space, A extends Space = Space> {
@@ -31,7 +43,7 @@ export function readEpisode(
 ): Episode {
   const { observation, action } = layouts;
   const { masks } = columns;
-  const observe = (row: number): unknown => unflatten(observation, columns.observations, row * observation.size);
+  const observe = (row: number): unknown => readObservation(observation, columns, row);
   const drawn = new Float64Array(action.size);
   const actions = rows.map((row) => {
     for (let index = 0; index < action.size; index++) {
@@ -46,7 +58,12 @@ export function readEpisode(
   return {
     observations: rows.map(observe),
     actions,
-    ...(masks && { masks: rows.map((row) => unflattenCategories(action, masks, row * action.categoryCount) as Mask) }),
+    ...(masks && {
+      masks: rows.map(
+        (row) =>
+          unflattenCategories(action, masks, row * action.categoryCount, listLengths(layouts, columns, row)) as Mask,
+      ),
+    }),
     rewards: pick(columns.rewards, rows),
     terminated: finalRow === undefined,
     ...(finalRow !== undefined && { finalObservation: observe(finalRow) }),
@@ -57,13 +74,21 @@ export function readEpisode(
 export function writeEpisodes(
   rollout: RolloutBuffer,
   episodes: readonly (Steps & Partial<Episode>)[],
-  { gaussian }: Actor,
+  { gaussian, spec }: Actor,
 ): void {
   const { observation, action } = rollout.layouts;
-  const seen = { observations: new Float64Array(observation.size), masks: new Uint8Array(action.categoryCount) };
-  const addRow = (value: unknown): number => {
-    flatten(observation, value, seen.observations, 0, "observation");
-    return rollout.add(seen, 0);
+  const seen = {
+    observations: new Float64Array(observation.size),
+    pixels: new Uint8Array(observation.frameSize),
+    masks: new Uint8Array(action.categoryCount),
+  };
+  const frameStack = new FrameStack(observation.frameSize, spec.frames);
+  const addRow = (value: unknown, mask: unknown): number => {
+    writeObservation(observation, value, seen, 0, "observation");
+    if (rollout.columns.masks) flattenMask(action, mask, seen.masks, 0, "mask", seen.observations);
+    const row = rollout.add(seen, 0, { frameStack });
+    frameStack.push(newestFrame(observation, seen, 0));
+    return row;
   };
   if (!Array.isArray(episodes)) throw new UsageError(mustBe("episodes", episodes, "a list of episodes"));
   rollout.clear();
@@ -75,9 +100,9 @@ export function writeEpisodes(
     ) {
       throw new UsageError(mustBe("An episode", given, "{ observations, actions }, with as many of each"));
     }
+    frameStack.clear();
     const rows = given.actions.map((chosen, step) => {
-      if (rollout.columns.masks) flattenMask(action, given.masks?.[step], seen.masks, 0, "mask");
-      const row = addRow(given.observations[step]);
+      const row = addRow(given.observations[step], given.masks?.[step] ?? (spec.masked ? undefined : NO_MASK));
       const { samples, masks, rewards } = rollout.columns;
       flatten(action, chosen, samples, row * action.size, "action");
       for (let index = 0, at = row * action.size; index < action.continuousSize; index++, at++) {
@@ -90,7 +115,7 @@ export function writeEpisodes(
         throw new UsageError(mustBe(`rewards[${step}]`, given.rewards?.[step], "a finite number"));
       return row;
     });
-    const finalRow = given.finalObservation === undefined ? undefined : addRow(given.finalObservation);
+    const finalRow = given.finalObservation === undefined ? undefined : addRow(given.finalObservation, NO_MASK);
     return { episode, firstStep: 0, rows, finalRow };
   });
 }

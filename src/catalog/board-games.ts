@@ -1,22 +1,29 @@
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { type Box, box, type Discrete, discrete } from "../spaces/spaces.js";
-import { Board, type Rules } from "./board.js";
+import { type Box, box, type Discrete, discrete, type Grid, grid, type Observation } from "../spaces/spaces.js";
+import { Board, EMPTY, type Rules } from "./board.js";
 import { drawBoard } from "./pictures/games.js";
+
+const CONNECT_FOUR = { rows: 6, columns: 7, line: 4, falls: true };
+
+/** How a game is observed: the space, and a function that writes the board as the player to move sees it. */
+interface View<O extends Box | Grid> {
+  readonly space: O;
+  readonly size: number;
+  write(board: Board, seen: Uint8Array): void;
+}
 
 /** Three in a row. An action is a cell, from 0 at the top left, row by row. */
 export function ticTacToe(options: object = {}): EnvDefinition<Box, Discrete, "players"> {
   refuseUnknownKeys(options, [], "tic-tac-toe option");
+  const rules = { rows: 3, columns: 3, line: 3, falls: false };
   // Good play visits few positions, so random openings and a lasting entropy bonus are needed to explore the others.
   const shared = { randomOpening: 6, gamma: 1, entropyCoefficient: { from: 0.3, to: 0.1 } };
-  return lineGame(
-    { rows: 3, columns: 3, line: 3, falls: false },
-    {
-      name: "tic-tac-toe",
-      description: "Three in a row, by self-play",
-      tuned: { ppo: { ...shared, envs: 64, minibatchSize: 512 }, a2c: shared, reinforce: shared },
-    },
-  );
+  return lineGame(rules, flatView(rules), {
+    name: "tic-tac-toe",
+    description: "Three in a row, by self-play",
+    tuned: { ppo: { ...shared, envs: 64, minibatchSize: 512 }, a2c: shared, reinforce: shared },
+  });
 }
 
 /**
@@ -27,59 +34,86 @@ export function ticTacToe(options: object = {}): EnvDefinition<Box, Discrete, "p
 export function connectFour(options: object = {}): EnvDefinition<Box, Discrete, "players"> {
   refuseUnknownKeys(options, [], "connect-four option");
   const shared = { randomOpening: 12, hidden: [128, 64], activation: "relu", gamma: 0.9 } as const;
-  return lineGame(
-    { rows: 6, columns: 7, line: 4, falls: true },
-    {
-      name: "connect-four",
-      description: "Four in a row, with falling pieces, by self-play",
-      tuned: {
-        ppo: {
-          ...shared,
-          steps: 5e6,
-          envs: 128,
-          minibatchSize: 1024,
-          epochs: 2,
-          lambda: 0.7,
-          entropyCoefficient: { from: 0.05, to: 0 },
-        },
-        a2c: shared,
-        reinforce: shared,
+  return lineGame(CONNECT_FOUR, flatView(CONNECT_FOUR), {
+    name: "connect-four",
+    description: "Four in a row, by self-play, with hand-made features",
+    tuned: {
+      ppo: {
+        ...shared,
+        steps: 5e6,
+        envs: 128,
+        minibatchSize: 1024,
+        epochs: 2,
+        lambda: 0.7,
+        entropyCoefficient: { from: 0.05, to: 0 },
       },
+      a2c: shared,
+      reinforce: shared,
     },
-  );
+  });
 }
 
-/** The observation starts with two boards, row by row from the top: a 1 for each of the mover's pieces, then the other's. */
-function lineGame(
-  rules: Rules,
-  fields: Pick<EnvDefinition, "name" | "description" | "tuned">,
-): EnvDefinition<Box, Discrete, "players"> {
-  const { rows, columns, line, falls } = rules;
+/** The same game on the bare board. A cell is 0 if it is empty, 1 if it is the mover's, and 2 if it is the other player's. */
+export function connectFourGrid(options: object = {}): EnvDefinition<Grid, Discrete, "players"> {
+  refuseUnknownKeys(options, [], "connect-four-grid option");
+  const { rows, columns } = CONNECT_FOUR;
+  const view: View<Grid> = {
+    space: grid({ width: columns, height: rows, categories: 3 }),
+    size: rows * columns,
+    write({ player, owners }, seen) {
+      for (let cell = 0; cell < owners.length; cell++)
+        seen[cell] = owners[cell] === EMPTY ? 0 : owners[cell] === player ? 1 : 2;
+    },
+  };
+  return lineGame(CONNECT_FOUR, view, {
+    name: "connect-four-grid",
+    description: "Four in a row, by self-play, on the bare board",
+  });
+}
+
+/** It starts with two boards, row by row from the top: a 1 for each of the mover's pieces, then the other's. */
+function flatView({ rows, columns, line, falls }: Rules): View<Box> {
   const cells = rows * columns;
   const high = [...new Array(2 * cells).fill(1), ...new Array(falls ? 4 * columns : 0).fill(line)];
+  return {
+    space: box({ low: high.map(() => 0), high }),
+    size: high.length,
+    write(board, seen) {
+      const { player, owners } = board;
+      for (let cell = 0; cell < cells; cell++) {
+        seen[cell] = Number(owners[cell] === player);
+        seen[cells + cell] = Number(owners[cell] === 1 - player);
+      }
+      for (let column = 0, at = 2 * cells; falls && column < columns; column++) {
+        for (let cell = board.landing(column), height = 0; height < 2; height++, cell -= columns) {
+          seen[at++] = cell < 0 ? 0 : board.lineThrough(cell, player);
+          seen[at++] = cell < 0 ? 0 : board.lineThrough(cell, 1 - player);
+        }
+      }
+    },
+  };
+}
+
+function lineGame<O extends Box | Grid>(
+  rules: Rules,
+  view: View<O>,
+  fields: Pick<EnvDefinition, "name" | "description" | "tuned">,
+): EnvDefinition<O, Discrete, "players"> {
+  const { rows, columns, line, falls } = rules;
+  const cells = rows * columns;
   return defineEnv({
     ...fields,
     players: 2,
     competitive: true,
-    observationSpace: box({ low: high.map(() => 0), high }),
+    observationSpace: view.space,
     actionSpace: discrete(falls ? columns : cells),
     create() {
       const board = new Board(rules);
-      const seen = new Uint8Array(high.length);
+      const seen = new Uint8Array(view.size);
       const legal = new Uint8Array(falls ? columns : cells);
-      const observe = (): Uint8Array => {
-        const { player, owners } = board;
-        for (let cell = 0; cell < cells; cell++) {
-          seen[cell] = Number(owners[cell] === player);
-          seen[cells + cell] = Number(owners[cell] === 1 - player);
-        }
-        for (let column = 0, at = 2 * cells; falls && column < columns; column++) {
-          for (let cell = board.landing(column), height = 0; height < 2; height++, cell -= columns) {
-            seen[at++] = cell < 0 ? 0 : board.lineThrough(cell, player);
-            seen[at++] = cell < 0 ? 0 : board.lineThrough(cell, 1 - player);
-          }
-        }
-        return seen;
+      const observe = (): Observation<O> => {
+        view.write(board, seen);
+        return seen as unknown as Observation<O>;
       };
       return {
         reset() {

@@ -14,6 +14,7 @@ import type { Space } from "../spaces/spaces.js";
 import { fieldOf } from "../spaces/values.js";
 import { resolveOptions } from "../training/resolve-options.js";
 import { RandomPlay } from "./random-play.js";
+import { guessStructure } from "./structure.js";
 
 export interface Finding {
   /** An error breaks the environment contract. A warning is for something that is allowed, but often a mistake. */
@@ -78,7 +79,7 @@ export async function check<O extends Space, A extends Space>(request: CheckRequ
       : "Change what is returned, or the definition, so that they agree.";
     findings.push({ ...failure(error.message, fix), stack });
   }
-  findings.push(...checkBounds(env, played));
+  findings.push(...checkBounds(env, played), ...checkStructure(env, played));
 
   const returns = played.episodes.map((episode) => episode.return);
   const ended = returns.length > 0;
@@ -183,6 +184,15 @@ function seatWithFixedReturn(episodes: readonly FinishedEpisode[]): number | und
     returns.set(seat, (returns.get(seat) ?? new Set()).add(seatReturn));
   const seen = (seat: number): boolean => episodes.every(({ seats = [] }) => seats.some((one) => one.seat === seat));
   return [...returns].find(([seat, values]) => values.size === 1 && seen(seat))?.[0];
+}
+
+function checkStructure({ observationSpace }: EnvDefinition, { samples }: RandomPlay): Finding[] {
+  return new Layout(observationSpace).parts.flatMap((part) => {
+    const guess = guessStructure(part, samples);
+    if (!guess) return [];
+    const problem = `${fieldOf(part, "observation")} looks like ${guess.looksLike}, but its space is flat, so each place must be learned apart.`;
+    return warning(problem, `If it is one, use ${guess.space}, which usually learns far more from each step.`);
+  });
 }
 
 function checkBounds({ observationSpace }: EnvDefinition, { min, max }: RandomPlay): Finding[] {

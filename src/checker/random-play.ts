@@ -6,29 +6,36 @@ import { AgentStatus, Command, type VectorEnv } from "../environment/vector-env.
 import { playEpisodes, withEnvSession } from "../evaluation/play-episodes.js";
 import { playerOf } from "../evaluation/players.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
+import { summaryOf } from "../rollout/observation-summary.js";
 import { ZeroSumDetector } from "../selfplay/zero-sum-detector.js";
-import { layOut } from "../spaces/layout.js";
+import { type Layout, layOut } from "../spaces/layout.js";
 
 /** How many numbers are kept from the start of an episode, to compare with a replay. */
 const TRACE_LENGTH = 100_000;
 const TRACED_EPISODES = 8;
+/** How many numbers are kept of the first observations. */
+const SAMPLED_NUMBERS = 200_000;
 
 export class RandomPlay {
   readonly episodes: FinishedEpisode[] = [];
   /** The rewards, endings and observations of each of the first few episodes, by episode number. */
   readonly traces = new Map<number, number[]>();
-  /** The minimum and maximum of each entry of the observation, and of the reward. */
+  /** The minimum and maximum of each entry of the observation's summary, and of the reward. */
   readonly min: Float64Array;
   readonly max: Float64Array;
+  /** The summaries of the first observations. */
+  readonly samples: Float64Array[] = [];
   readonly rewards = { min: Infinity, max: -Infinity };
   /** The seats that have had to act at least once. */
   readonly acted = new Set<number>();
   steps = 0;
   /** The time spent inside the environment. */
   seconds = 0;
+  private readonly layout: Layout;
 
   constructor(private readonly env: EnvDefinition) {
-    const { size } = layOut(env).observation;
+    this.layout = layOut(env).observation;
+    const size = this.layout.size + Number(this.layout.frameSize > 0);
     this.min = new Float64Array(size).fill(Infinity);
     this.max = new Float64Array(size).fill(-Infinity);
   }
@@ -85,7 +92,9 @@ export class RandomPlay {
       if (stepped) Object.assign(rewards, { min: Math.min(rewards.min, reward), max: Math.max(rewards.max, reward) });
       if (buffers.status[seat] !== AgentStatus.acting) continue;
       this.acted.add(seat);
-      buffers.observations.subarray(seat * min.length, (seat + 1) * min.length).forEach((value, index) => {
+      const summary = summaryOf(this.layout, buffers, seat);
+      if (this.samples.length * summary.length < SAMPLED_NUMBERS) this.samples.push(summary.slice());
+      summary.forEach((value, index) => {
         min[index] = Math.min(min[index], value);
         max[index] = Math.max(max[index], value);
         traced?.push(value);

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../base/errors.js";
 import { exportModule, exportOnnx } from "../export/index.js";
-import { needsFloat64 } from "../network/layers/encoder.js";
+import { needsFloat64 } from "../network/onnx-inputs.js";
 import { requireReplaceable, writeOutput } from "../node/files/write.js";
 import { RUN_FILE } from "../node/runs/record.js";
 import { openSavedPolicy } from "../node/runs/saved-policy.js";

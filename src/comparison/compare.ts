@@ -8,7 +8,7 @@ import { whole } from "../options/option-types.js";
 import type { Coefficients, Options } from "../options/options.js";
 import { parseOptions, parseValue, requireRecord } from "../options/parse.js";
 import { COMMON_DEFAULTS } from "../options/table.js";
-import { Layout } from "../spaces/layout.js";
+import { layOut } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
 import { exactGradient } from "../tabular/gradient.js";
 import { isMdp } from "../tabular/mdp.js";
@@ -124,7 +124,7 @@ function withDefaults(
   given: Options,
 ): Options & Record<"steps" | "seed" | "gamma" | "lambda" | "learningRate", number> {
   const table = env.observationSpace.type === "discrete" && !given.hidden?.length;
-  const continuous = new Layout(env.actionSpace).continuousSize > 0;
+  const continuous = layOut(env).action.continuousSize > 0;
   const options = {
     ...COMPARE_DEFAULTS,
     ...(table ? { hidden: [], bias: false, learningRate: 0.05 } : { hidden: [32], learningRate: 0.01 }),

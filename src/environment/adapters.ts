@@ -1,7 +1,7 @@
 // Adapters that copy values between the `StepBuffers` and a single-agent, turn-based or parallel environment.
 import { mustBe, SpaceError } from "../base/errors.js";
 import type { Layouts } from "../spaces/layout.js";
-import { flatten, flattenMask, unflatten } from "../spaces/values.js";
+import { flattenMask, listLengths, NO_MASK, unflatten, writeObservation } from "../spaces/values.js";
 import type { EnvDefinition, GameEnv } from "./contract.js";
 import { checkReward, checkSlots } from "./results.js";
 import { AgentStatus, Ending, type StepBuffers } from "./vector-env.js";
@@ -50,15 +50,15 @@ class SingleAgentAdapter implements EnvAdapter {
   }
 
   observe(value: unknown, _ending: number, name = "observation"): boolean {
-    const { observation } = this.layouts;
-    flatten(observation, value, this.buffers.observations, this.row * observation.size, name);
+    writeObservation(this.layouts.observation, value, this.buffers, this.row, name);
     this.buffers.status[this.row] = AgentStatus.acting;
     return true;
   }
 
   mask(mask: unknown, name = "mask"): void {
-    const { action } = this.layouts;
-    flattenMask(action, mask, this.buffers.masks, this.row * action.categoryCount, name);
+    const { layouts, buffers, row } = this;
+    const { action } = layouts;
+    flattenMask(action, mask, buffers.masks, row * action.categoryCount, name, listLengths(layouts, buffers, row));
   }
 }
 
@@ -150,7 +150,7 @@ class ParallelAdapter implements EnvAdapter {
   }
 
   mask(mask: unknown): void {
-    const masks = checkSlots("mask", mask, this.slots.length, "agent");
+    const masks = mask === NO_MASK ? this.slots.map(() => mask) : checkSlots("mask", mask, this.slots.length, "agent");
     for (let seat = 0; seat < masks.length; seat++)
       if (this.isFilled(seat)) this.slots[seat].adapter.mask(masks[seat], this.slots[seat].mask);
   }

@@ -1,6 +1,7 @@
 import { EnvironmentError, isRecord, messageOf, mustBe, SpaceError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomStream } from "../base/random.js";
 import type { Layouts } from "../spaces/layout.js";
+import { NO_MASK } from "../spaces/values.js";
 import { createAdapter, type EnvAdapter } from "./adapters.js";
 import type { Env, EnvDefinition, GameEnv } from "./contract.js";
 import { checkMethods, checkStep } from "./results.js";
@@ -144,9 +145,9 @@ export class EnvRunner {
     buffers.endings[index] = ending;
     // An action is repeated only while the same seats are acting, and while every action stays legal.
     if (!adapter.observe(observation, ending) || ending !== Ending.none) this.repeatsLeft = 0;
-    if (ending !== Ending.none || !this.env.actionMask) return;
+    if (ending !== Ending.none || !(this.masked || this.layouts.action.pointsToList)) return;
     this.call = "actionMask";
-    adapter.mask(this.env.actionMask());
+    adapter.mask(this.env.actionMask ? this.env.actionMask() : NO_MASK);
     if (this.repeatsLeft > 0 && !allLegal(this.layouts, buffers, index)) this.repeatsLeft = 0;
   }
 

@@ -24,6 +24,7 @@ export interface StepBuffers {
   readonly status: Uint8Array;
   readonly actions: Float64Array;
   readonly observations: Float64Array;
+  readonly pixels: Uint8Array;
   readonly masks: Uint8Array;
   readonly rewards: Float64Array;
 }
@@ -75,6 +76,7 @@ export function allocateStepBuffers(
     status: bytes(seats),
     actions: numbers(seats * action.size),
     observations: numbers(seats * observation.size),
+    pixels: bytes(seats * observation.frameSize),
     masks: bytes(seats * action.categoryCount),
     rewards: numbers(seats),
   };

@@ -3,11 +3,13 @@ import { deriveSeed, Purpose } from "../base/random.js";
 import { mean, standardError } from "../base/statistics.js";
 import { Yielder } from "../base/yielder.js";
 import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
+import { formFor } from "../environment/flat-forms.js";
 import { averageMetrics } from "../environment/vector-env.js";
 import { flag, whole } from "../options/option-types.js";
 import type { Options } from "../options/options.js";
 import { parseSettings, requireRecord } from "../options/parse.js";
 import { COMMON_DEFAULTS, envsType, optionEntries, seedType } from "../options/table.js";
+import type { Policy } from "../policy/policy.js";
 import type { Space } from "../spaces/spaces.js";
 import { type Outcomes, outcomesOf } from "./match.js";
 import { playEpisodes, withEnvSession } from "./play-episodes.js";
@@ -60,7 +62,7 @@ export async function evaluate<O extends Space, A extends Space>(request: Evalua
   requireRecord("The argument of evaluate", request, "{ policy, env }");
   const { env: definition, policy, opponent, signal, ...given } = request as EvaluateRequest;
   if (given.maxSteps === Infinity) given.maxSteps = undefined;
-  const env = checkDefinition(definition);
+  const env = await formFor(checkDefinition(definition), (policy as Policy | undefined)?.spec);
   requirePolicyLike("policy", policy, env);
   const { episodes, greedy, envs, maxSteps, randomOpening, ...settings } = parseSettings<typeof given>(
     "option",

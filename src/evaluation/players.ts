@@ -12,7 +12,7 @@ import { type ChooseActions, RolloutBuffer } from "../rollout/rollout-buffer.js"
 import { requireSameSpaces } from "../spaces/describe.js";
 import { type Layouts, layOut } from "../spaces/layout.js";
 import type { Action, Categories, Observation, Space, Unchecked } from "../spaces/spaces.js";
-import { flatten, isLegal, unflatten, unflattenCategories } from "../spaces/values.js";
+import { flatten, isLegal, listLengths, readObservation, unflattenCategories } from "../spaces/values.js";
 
 /** The initial capacity of a player's buffers, in rows. A rollout buffer grows if it needs more. */
 const INITIAL_ROWS = 32;
@@ -83,7 +83,11 @@ export function networkPlayer(spec: PolicySpec, { env, arena, masked }: EnvConte
   const actor = new Actor(arena, spec, INITIAL_ROWS);
   return {
     actor,
-    rollout: new RolloutBuffer(arena, { layouts: actor.layouts, masked, hiddenSize: spec.memory }, INITIAL_ROWS),
+    rollout: new RolloutBuffer(
+      arena,
+      { layouts: actor.layouts, masked, hiddenSize: spec.memory, frames: spec.frames },
+      INITIAL_ROWS,
+    ),
     act(columns, first, count, streams) {
       actor.drawNoise(columns, first, count, streams);
       actor.sampleActions(columns, first, count, temperature);
@@ -92,12 +96,15 @@ export function networkPlayer(spec: PolicySpec, { env, arena, masked }: EnvConte
 }
 
 /** Lets a rule choose actions. As with a trained policy, each action is clipped to its bounds and must be legal. */
-export function actionsByRule(rule: Rule, { observation, action }: Layouts): ChooseActions {
+export function actionsByRule(rule: Rule, layouts: Layouts): ChooseActions {
+  const { observation, action } = layouts;
   const [low, high] = [action.bounds("low"), action.bounds("high")];
-  return ({ observations, masks, actions }, first, count, streams) => {
+  return (columns, first, count, streams) => {
+    const { masks, actions } = columns;
     for (let row = first; row < first + count; row++) {
-      const mask = masks && unflattenCategories(action, masks, row * action.categoryCount);
-      const chosen = rule(unflatten(observation, observations, row * observation.size), {
+      const mask =
+        masks && unflattenCategories(action, masks, row * action.categoryCount, listLengths(layouts, columns, row));
+      const chosen = rule(readObservation(observation, columns, row), {
         mask,
         random: streams[row - first].random,
       });
@@ -106,7 +113,13 @@ export function actionsByRule(rule: Rule, { observation, action }: Layouts): Cho
       for (let index = 0; index < action.continuousSize; index++)
         actions[at + index] = Math.max(low[index], Math.min(high[index], actions[at + index]));
       if (masks && !isLegal(action, actions, masks, row))
-        throw new SpaceError(mustBe("The action", chosen, "one that the mask allows"));
+        throw new SpaceError(
+          mustBe(
+            "The action",
+            chosen,
+            action.pointsToList ? "one that the list and the mask allow" : "one that the mask allows",
+          ),
+        );
     }
   };
 }

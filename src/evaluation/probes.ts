@@ -6,8 +6,9 @@ import type { EnvDefinition } from "../environment/contract.js";
 import { subtract } from "../estimators/baselines.js";
 import type { Options } from "../options/options.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
+import { summaryOf } from "../rollout/observation-summary.js";
 import type { ChooseActions } from "../rollout/rollout-buffer.js";
-import { Layout } from "../spaces/layout.js";
+import { layOut } from "../spaces/layout.js";
 import { UNBOUNDED } from "../spaces/spaces.js";
 import { fieldOf } from "../spaces/values.js";
 import { playEpisodes, withEnvSession } from "./play-episodes.js";
@@ -65,7 +66,7 @@ export async function measureOccupancy(env: EnvDefinition, settings: Settings = 
  * change the return. It returns a description of the problem, if there is one.
  */
 export async function findFalseBounds(env: EnvDefinition, settings: Settings = {}): Promise<string | undefined> {
-  const action = new Layout(env.actionSpace);
+  const action = layOut(env).action;
   const [low, high] = [action.bounds("low"), action.bounds("high")];
   const ranges = low.map((bound, index) => high[index] - bound);
   const wide = [...ranges.keys()].filter((index) => ranges[index] >= WIDE_BOUNDS && ranges[index] < UNBOUNDED);
@@ -106,13 +107,13 @@ export async function findFalseBounds(env: EnvDefinition, settings: Settings = {
  * float32, since the last digits of `Math` functions differ between machines.
  */
 export function traceRandomPlay(env: EnvDefinition, steps: number, settings: Settings): Promise<number[]> {
-  const { size } = new Layout(env.observationSpace);
+  const { observation } = layOut(env);
   return withRandomPlay(env, settings, async (play) => {
     const [{ length }] = await play(1, steps, () => {});
     const sums: number[] = [];
-    const episodes = await play(Math.ceil(steps / length), steps, ({ observations }, first, count) => {
+    const episodes = await play(Math.ceil(steps / length), steps, (columns, first, count) => {
       // A round's observations may be large, so they are reduced to one weighted sum.
-      const seen = observations.subarray(first * size, (first + count) * size);
+      const seen = Array.from({ length: count }, (_, row) => [...summaryOf(observation, columns, first + row)]).flat();
       sums.push(seen.reduce((sum, value, index) => sum + (index + 1) * Math.fround(value), 0));
     });
     const returns = episodes.flatMap((episode) => (episode.seats ?? [episode]).map((seat) => Math.fround(seat.return)));

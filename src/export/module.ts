@@ -1,8 +1,9 @@
 // A policy as a JavaScript module that needs no package: the runtime itself, and the policy's file inside it.
 import { writePolicy } from "../policy/file.js";
-import type { PolicyData } from "../policy/spec.js";
+import type { PolicyData, PolicySpec } from "../policy/spec.js";
+import { layOut } from "../spaces/layout.js";
 import type { Space } from "../spaces/spaces.js";
-import { standalone } from "./built/standalone.js";
+import { optionalLayers, standalone } from "./built/standalone.js";
 
 const BANNER = "// A policy, exported by policygrad (MIT licence).";
 
@@ -11,9 +12,27 @@ export function writeModule(policy: PolicyData): { code: string; declaration: st
     Array.from(writePolicy({ ...policy, critic: undefined }), (byte) => String.fromCharCode(byte)).join(""),
   );
   return {
-    code: `${BANNER}\n${standalone}\nexport const policy = runtime.open("${base64}");\n`,
+    code: `${BANNER}\nconst layers = { ${layersOf(policy.spec).map((name) => `...${optionalLayers[name]}`)} };\n${standalone}\nexport const policy = runtime.open("${base64}");\n`,
     declaration: declare(policy),
   };
+}
+
+/** The files of `network/optional-layers.ts` that a policy needs. */
+function layersOf(spec: PolicySpec): (keyof typeof optionalLayers)[] {
+  const { observation, action } = layOut(spec);
+  const types = observation.structured.map(({ space }) => space.type);
+  const needed: Record<keyof typeof optionalLayers, unknown> = {
+    "acting-encoders": types.length > 0,
+    concat: types.length > 0,
+    pooling: types.some((type) => type !== "image"),
+    grid: types.includes("grid"),
+    image: types.includes("image"),
+    entities: types.includes("entities"),
+    "self-attention": spec.attention,
+    gru: spec.memory,
+    pointer: action.parts.some(({ target }) => target),
+  };
+  return (Object.keys(needed) as (keyof typeof needed)[]).filter((name) => needed[name]);
 }
 
 function declare({ spec: { observationSpace, actionSpace, masked } }: PolicyData): string {
@@ -21,7 +40,13 @@ function declare({ spec: { observationSpace, actionSpace, masked } }: PolicyData
   const chances = typeOf(actionSpace, (space) => (space.type === "box" ? undefined : "number[]"));
   const mask = typeOf(actionSpace, (space) => (space.type === "box" ? undefined : "ArrayLike<boolean | number>"), "?");
   const value = (space: Space, list: string): string | undefined =>
-    typeOf(space, (leaf) => (leaf.type === "discrete" ? "number" : list));
+    typeOf(space, (leaf) =>
+      leaf.type === "discrete" || leaf.type === "pointer"
+        ? "number"
+        : leaf.type === "entities"
+          ? `readonly ${list}[]`
+          : list,
+    );
   return `${BANNER}
 export type Observation = ${value(observationSpace, "ArrayLike<number>")};
 export type Action = ${value(actionSpace, "number[]")};
@@ -34,7 +59,7 @@ export interface Policy {
   probabilities(observation: Observation, options${required}: { temperature?: number; mask${required}: Mask }): ${chances ?? "never"};
   /** Another player with the same weights and its own memory and random stream. */
   spawn(options?: { seed?: number }): Policy;
-  /** Call when an episode starts. It clears the memory. */
+  /** Call when an episode starts. It clears the memory, and the earlier frames of an image. */
   reset(): void;
   /** For how many frames each action was held in training. */
   readonly actionRepeat: number;

@@ -2,7 +2,7 @@
 import { toJson } from "../base/json.js";
 import { Graph } from "../formats/onnx-graph.js";
 import type { StoredTensor } from "../formats/safetensors.js";
-import { shapeOf, startsOf } from "../network/layers/encoder.js";
+import { shapeOf, startsOf } from "../network/layers/flat-input.js";
 import { operationsOf } from "../network/layers/index.js";
 import { describeActor } from "../policy/actor.js";
 import { policyTensors } from "../policy/file.js";
@@ -30,7 +30,8 @@ export function writeOnnx(policy: PolicyData): Uint8Array {
       graph.output(name, space.integer ? rounded(graph, means) : means, space.integer ? "int64" : "float32", [size]);
     } else {
       const logits = graph.slice(outputs, action.continuousSize + part.firstCategory, part.categoryCount);
-      const choices = choicesOf(graph, part, masked ? applyMask(graph, part, logits) : logits);
+      const indices = choicesOf(graph, part, masked ? applyMask(graph, part, logits) : logits);
+      const choices = pointsToList(part) ? lastAsMinusOne(graph, part, indices) : indices;
       graph.output(
         name,
         graph.apply("Add", [choices, graph.int64s(startsOf(part), shapeOf(part))]),
@@ -61,13 +62,26 @@ function meansOf(graph: Graph, { offset, size }: Part, outputs: string, scaling:
 }
 
 function applyMask(graph: Graph, part: Part, logits: string): string {
-  const mask = graph.input(fieldOf(part, "mask"), "bool", [part.categoryCount]);
-  return graph.apply("Where", [mask, logits, graph.floats([-Infinity], [])]);
+  const size = part.categoryCount - Number(pointsToList(part));
+  const mask = graph.input(fieldOf(part, "mask"), "bool", [size]);
+  if (!pointsToList(part)) return graph.where(mask, logits, -Infinity);
+  return graph.concat([graph.where(mask, graph.slice(logits, 0, size), -Infinity), graph.slice(logits, size, 1)]);
+}
+
+function pointsToList({ target }: Part): boolean {
+  return target?.space.type === "entities";
+}
+
+/** The last choice of a pointer to a list stands for −1. */
+function lastAsMinusOne(graph: Graph, { categoryCount }: Part, index: string): string {
+  const isLast = graph.apply("Equal", [index, graph.int64s([categoryCount - 1], [])]);
+  return graph.apply("Where", [isLast, graph.int64s([-1], []), index]);
 }
 
 /** The index of the largest logit, for each of the part's choices. */
-function choicesOf(graph: Graph, { space, nvec }: Part, logits: string): string {
-  if (space.type === "discrete") return graph.apply("ArgMax", [logits], { axis: 1, keepdims: 0 });
+function choicesOf(graph: Graph, part: Part, logits: string): string {
+  const { nvec } = part;
+  if (shapeOf(part).length === 0) return graph.apply("ArgMax", [logits], { axis: 1, keepdims: 0 });
   if (nvec.every((count) => count === nvec[0])) {
     return graph.apply("ArgMax", [graph.reshape(logits, [nvec.length, nvec[0]])], { axis: 2, keepdims: 0 });
   }

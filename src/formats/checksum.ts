@@ -15,3 +15,5 @@ export function checksumOf(polynomial: number): Checksum {
     return ~sum >>> 0;
   };
 }
+
+export const crc32 = checksumOf(0xedb88320);

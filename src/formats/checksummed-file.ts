@@ -1,10 +1,8 @@
 // What all our files are: safetensors, with a format's name, a version, a description in JSON, and a checksum.
 
 import { damaged, PolicygradError } from "../base/errors.js";
-import { checksumOf } from "./checksum.js";
+import { crc32 } from "./checksum.js";
 import { bytesOf, readSafetensors, type Tensors, writeSafetensors } from "./safetensors.js";
-
-const crc32 = checksumOf(0xedb88320);
 
 interface Format {
   /** What a message calls it. */

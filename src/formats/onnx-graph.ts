@@ -53,14 +53,14 @@ export class Graph {
     return this.constant(BigInt64Array.from(values, BigInt), DataType.INT64, shape);
   }
 
-  /** Adds an operator, whose attributes are whole numbers, and returns its result. */
-  apply(opType: string, input: string[], attributes: Record<string, number> = {}): string {
+  /** Adds an operator, whose attributes are whole numbers or lists of them, and returns its result. */
+  apply(opType: string, input: string[], attributes: Record<string, number | readonly number[]> = {}): string {
     const name = `${opType}_${++this.count}`;
-    const attribute = Object.entries(attributes).map(([key, value]) => ({
-      name: key,
-      type: AttributeType.INT,
-      i: BigInt(value),
-    }));
+    const attribute = Object.entries(attributes).map(([key, value]) =>
+      typeof value === "number"
+        ? { name: key, type: AttributeType.INT, i: BigInt(value) }
+        : { name: key, type: AttributeType.INTS, ints: value.map(BigInt) },
+    );
     this.parts.node.push({ name, opType, input, output: [name], attribute });
     return name;
   }
@@ -74,9 +74,27 @@ export class Graph {
     return values.length === 1 ? values[0] : this.apply("Concat", values, { axis: -1 });
   }
 
-  /** `count` columns from `first` on. */
+  transpose(value: string, perm: readonly number[]): string {
+    return this.apply("Transpose", [value], { perm });
+  }
+
+  scale(value: string, factor: number): string {
+    return factor === 1 ? value : this.apply("Mul", [value, this.floats([factor], [])]);
+  }
+
+  /** Adds a column that holds a constant to a matrix. */
+  append(value: string, constant: number): string {
+    return this.apply("Pad", [value, this.int64s([0, 0, 0, 1]), this.floats([constant], [])]);
+  }
+
+  /** `value` where `condition` holds, and elsewhere the constant. */
+  where(condition: string, value: string, otherwise: number): string {
+    return this.apply("Where", [condition, value, this.floats([otherwise], [])]);
+  }
+
+  /** `count` columns of the last axis, from `first` on. */
   slice(value: string, first: number, count: number): string {
-    return this.apply("Slice", [value, this.int64s([first]), this.int64s([first + count]), this.int64s([1])]);
+    return this.apply("Slice", [value, this.int64s([first]), this.int64s([first + count]), this.int64s([-1])]);
   }
 
   /** Keeps the batch axis, and gives the other axes this shape. */

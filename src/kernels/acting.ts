@@ -2,7 +2,7 @@
 // so a page can have only about a hundred. A policy keeps its own weights, and this memory is a cache of them.
 import { PolicygradError } from "../base/errors.js";
 import { Arena, FIRST_ADDRESS, PAGE_BYTES } from "./arena.js";
-import { actingBinary, bindActing } from "./built/acting.js";
+import { binary, bind } from "./built/acting.js";
 
 /** A full cache doubles until it has this size, plus room for two of the policy that is being added. */
 const CACHE_BYTES = 2 ** 26;
@@ -18,8 +18,8 @@ export function actingArena(bytes = 0): Arena {
   try {
     if (!current) {
       const memory = new WebAssembly.Memory({ initial: 1 });
-      const instance = new WebAssembly.Instance(new WebAssembly.Module(actingBinary), { env: { memory } });
-      current = new Arena(bindActing(instance.exports as never), memory);
+      const instance = new WebAssembly.Instance(new WebAssembly.Module(binary), { env: { memory } });
+      current = new Arena(bind(instance.exports as never), memory);
     }
     const { kernels, memory, used } = current;
     if (bytes && used + bytes > memory.buffer.byteLength) {

@@ -55,6 +55,30 @@ export interface ForwardKernels {
   exponential(address: number, count: number): void;
 }
 
+/** The terms of a batch-reduce product. The matrices of each term lie this many elements after those of the one before. */
+export type Terms = Readonly<Record<"count" | "leftStep" | "rightStep", number>>;
+
+/** A row of maxima followed by a row of means, at `address`. They are over `count` items, and a mean is `share` · their sum. */
+export type Pooled = Readonly<Record<"address" | "count" | "share", number>>;
+
+/** Where a backward kernel puts its result: gradient = (start + result) ⊙ activation′, where `outputs` is what the activation gave. */
+export interface GradientTarget extends Readonly<Record<"gradient" | "start" | "outputs", Matrix>> {
+  readonly activation: number;
+}
+
+/** What acting needs besides, if the observation has a grid, an image or a list. */
+export interface EncoderKernels {
+  /** A batch-reduce matrix product: product = relu(start + Σ left · right). */
+  brgemm(product: Matrix, left: Matrix, right: Matrix, rows: number, start: Matrix, terms: Terms): void;
+  /** The items must not be negative. If there are none, the maxima are 0. */
+  pool(pooled: Pooled, items: Matrix): void;
+  /** output = scale · input */
+  scaleRows(output: Matrix, input: Matrix, rows: number, scale: number): void;
+  /** output = clamp((byte − mean) · scale, ±limit). `means` and `scales` are the addresses of a row each. */
+  normalizeBytes(output: Matrix, bytes: Matrix, rows: number, means: number, scales: number, limit: number): void;
+  transpose(to: Matrix, from: Matrix): void;
+}
+
 /** Adam's moving averages of the gradient and of its square. */
 export interface AdamMoments {
   readonly means: Float32Array;
@@ -75,26 +99,23 @@ export interface WeightedActions extends RowSelection {
 }
 
 /** What learning needs. */
-export interface Kernels extends ForwardKernels {
-  /** product = (start + left · right) ⊙ activation′, where `outputs` is what the activation gave. */
-  gemmBackward(
-    product: Matrix,
-    left: Matrix,
-    right: Matrix,
-    rows: number,
-    start: Matrix,
-    outputs: Matrix,
-    activation: number,
-  ): void;
+export interface Kernels extends ForwardKernels, EncoderKernels {
+  /** The result is left · right. */
+  gemmBackward(target: GradientTarget, left: Matrix, right: Matrix, rows: number): void;
+  brgemmBackward(target: GradientTarget, left: Matrix, right: Matrix, rows: number, terms: Terms): void;
   /** product += leftᵀ · right, where `left` and `right` have `rows` rows. */
   gemmTransposed(product: Matrix, left: Matrix, right: Matrix, rows: number): void;
+  brgemmTransposed(product: Matrix, left: Matrix, right: Matrix, rows: number, terms: Terms): void;
+  /** The items are `target.outputs`. A maximum's gradient goes to the first item that has it. */
+  poolBackward(target: GradientTarget, pooled: Pooled, pooledGradient: number): void;
+  /** The result is scale · gradient. */
+  scaleRowsBackward(target: GradientTarget, gradient: Matrix, rows: number, scale: number): void;
   /** Adds each row of `gradient` to the rows of `table` that the same row of `indices` lists. */
   embeddingBagBackward(gradient: Matrix, table: Matrix, indices: Matrix, rows: number): void;
   /** Writes the objective's gradient, which is laid out like the logits, and returns the sum of the entropies. */
   softmaxBackward(softmax: Softmax, gradient: Matrix, objective: WeightedActions): number;
   /** `gradients.after` is replaced by the part of the gradient of `before` that passes through no weights. */
   gruCellBackward(step: GruStep, gradients: Pick<GruStep, "after" | "fromInput" | "fromState">, rows: number): void;
-  transpose(to: Matrix, from: Matrix): void;
   adam(parameters: Float32Array, gradient: Float32Array, moments: AdamMoments, step: AdamStep): void;
   // These work on `count` numbers.
   logarithm(address: number, count: number): void;

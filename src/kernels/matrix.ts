@@ -28,3 +28,8 @@ export function strideOf(columns: number): number {
 export function fromRow({ address, columns, stride }: Matrix, row: number): Matrix {
   return { address: address + 4 * row * stride, columns, stride };
 }
+
+/** `columns` columns of a float32 matrix, from `column` on. */
+export function fromColumn({ address, stride }: Matrix, column: number, columns: number): Matrix {
+  return { address: address + 4 * column, columns, stride };
+}

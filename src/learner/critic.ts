@@ -1,18 +1,24 @@
 import { type Arena, countingArena } from "../kernels/arena.js";
-import type { Normalization } from "../kernels/kernels.js";
 import { addLayers } from "../network/architecture.js";
+import { addFeatures } from "../network/features.js";
 import type { Dense } from "../network/layers/dense.js";
-import { Encoder } from "../network/layers/encoder.js";
+import { FlatInput } from "../network/layers/flat-input.js";
+import { SharedFeatures } from "../network/layers/shared-features.js";
 import { Network } from "../network/network.js";
 import { forEachElement, pack, parameterCount, unpack } from "../network/parameters.js";
+import { describeActor, type InferenceActor } from "../policy/actor.js";
 import type { CriticData, PolicySpec } from "../policy/spec.js";
 import type { RolloutColumns } from "../rollout/columns.js";
-import { Layout } from "../spaces/layout.js";
+import type { Layout } from "../spaces/layout.js";
 
 interface Shared {
   readonly weights: Float32Array;
-  readonly normalization: Normalization;
   readonly popArt: Float64Array;
+}
+
+/** Whether the critic reads the actor's features. Encoders are most of the work, and they learn faster from both losses. */
+export function sharesFeatures(observation: Layout): boolean {
+  return observation.structured.length > 0 && !globalThis.process?.env.SEPARATE;
 }
 
 /**
@@ -27,11 +33,17 @@ export class Critic {
   private readonly rows: Int32Array;
 
   /** Critics on several threads pass the same `shared`. */
-  constructor(arena: Arena, spec: PolicySpec, batchRows: number, shared: Shared) {
+  constructor(arena: Arena, actor: InferenceActor, bias: boolean, batchRows: number, shared: Shared) {
     const network = new Network(arena, batchRows);
-    const encoder = new Encoder(network, new Layout(spec.observationSpace), shared.normalization, false);
-    this.outputLayer = addLayers(network, encoder, {
+    const { spec, layouts, normalization } = actor;
+    const sharing = sharesFeatures(layouts.observation);
+    if (sharing) network.add(new SharedFeatures(actor.network, actor.features.numbers));
+    const features = sharing
+      ? actor.features
+      : addFeatures(network, new FlatInput(network, layouts.observation, normalization, false), spec);
+    this.outputLayer = addLayers(network, features, {
       ...spec,
+      bias,
       name: "critic",
       outputs: 1,
       stateOffset: spec.memory ?? 0,
@@ -93,6 +105,6 @@ export class Critic {
 }
 
 /** A critic's network with no allocated storage, which shows its size. */
-export function describeCritic(spec: PolicySpec): Network {
-  return new Critic(countingArena(), spec, 1, {} as Shared).network;
+export function describeCritic(spec: PolicySpec, bias: boolean): Network {
+  return new Critic(countingArena(), describeActor(spec), bias, 1, {} as Shared).network;
 }

@@ -20,11 +20,11 @@ import type { Critic } from "./critic.js";
 import { type UpdateDiagnostics, UpdateLog } from "./diagnostics.js";
 import type { Loss } from "./loss.js";
 import { allocateModel, type LearnerSettings, type LossStats, type Model, type NetworkName } from "./model.js";
-import { ObservationNormalizer } from "./observation-normalizer.js";
+import { initializeScales, ObservationNormalizer } from "./observation-normalizer.js";
 import { rescaleAdam } from "./optimizer.js";
 import { optimizerState } from "./optimizer-state.js";
 import { Sharding } from "./sharding.js";
-import { accumulateGradient, applyGradient, forward, reduceGradient } from "./tasks.js";
+import { accumulateGradient, applyGradient, forward, reduceGradient, taskCount } from "./tasks.js";
 import { Workspace } from "./workspace.js";
 
 export const ACTOR: readonly NetworkName[] = ["actor"];
@@ -67,7 +67,7 @@ export class Learner {
       this.model.workspaceAddresses.push(arena.allocate(Uint8Array, bytes).byteOffset);
     ({ actor: this.actor, critic: this.critic } = this.workspace);
     this.networks = hasCritic ? BOTH : ACTOR;
-    this.sharding = new Sharding(costOf(this.actor.network), options);
+    this.sharding = new Sharding(costOf(this.actor.network), this.model);
 
     this.initialize();
     const inheritedCritic = startFrom !== undefined && this.loadPolicy(startFrom);
@@ -119,7 +119,7 @@ export class Learner {
     const { model, pool, sharding } = this;
     const shards = sharding.forGradient(count);
     for (let done = 0; done === 0 || done < count; done += sharding.chunkRows) {
-      yield pool.run(accumulateGradient, networks.length * shards, {
+      yield pool.run(accumulateGradient, taskCount(model, networks, shards), {
         model,
         networks,
         shards,
@@ -211,7 +211,14 @@ export class Learner {
 
   private forward(networks: readonly NetworkName[], columns: RolloutColumns, first: number, count: number): void {
     const shards = this.sharding.forForward(count);
-    this.pool.run(forward, networks.length * shards, { model: this.model, networks, shards, columns, first, count });
+    this.pool.run(forward, taskCount(this.model, networks, shards), {
+      model: this.model,
+      networks,
+      shards,
+      columns,
+      first,
+      count,
+    });
   }
 
   private initialize(): void {
@@ -221,8 +228,7 @@ export class Learner {
       operationsOf(layer).initialize?.(layer, stream);
     const { logStdOffset, std } = actor.gaussian;
     actor.network.weights.fill(logarithm(options.std ?? 1), logStdOffset, logStdOffset + std.length);
-    // Until a normalised number has been seen to vary, its scale is 0 and the network does not see it.
-    actor.normalization.scale.fill(options.normalizeObservations ? 0 : 1);
+    initializeScales(actor, options.normalizeObservations);
     critic?.setConstant(0);
     if (options.initialParameters) this.setParameters("Option initialParameters", options.initialParameters);
     this.weightsChanged();

@@ -8,7 +8,7 @@ import { allocateNormalization, describeActor } from "../policy/actor.js";
 import type { ColumnShape } from "../policy/columns.js";
 import type { PolicyData, PolicySpec } from "../policy/spec.js";
 import { layOut } from "../spaces/layout.js";
-import { describeCritic } from "./critic.js";
+import { describeCritic, sharesFeatures } from "./critic.js";
 import { type AdamState, allocateAdam } from "./optimizer.js";
 
 /** A minibatch is split into at most this many shards for each network. Each shard has a gradient of its own. */
@@ -45,6 +45,8 @@ export interface Model {
   readonly spec: PolicySpec;
   readonly options: ResolvedOptions;
   readonly normalization: Normalization;
+  /** Whether the critic reads the actor's features, so that one task must run both networks. */
+  readonly sharesFeatures: boolean;
   readonly actor: NetworkState;
   /** `popArt` is the critic's [mean, std]. */
   readonly critic: (NetworkState & { readonly bias: boolean; readonly popArt: Float64Array }) | undefined;
@@ -70,9 +72,10 @@ export function allocateModel(arena: LearningArena, { spec, options, hasCritic }
     spec,
     options,
     normalization: allocateNormalization(arena, spec, layouts),
+    sharesFeatures: sharesFeatures(layouts.observation),
     actor: allocateNetwork(network.size),
     critic: hasCritic
-      ? { ...allocateNetwork(describeCritic({ ...spec, bias }).size), bias, popArt: arena.allocate(Float64Array, 2) }
+      ? { ...allocateNetwork(describeCritic(spec, bias).size), bias, popArt: arena.allocate(Float64Array, 2) }
       : undefined,
     workspaceAddresses: [],
   };
@@ -80,5 +83,10 @@ export function allocateModel(arena: LearningArena, { spec, options, hasCritic }
 
 /** The shape of a learner's rollouts. With memory, the actor and the critic each have a hidden state. */
 export function columnShape({ spec, options, hasCritic }: LearnerSettings): ColumnShape {
-  return { layouts: layOut(spec), masked: spec.masked, hiddenSize: options.memory * (hasCritic ? 2 : 1) };
+  return {
+    layouts: layOut(spec),
+    masked: spec.masked,
+    hiddenSize: options.memory * (hasCritic ? 2 : 1),
+    frames: spec.frames,
+  };
 }

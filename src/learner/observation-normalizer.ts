@@ -4,10 +4,19 @@ import { mergeSummaries, summarizeColumns } from "../base/summary.js";
 import type { ResolvedOptions } from "../options/options.js";
 import type { Actor } from "../policy/actor.js";
 import type { RolloutBuffer } from "../rollout/rollout-buffer.js";
+import { numbersPerItem } from "../spaces/layout.js";
 import { InputStatistics } from "./input-statistics.js";
+import { sampleItems } from "./item-samples.js";
 
 /** This many episodes, or one for each copy, are taken to show the whole range of a task's observations. */
 const WINDOW_EPISODES = 64;
+
+/** Until a normalised number has been seen to vary, its scale is 0 and the network does not see it. Raw bytes go from 0 to 1. */
+export function initializeScales({ normalization: { scale }, layouts }: Actor, normalized: boolean): void {
+  scale.fill(normalized ? 0 : 1);
+  for (const { space, firstStatistic } of layouts.observation.structured)
+    if (space.type === "image" && !normalized) scale.fill(1 / 255, firstStatistic, firstStatistic + space.channels);
+}
 
 /**
  * Gathers the mean and std of each number of the observations. The networks get the new values only between updates, so
@@ -16,7 +25,7 @@ const WINDOW_EPISODES = 64;
 export class ObservationNormalizer implements Stateful {
   /** The update for which the networks last got the statistics; 0 if they never have. */
   appliedFor: number;
-  /** One for each number of the boxes, then one for each action feature, which all actions share. */
+  /** One for each number of the boxes. Then one for each action feature, or for each channel or feature of a structured part. */
   private readonly inputs: InputStatistics[];
   private readonly boxSize: number;
   private readonly features: number;
@@ -30,11 +39,11 @@ export class ObservationNormalizer implements Stateful {
     trained: boolean,
   ) {
     const { mean, scale } = actor.normalization;
-    const { continuousSize, features: { actions = 0, features = 0 } = {} } = actor.layouts.observation;
+    const { continuousSize, statisticCount, features: { actions = 0, features = 0 } = {} } = actor.layouts.observation;
     this.appliedFor = Number(trained);
     this.features = features;
     this.boxSize = continuousSize - actions * features;
-    this.inputs = Array.from({ length: this.boxSize + features }, (_, index) => {
+    this.inputs = Array.from({ length: features ? this.boxSize + features : statisticCount }, (_, index) => {
       const std = 1 / scale[index];
       return new InputStatistics(
         std < Infinity ? { count: Infinity, mean: mean[index], variance: std * std } : undefined,
@@ -87,12 +96,22 @@ export class ObservationNormalizer implements Stateful {
     [this.episodes] = read("episodes");
   }
 
-  private add({ columns: { observations }, rows }: RolloutBuffer, episodes: number): void {
-    const { boxSize, features, inputs, options } = this;
+  private add(rollout: RolloutBuffer, episodes: number): void {
+    const { inputs, options } = this;
     if (!options.normalizeObservations) return;
+    this.addFlatParts(rollout);
+    this.addStructuredParts(rollout);
+    this.episodes += episodes;
+    if (this.episodes < Math.max(options.envs, WINDOW_EPISODES)) return;
+    for (const input of inputs) input.closeWindow();
+    this.episodes = 0;
+  }
+
+  private addFlatParts({ columns: { observations }, rows }: RolloutBuffer): void {
+    const { boxSize, features, inputs } = this;
     const { size, continuousSize } = this.actor.layouts.observation;
     const summaries = summarizeColumns(observations, size, continuousSize, rows);
-    for (const [index, input] of inputs.entries()) {
+    for (const [index, input] of inputs.slice(0, boxSize + features).entries()) {
       const columns = [index];
       for (let column = index + features; index >= boxSize && column < continuousSize; column += features)
         columns.push(column);
@@ -104,10 +123,20 @@ export class ObservationNormalizer implements Stateful {
         return values;
       });
     }
-    this.episodes += episodes;
-    if (this.episodes < Math.max(options.envs, WINDOW_EPISODES)) return;
-    for (const input of inputs) input.closeWindow();
-    this.episodes = 0;
+  }
+
+  /** All the cells, pixels or items of a part share their statistics. */
+  private addStructuredParts(rollout: RolloutBuffer): void {
+    for (const part of this.actor.layouts.observation.structured) {
+      const size = numbersPerItem(part.space);
+      const table = size > 0 ? sampleItems(rollout, part) : new Float64Array();
+      if (table.length === 0) continue;
+      const rows = new Int32Array(table.length / size).map((_, row) => row);
+      for (const [column, summary] of summarizeColumns(table, size, size, rows).entries())
+        this.inputs[part.firstStatistic + column].add(summary, () =>
+          table.filter((_, index) => index % size === column),
+        );
+    }
   }
 
   /** Gives the networks the statistics. A number that has not varied gets `constantScale`; with 0, they do not see it. */
@@ -115,10 +144,10 @@ export class ObservationNormalizer implements Stateful {
     const { boxSize, features, inputs, options } = this;
     const { mean, scale } = this.actor.normalization;
     for (let index = 0; options.normalizeObservations && index < mean.length; index++) {
-      const { all } = inputs[index < boxSize ? index : boxSize + ((index - boxSize) % features)];
+      const { all } = inputs[index < boxSize || !features ? index : boxSize + ((index - boxSize) % features)];
       if (all.count === Infinity) continue;
       // A network with no bias gets its inputs scaled but not centred, since centring would erase a constant feature.
-      const centre = options.bias || index >= boxSize ? all.mean : 0;
+      const centre = options.bias || (features && index >= boxSize) ? all.mean : 0;
       const std = rmsAbout(all, centre);
       mean[index] = std === 0 && constantScale > 0 ? 0 : centre;
       scale[index] = std > 0 ? 1 / std : constantScale;

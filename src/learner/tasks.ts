@@ -17,12 +17,17 @@ interface PerShard extends PerNetwork, Minibatch {
   readonly shards: number;
 }
 
+/** There is a task for each shard of each network. If the networks share features, a shard's task runs them both. */
+export function taskCount({ sharesFeatures }: Model, networks: readonly NetworkName[], shards: number): number {
+  return sharesFeatures ? shards : networks.length * shards;
+}
+
 /** The actor turns its noise into actions, and the critic predicts values. `first` and `count` are a range of rows. */
 export function forward(args: PerShard, index: number, thread: Thread): void {
   const { actor, critic } = Workspace.of(args.model, thread);
-  const { network, first, end } = shardOf(args, index);
-  if (network === "actor") actor.sampleActions(args.columns, first, end - first, 1);
-  else critic?.predict(args.columns, first, end - first);
+  const { networks, first, end } = shardOf(args, index);
+  if (networks.includes("actor")) actor.sampleActions(args.columns, first, end - first, 1);
+  if (networks.includes("critic")) critic?.predict(args.columns, first, end - first);
 }
 
 /** Adds to a shard's gradient and loss statistics. With `clear`, they start from 0. */
@@ -34,23 +39,27 @@ export function accumulateGradient(
   const { model, columns } = args;
   const workspace = Workspace.of(model, thread);
   const range = shardOf(args, index);
-  const { network, shard } = range;
-  const { gradient, stats } = (model[network] as NetworkState).shards[shard];
-  const backward = workspace.backward[network] as Backward;
-  if (args.clear) {
-    thread.arena.kernels.clear(gradient.byteOffset, gradient.length);
-    stats.fill(0);
-  }
+  const parts = range.networks.map((network) => {
+    const { gradient, stats } = (model[network] as NetworkState).shards[range.shard];
+    if (args.clear) {
+      thread.arena.kernels.clear(gradient.byteOffset, gradient.length);
+      stats.fill(0);
+    }
+    return { network, gradient, stats, backward: workspace.backward[network] as Backward };
+  });
   const end = sequenceStart(columns, range.end);
   for (let first = sequenceStart(columns, range.first); first < end; ) {
-    const next = sequenceStart(columns, Math.min(first + backward.network.capacity, end));
+    const next = sequenceStart(columns, Math.min(first + parts[0].backward.network.capacity, end));
     const batch = batchBetween(columns, first, next, workspace.rows);
-    const sums =
-      network === "actor"
-        ? actorLossGradient(workspace, batch, args, backward.outputGradient, gradient)
-        : criticLossGradient(workspace.critic as Critic, batch, args, backward.outputGradient);
-    backward.run(batch, gradient);
-    for (let stat = 0; stat < stats.length; stat++) stats[stat] += sums[LOSS_STATS[stat]] ?? 0;
+    for (const { network, gradient, stats, backward } of parts) {
+      const sums =
+        network === "actor"
+          ? actorLossGradient(workspace, batch, args, backward.outputGradient, gradient)
+          : criticLossGradient(workspace.critic as Critic, batch, args, backward.outputGradient);
+      for (let stat = 0; stat < stats.length; stat++) stats[stat] += sums[LOSS_STATS[stat]] ?? 0;
+    }
+    // The critic goes first, since the actor's pass takes the critic's gradient on through the features that they share.
+    for (let part = parts.length - 1; part >= 0; part--) parts[part].backward.run(batch, parts[part].gradient);
     first = next;
   }
 }
@@ -87,12 +96,12 @@ export function applyGradient(
 
 /** The tasks go by network, and within a network by shard. */
 function shardOf(
-  { networks, shards, first, count }: PerShard,
+  { model, networks, shards, first, count }: PerShard,
   index: number,
-): { network: NetworkName; shard: number; first: number; end: number } {
+): { networks: readonly NetworkName[]; shard: number; first: number; end: number } {
   const shard = index % shards;
   return {
-    network: networks[Math.floor(index / shards)],
+    networks: model.sharesFeatures ? networks : [networks[Math.floor(index / shards)]],
     shard,
     first: first + Math.floor((shard * count) / shards),
     end: first + Math.floor(((shard + 1) * count) / shards),

@@ -1,17 +1,24 @@
 import type { LearningArena } from "../kernels/learning-arena.js";
 import { Backward } from "../network/backward.js";
-import type { ResolvedOptions } from "../options/options.js";
 import type { Thread } from "../parallel/thread-pool.js";
 import { Actor } from "../policy/actor.js";
+import { layOut } from "../spaces/layout.js";
 import { Critic } from "./critic.js";
 import type { Model, NetworkName } from "./model.js";
 
 /** How many rows pass through a network at once: few enough to stay in the cache. */
 export const BATCH_ROWS = 128;
 
+/** With an encoder, each sample takes more of the cache. A large screen has more than `LARGE_FRAMES` bytes. */
+const [ENCODER_ROWS, LARGE_SCREEN_ROWS] = [32, 8];
+const LARGE_FRAMES = 50_000;
+
 /** With memory, a batch holds whole sequences, and enough of them to make each time step's matrix product efficient. */
-export function batchRows({ memorySteps }: ResolvedOptions): number {
-  return memorySteps ? Math.max(4 * BATCH_ROWS, memorySteps) : BATCH_ROWS;
+export function batchRows({ spec, options: { memorySteps, frames = 0 } }: Pick<Model, "spec" | "options">): number {
+  const { structured, frameSize } = layOut(spec).observation;
+  const rows =
+    structured.length === 0 ? BATCH_ROWS : frames * frameSize > LARGE_FRAMES ? LARGE_SCREEN_ROWS : ENCODER_ROWS;
+  return memorySteps ? Math.max(4 * rows, memorySteps) : rows;
 }
 
 const workspaces = new WeakMap<Model, Workspace>();
@@ -30,13 +37,13 @@ export class Workspace {
     readonly arena: LearningArena,
     readonly model: Model,
   ) {
-    const { spec, options, normalization, actor, critic } = model;
-    const rows = batchRows(options);
+    const { spec, normalization, actor, critic } = model;
+    const rows = batchRows(model);
     this.actor = new Actor(arena, spec, rows, { weights: actor.weights, normalization });
     this.backward.actor = new Backward(arena, this.actor.network, actor.transposes);
     if (critic) {
-      this.critic = new Critic(arena, { ...spec, bias: critic.bias }, rows, { ...critic, normalization });
-      this.backward.critic = new Backward(arena, this.critic.network, critic.transposes);
+      this.critic = new Critic(arena, this.actor, critic.bias, rows, critic);
+      this.backward.critic = new Backward(arena, this.critic.network, critic.transposes, this.backward.actor);
     }
     this.rows = arena.allocate(Int32Array, rows);
     this.ratios = arena.allocate(Float32Array, rows);

@@ -1,10 +1,9 @@
 import type { Activation } from "../options/options.js";
-import type { Layer } from "./layer.js";
+import { addFirstLayer, type Features } from "./features.js";
+import type { Activations } from "./layer.js";
 import { Dense, type DenseOptions } from "./layers/dense.js";
-import { Embedding } from "./layers/embedding.js";
-import type { Encoder } from "./layers/encoder.js";
-import { Gru, gateOptions } from "./layers/gru.js";
 import type { Network } from "./network.js";
+import { Gru, gateOptions } from "./optional-layers.js";
 
 export interface Architecture {
   /** The layers that have weights are called NAME.0, NAME.1 and so on. */
@@ -24,26 +23,22 @@ export interface Architecture {
  */
 const FIRST_BIAS_RANGE = 1.5;
 
-/** Adds encoder → hidden layers → GRU, if any → linear output layer, and returns that last layer. */
-export function addLayers(network: Network, encoder: Encoder, architecture: Architecture): Dense {
+/** Adds hidden layers → GRU, if any → linear output layer, and returns that last layer. */
+export function addLayers(network: Network, features: Features, architecture: Architecture): Dense {
   const { name, hidden, activation, bias, memory, stateOffset, outputs } = architecture;
-  const { categoryCount } = encoder.layout;
-  let last: Layer = network.add(encoder);
+  let last: Activations | undefined;
   let count = 0;
   const addDense = (own: Omit<DenseOptions, "name" | "bias">): Dense => {
-    const [input, first] = [last.output, last === encoder];
-    const options = { ...own, name: `${name}.${count++}`, bias, biasRange: first ? FIRST_BIAS_RANGE : 0 };
-    return network.add(
-      first && categoryCount > 0
-        ? new Embedding(network, input, options, encoder.indices, input.columns + categoryCount)
-        : new Dense(network, input, options),
-    );
+    const options = { ...own, name: `${name}.${count++}`, bias };
+    return last
+      ? network.add(new Dense(network, last, options))
+      : addFirstLayer(network, features, { ...options, biasRange: FIRST_BIAS_RANGE });
   };
 
-  for (const width of hidden) last = addDense({ outputs: width, activation, gain: 2 });
+  for (const width of hidden) last = addDense({ outputs: width, activation, gain: 2 }).output;
   if (memory) {
     const { output } = addDense(gateOptions(memory));
-    last = network.add(new Gru(network, output, { name: `${name}.${count++}`, bias }, stateOffset));
+    last = network.add(new Gru(network, output, { name: `${name}.${count++}`, bias }, stateOffset)).output;
   }
   // The output layer starts at zero, so a new policy is uniform and a new critic constant, whatever their inputs. The
   // first batch can therefore calibrate the normalisers and still be on-policy.

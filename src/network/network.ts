@@ -1,6 +1,7 @@
 import type { Arena } from "../kernels/arena.js";
+import type { EncoderKernels, ForwardKernels } from "../kernels/kernels.js";
 import { roundUp, strideOf } from "../kernels/matrix.js";
-import type { Activations, Batch, Layer } from "./layer.js";
+import type { Activations, Batch, CellActivations, Cells, Layer } from "./layer.js";
 import type { Parameter } from "./parameters.js";
 
 /** Layers that run in order, on batches of up to `capacity` samples. It knows no particular kind of layer. */
@@ -11,6 +12,8 @@ export class Network {
   size = 0;
   /** That vector. Set it once all parameters have been declared. Networks on several threads share one. */
   weights!: Float32Array;
+  /** The batch that the layers' outputs are of. */
+  latestBatch: Batch | undefined;
 
   constructor(
     readonly arena: Arena,
@@ -37,7 +40,18 @@ export class Network {
     return { address: values.byteOffset, columns, stride, values, rowsPerSample, activation };
   }
 
-  forward(batch: Batch): void {
-    for (const layer of this.layers) layer.forward(batch);
+  /** Allocates the output of a layer that has a row for each sample, with these cells in it. */
+  cellActivations(cells: Cells, activation = 0): CellActivations {
+    return { ...this.activations(cells.height * cells.pitch, 1, 3, activation), cells };
+  }
+
+  /** The acting arena has the `EncoderKernels` only once a policy has needed them. */
+  get kernels(): ForwardKernels & EncoderKernels {
+    return this.arena.kernels as ForwardKernels & EncoderKernels;
+  }
+
+  forward(batch: Batch, layers = this.layers): void {
+    for (const layer of layers) layer.forward(batch);
+    this.latestBatch = batch;
   }
 }

@@ -3,6 +3,7 @@
 import type { RandomStream } from "../base/random.js";
 import type { Graph } from "../formats/onnx-graph.js";
 import type { StoredTensor } from "../formats/safetensors.js";
+import type { GradientTarget } from "../kernels/kernels.js";
 import type { LearningArena } from "../kernels/learning-arena.js";
 import type { Matrix } from "../kernels/matrix.js";
 import type { Activations, Batch, Layer } from "./layer.js";
@@ -25,20 +26,32 @@ export interface LayerOperations<Own extends Layer> {
  */
 export type BackwardPass = (batch: Batch, gradient: Float32Array) => void;
 
+export type CopyWeights = (to: Matrix, from: Matrix) => void;
+
 export interface BackwardContext {
   readonly arena: LearningArena;
   /** The gradient at each layer's output. The encoder's output has none, since nothing before it learns. */
   readonly gradients: ReadonlyMap<Activations, Activations>;
   /** Allocates the gradient at these activations, and adds it to `gradients`. */
   allocateGradient(activations: Activations): Activations;
+  /**
+   * Where a layer puts the gradient at one of its inputs; undefined if nothing before that learns. If several layers read
+   * the same input, the first to run writes, the others add, and the last applies the derivative of the activation.
+   */
+  gradientAt(input: Activations): ((batch: Batch) => GradientTarget) | undefined;
   /** A transposed copy of a weight matrix, which is kept up to date. */
   transposeOf(weight: Parameter): Matrix;
+  /** A copy of a weight matrix in another order, which `update` fills in whenever the weights have changed. */
+  copyOf(weight: Parameter, rows: number, columns: number, stride: number, update: CopyWeights): Matrix;
 }
 
 export interface OnnxContext {
   readonly graph: Graph;
-  /** The name in the graph of each matrix that an earlier layer has computed. */
-  readonly names: Map<Matrix, string>;
+  /**
+   * The name in the graph of each matrix that an earlier layer has computed. Cells have the shape [batch, height, width,
+   * channels], and items [batch, max, features]. Under a list's `offsets` is which items are present, as [batch, max, 1].
+   */
+  readonly names: Map<Matrix | Int32Array, string>;
   /** A tensor of the policy's file. */
   tensor(name: string): StoredTensor;
 }

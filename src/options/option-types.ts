@@ -86,16 +86,21 @@ export const flag: OptionType<boolean> = {
   expected: "true or false",
 };
 
-/** A list of at most `most` items. As text it is `1,2` or `[1, 2]`, and an empty list is `none`. */
+/** A list of `least` to `most` items. As text it is `1,2` or `[1, 2]`, and an empty list is `none`. */
 export function listOf<Item>(
   item: OptionType<Item>,
   most: number,
   expected: string,
   placeholder: string,
+  least = 0,
 ): OptionType<readonly Item[]> {
   const read = (value: unknown): unknown => {
     if (typeof value !== "string") return isList(value) ? Array.from(value) : [value];
     return /^(none|\[\])$/i.test(value) ? [] : value.replace(/^\[(.*)\]$/, "$1").split(",");
   };
-  return { schema: z.pipe(z.transform(read), z.array(zodOf(item)).check(z.maxLength(most))), expected, placeholder };
+  return {
+    schema: z.pipe(z.transform(read), z.array(zodOf(item)).check(z.minLength(least), z.maxLength(most))),
+    expected,
+    placeholder,
+  };
 }

@@ -20,6 +20,8 @@ export interface RunFacts {
   readonly seats: number;
   readonly competitive?: boolean;
   readonly hasContinuousActions: boolean;
+  /** The types of the observation's parts. */
+  readonly observed: readonly string[];
   readonly hasOpponent: boolean;
   readonly hasCritic: boolean;
   // The rest are the values of the options with the same names.
@@ -62,11 +64,27 @@ export const envsType: OptionType<number> = whole(1, 65_536);
 const countOrAuto = orWord("auto", whole(1));
 const limit = orWord("none", schedule(positive, nonNegative));
 const layerWidths = listOf(whole(1), 64, 'a list of up to 64 layer widths, such as 64,64, or "none"', "n,n…|none");
+const vectorWidth = {
+  ...number("a multiple of 4, from 4 to 4096", (value) => value % 4 === 0 && value >= 4 && value <= 4096),
+  placeholder: "n",
+};
+const entityWidths = listOf(
+  vectorWidth,
+  64,
+  "a list of 1 to 64 layer widths that are multiples of 4, such as 64,64",
+  "n,n…",
+  1,
+);
 const standardDeviation = number("a number from 0.0001 to 10000", (value) => value >= 1e-4 && value <= 1e4);
 const timeout = number("a number of seconds from 0.001 to 1000000", (value) => value >= 1e-3 && value <= 1e6);
 
 const needsContinuousActions: WhyUnused = (run) =>
   !run.hasContinuousActions && `it is for continuous actions, and those of "${run.envName}" are discrete`;
+const needsObserved =
+  (...types: string[]): WhyUnused =>
+  (run) =>
+    !types.some((type) => run.observed.includes(type)) &&
+    `it is for an observation with ${types.join(" or ")}, and that of "${run.envName}" has none`;
 const needsSeats: WhyUnused = (run) =>
   run.seats === 1 && `it is for several players or agents, and "${run.envName}" has one`;
 const needsSelfPlay: WhyUnused = (run) =>
@@ -161,6 +179,39 @@ const Policy = {
   normalizeRewards: option(flag, true, "Learn values and advantages in units of the returns' spread"),
 };
 
+const Encoders = {
+  channels: option(vectorWidth, 16, "The channels of each convolution; an image has twice as many after its first", {
+    network: true,
+    whyUnused: needsObserved("grid", "image"),
+  }),
+  convolutions: option(whole(0, 64), 3, "Residual convolutions on a grid; each lets a cell see one cell further", {
+    network: true,
+    whyUnused: needsObserved("grid"),
+  }),
+  frames: option(
+    whole(1, 16),
+    2,
+    "How many of the latest frames of an image the policy sees, so that it can tell motion",
+    {
+      network: true,
+      whyUnused: needsObserved("image"),
+    },
+  ),
+  entityHidden: option(entityWidths, [64, 64], "The widths of the layers that each item of a list passes through", {
+    network: true,
+    whyUnused: needsObserved("entities"),
+  }),
+  attention: option(
+    whole(0, 16),
+    0,
+    "Heads of self-attention, with which the items of a list see each other; 0 is none",
+    {
+      network: true,
+      whyUnused: needsObserved("entities"),
+    },
+  ),
+};
+
 const Games = {
   poolSize: option(whole(0, 100), 16, "The most past selves that are kept as opponents in a competitive game", {
     whyUnused: needsSelfPlay,
@@ -221,8 +272,18 @@ const Machine = {
 };
 
 /** The options under the headings of the help text. */
-export const optionGroups = { Run, Batch, Estimator, Update, Policy, Games, Folder, Machine };
-export const optionEntries = { ...Run, ...Batch, ...Estimator, ...Update, ...Policy, ...Games, ...Folder, ...Machine };
+export const optionGroups = { Run, Batch, Estimator, Update, Policy, Encoders, Games, Folder, Machine };
+export const optionEntries = {
+  ...Run,
+  ...Batch,
+  ...Estimator,
+  ...Update,
+  ...Policy,
+  ...Encoders,
+  ...Games,
+  ...Folder,
+  ...Machine,
+};
 
 export type OptionTable = typeof optionEntries;
 type Name = keyof OptionTable;

@@ -3,9 +3,11 @@ import type { RandomGenerator } from "../base/random.js";
 import { type Arena, countingArena } from "../kernels/arena.js";
 import type { Normalization } from "../kernels/kernels.js";
 import { addLayers } from "../network/architecture.js";
+import { addFeatures, type Features } from "../network/features.js";
 import type { Activations, Batch } from "../network/layer.js";
-import { Encoder } from "../network/layers/encoder.js";
+import { FlatInput } from "../network/layers/flat-input.js";
 import { Network } from "../network/network.js";
+import { PointerHead } from "../network/optional-layers.js";
 import { pack, unpack } from "../network/parameters.js";
 import { type Layouts, layOut } from "../spaces/layout.js";
 import { addCategoricalLogs, Categorical } from "./categorical.js";
@@ -18,8 +20,8 @@ export const NORMALIZED_LIMIT = 10;
 
 export function allocateNormalization(arena: Arena, spec: PolicySpec, { observation }: Layouts): Normalization {
   return {
-    mean: arena.allocate(Float64Array, observation.continuousSize),
-    scale: arena.allocate(Float64Array, observation.continuousSize),
+    mean: arena.allocate(Float64Array, observation.statisticCount),
+    scale: arena.allocate(Float64Array, observation.statisticCount),
     limit: spec.normalizeObservations ? NORMALIZED_LIMIT : Infinity,
   };
 }
@@ -29,6 +31,7 @@ export class InferenceActor {
   readonly layouts: Layouts;
   readonly normalization: Normalization;
   readonly network: Network;
+  readonly features: Features;
   /** The Gaussian means, then the logits; or, with action features, one logit in each action's row. */
   readonly output: Activations;
   readonly gaussian: Gaussian;
@@ -46,14 +49,30 @@ export class InferenceActor {
     const { observation, action } = this.layouts;
     this.normalization = shared?.normalization ?? allocateNormalization(arena, spec, this.layouts);
     const network = new Network(arena, Math.ceil(batchRows / (observation.features?.actions ?? 1)));
-    const encoder = new Encoder(network, observation, this.normalization, true);
-    const outputs = observation.features ? 1 : action.continuousSize + action.categoryCount;
     this.network = network;
-    this.output = addLayers(network, encoder, { ...spec, name: "actor", outputs, stateOffset: 0 }).output;
+    this.features = addFeatures(network, new FlatInput(network, observation, this.normalization, true), spec);
+    this.output = this.addHead();
     this.gaussian = new Gaussian(network, action, this.output, spec.scaleActions);
     this.categorical = new Categorical(network, action, this.output);
     network.weights = shared?.weights ?? arena.allocate(Float32Array, network.size);
     this.rows = arena.allocate(Int32Array, network.capacity);
+  }
+
+  /** Adds the layers from the features to `output`. */
+  private addHead(): Activations {
+    const { network, features, spec } = this;
+    const { observation, action } = this.layouts;
+    const outputs = observation.features ? 1 : action.continuousSize + action.categoryCount;
+    const addOutputs = (outputs: number): Activations =>
+      addLayers(network, features, { ...spec, name: "actor", outputs, stateOffset: 0 }).output;
+    const targets = action.parts.flatMap(({ space, target, firstCategory }) => {
+      const items = target && features.items.get(target);
+      const firstLogit = action.continuousSize + firstCategory;
+      return items && space.type === "pointer" ? { items, choices: space.choices, firstLogit } : [];
+    });
+    if (targets.length === 0) return addOutputs(outputs);
+    const queries = addOutputs(PointerHead.querySize(targets) + targets[0].firstLogit);
+    return network.add(new PointerHead(network, queries, targets, outputs)).output;
   }
 
   /** Computes the distribution of the action for each sample of the batch. */

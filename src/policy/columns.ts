@@ -4,7 +4,7 @@ import type { Layouts } from "../spaces/layout.js";
 
 /** The columns that a policy reads and writes when it acts, with a row for each decision. Values are in their flat form. */
 export interface PolicyColumns extends NetworkColumns {
-  /** Present where the environment restricts the choices. */
+  /** Present where the environment restricts the choices, or an action points to a list. */
   readonly masks: Uint8Array | undefined;
   /** What was drawn from the distribution, which is what the policy learns from. */
   readonly samples: Float64Array;
@@ -18,14 +18,17 @@ export interface ColumnShape {
   readonly layouts: Layouts;
   readonly masked: boolean;
   readonly hiddenSize?: number;
+  readonly frames?: number;
 }
 
 export function allocatePolicyColumns(arena: Arena, shape: ColumnShape, rows: number): PolicyColumns {
-  const { layouts, masked, hiddenSize = 0 } = shape;
+  const { layouts, masked, hiddenSize = 0, frames = 1 } = shape;
   const { observation, action } = layouts;
   return {
     observations: arena.allocate(Float64Array, rows * observation.size),
-    masks: masked ? arena.allocate(Uint8Array, rows * action.categoryCount) : undefined,
+    pixels: arena.allocate(Uint8Array, rows * frames * observation.frameSize),
+    frames,
+    masks: masked || action.pointsToList ? arena.allocate(Uint8Array, rows * action.categoryCount) : undefined,
     samples: arena.allocate(Float64Array, rows * action.size),
     actions: arena.allocate(Float64Array, rows * action.size),
     logProbabilities: arena.allocate(Float64Array, rows),

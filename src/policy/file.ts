@@ -4,6 +4,7 @@ import { toJson } from "../base/json.js";
 import { readChecksummed, writeChecksummed } from "../formats/checksummed-file.js";
 import { elementCount, type StoredTensor, type Tensors } from "../formats/safetensors.js";
 import { parameterCount } from "../network/parameters.js";
+import { Layout } from "../spaces/layout.js";
 import { checkSpace } from "../spaces/spaces.js";
 import { describeActor } from "./actor.js";
 import type { PolicyData, PolicySpec } from "./spec.js";
@@ -50,7 +51,7 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
     at += piece.length;
   }
   const [mean, scale] = ["mean", "scale"].map((name) =>
-    Float64Array.from(read(`observation.${name}`, [layouts.observation.continuousSize])),
+    Float64Array.from(read(`observation.${name}`, [layouts.observation.statisticCount])),
   );
   const shape = (stored.get("critic.parameters") ?? stored.get("critic.units"))?.shape;
   const critic = shape && { parameters: read("critic.parameters", shape), units: read("critic.units", [2]) };
@@ -60,11 +61,22 @@ export function policyFrom(text: string, stored: Tensors): PolicyData {
 function readSpec(text: string): PolicySpec {
   try {
     const spec: PolicySpec = JSON.parse(text);
-    const known =
-      ["tanh", "relu"].includes(spec.activation) &&
-      [...spec.hidden, spec.memory ?? 1].every((width) => Number.isInteger(width) && width >= 1);
-    if (!known || !spec.environment) throw new Error("its network is unknown");
     const observationSpace = checkSpace(spec.observationSpace, "observationSpace");
+    const { hidden, memory = 1, channels = 0, convolutions = -1, frames = 0, entityHidden = [], attention = -1 } = spec;
+    // Each of these must be a whole number from 1 on. Channels and features come in vectors of four.
+    const encoderCounts = {
+      grid: [channels / 4, convolutions + 1, 65 - convolutions],
+      image: [channels / 4, frames],
+      entities: [entityHidden.length, ...entityHidden.map((width) => width / 4), attention + 1],
+    };
+    const counts = [
+      ...hidden,
+      memory,
+      ...new Layout(observationSpace).structured.flatMap(({ space }) => encoderCounts[space.type]),
+    ];
+    const known =
+      ["tanh", "relu"].includes(spec.activation) && counts.every((count) => Number.isInteger(count) && count >= 1);
+    if (!known || !spec.environment) throw new Error("its network is unknown");
     return { ...spec, observationSpace, actionSpace: checkSpace(spec.actionSpace, "actionSpace") };
   } catch (error) {
     throw damaged(`its description is malformed (${messageOf(error)})`);

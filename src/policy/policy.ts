@@ -2,11 +2,20 @@ import { mustBe, UsageError } from "../base/errors.js";
 import { deriveSeed, Purpose, RandomGenerator } from "../base/random.js";
 import { actingArena } from "../kernels/acting.js";
 import { type Arena, measure } from "../kernels/arena.js";
+import { addEncoderKernels } from "../network/optional-layers.js";
 import type { Action, Categories, Mask, Observation, Space, Unchecked } from "../spaces/spaces.js";
-import { flatten, flattenMask, unflatten, unflattenCategories } from "../spaces/values.js";
+import {
+  flattenMask,
+  NO_MASK,
+  newestFrame,
+  unflatten,
+  unflattenCategories,
+  writeObservation,
+} from "../spaces/values.js";
 import { InferenceActor } from "./actor.js";
 import { allocatePolicyColumns, type PolicyColumns } from "./columns.js";
 import { readPolicy, writePolicy } from "./file.js";
+import { FrameStack } from "./frame-stack.js";
 import type { PolicyData, PolicySpec } from "./spec.js";
 
 export interface ActOptions {
@@ -30,6 +39,7 @@ interface Workspace {
 export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
   private readonly streams: [RandomGenerator];
   private readonly hiddenState: Float32Array;
+  private frameStack: FrameStack | undefined;
 
   private constructor(
     private readonly data: PolicyData,
@@ -73,12 +83,13 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
 
   /** The chance of each choice of a discrete action. It leaves the memory and the random stream as they were. */
   probabilities(observation: Observation<O>, options?: Omit<ActOptions, "greedy">): Categories<A> {
-    const { categorical, layouts } = this.workspace.actor;
+    const { actor, masked } = this.workspace;
+    const { categorical, layouts } = actor;
     if (layouts.action.categoryCount === 0)
       throw new UsageError("Only discrete actions have probabilities, and these are continuous.");
     if (options?.temperature === 0) throw new UsageError(mustBe("temperature", 0, "above 0 to give probabilities"));
     this.choose(observation, options);
-    return unflattenCategories(layouts.action, categorical.probabilities, 0) as Categories<A>;
+    return unflattenCategories(layouts.action, categorical.probabilities, 0, masked.observations) as Categories<A>;
   }
 
   /** Another player with the same weights and its own memory and random stream. It costs almost nothing. */
@@ -86,9 +97,10 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     return new Policy(this.data, this.shared, seed);
   }
 
-  /** Call when an episode starts. It clears the policy's memory of the last one; a feed-forward network keeps none. */
+  /** Call when an episode starts. It clears the policy's memory of the last one: its hidden state, and its earlier frames. */
   reset(): void {
     this.hiddenState.fill(0);
+    this.frameStack?.clear();
   }
 
   /** The policy as a safetensors file. With `critic: false` it is half the size: only fine-tuning uses the critic. */
@@ -119,13 +131,23 @@ export class Policy<O extends Space = Unchecked, A extends Space = Unchecked> {
     if (!(Number.isFinite(temperature) && temperature >= 0)) {
       throw new UsageError(mustBe("temperature", temperature, "a finite number of at least 0"));
     }
-    flatten(actor.layouts.observation, observation, unmasked.observations, 0, "observation");
-    if (mask !== undefined) flattenMask(actor.layouts.action, mask, masked.masks as Uint8Array, 0, "mask");
-    else if (actor.spec.masked) throw new UsageError("This policy was trained with action masks: pass { mask }.");
+    const { layouts, spec } = actor;
+    const columns = mask === undefined && !layouts.action.pointsToList ? unmasked : masked;
+    writeObservation(layouts.observation, observation, columns, 0, "observation");
+    if (mask === undefined && spec.masked)
+      throw new UsageError("This policy was trained with action masks: pass { mask }.");
+    if (columns.masks)
+      flattenMask(layouts.action, mask === undefined ? NO_MASK : mask, columns.masks, 0, "mask", columns.observations);
+    const frame = newestFrame(layouts.observation, columns, 0);
+    if (frame) {
+      this.frameStack ??= new FrameStack(frame.length, spec.frames);
+      this.frameStack.copyTo(columns.pixels.subarray(0, -frame.length));
+    }
     if (streams && temperature > 0) actor.drawNoise(unmasked, 0, 1, streams);
     else unmasked.samples.fill(0);
     unmasked.hiddenStates?.set(this.hiddenState);
-    actor.sampleActions(mask === undefined ? unmasked : masked, 0, 1, temperature);
+    actor.sampleActions(columns, 0, 1, temperature);
+    if (streams) this.frameStack?.push(frame);
     if (streams && unmasked.hiddenStates) this.hiddenState.set(unmasked.nextHiddenStates);
     return unmasked.actions;
   }
@@ -152,12 +174,13 @@ function openWorkspace(data: PolicyData): Workspace {
     const actor = new InferenceActor(arena, data.spec, 1);
     const masked = allocatePolicyColumns(
       arena,
-      { layouts: actor.layouts, masked: true, hiddenSize: data.spec.memory },
+      { layouts: actor.layouts, masked: true, hiddenSize: data.spec.memory, frames: data.spec.frames },
       1,
     );
     return { arena, actor, masked, unmasked: { ...masked, masks: undefined } };
   };
   const workspace = allocate(actingArena(measure(allocate)));
+  if (workspace.actor.layouts.observation.structured.length > 0) addEncoderKernels(workspace.arena);
   workspace.actor.load(data);
   return workspace;
 }

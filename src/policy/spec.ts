@@ -1,8 +1,9 @@
+import type { EncoderSizes } from "../network/encoders/encoder.js";
 import type { Activation, ResolvedOptions } from "../options/options.js";
 import type { Spaces } from "../spaces/layout.js";
 
 /** Everything about a policy except its numbers. */
-export interface PolicySpec extends Spaces {
+export interface PolicySpec extends Spaces, EncoderSizes {
   readonly hidden: readonly number[];
   /** The size of the recurrent state; absent if there is none. */
   readonly memory?: number;
@@ -24,7 +25,10 @@ export function specOf(
   environment: EnvironmentRecord,
 ): PolicySpec {
   const { hidden, memory, activation, bias, normalizeObservations, scaleActions = false, actionRepeat } = options;
+  const { channels, convolutions, frames, entityHidden, attention } = options;
+  const sizes = Object.entries({ channels, convolutions, frames, entityHidden, attention });
   const network = {
+    ...Object.fromEntries(sizes.filter(([, value]) => value !== undefined)),
     hidden,
     ...(memory > 0 && { memory }),
     activation,

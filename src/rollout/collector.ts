@@ -2,6 +2,7 @@ import { damaged } from "../base/errors.js";
 import { deriveSeed, Purpose, type Random, type RandomStream } from "../base/random.js";
 import type { Yielder } from "../base/yielder.js";
 import { AgentStatus, Command, Ending, type VectorEnv } from "../environment/vector-env.js";
+import { newestFrame } from "../spaces/values.js";
 import { type AgentSlot, EnvState, type FinishedEpisode } from "./env-state.js";
 import { ActionLog, type InFlight, inFlightOf, replay } from "./in-flight.js";
 import { randomActions } from "./random-actions.js";
@@ -23,7 +24,7 @@ export interface Partition {
 }
 
 interface CollectorSettings {
-  /** Player 0 is trained or evaluated. Players may be appended later, if their hidden state is no larger. */
+  /** Player 0 is trained or evaluated. Players may be appended later, if they remember no more than these. */
   readonly players: readonly Player[];
   /** The policy mapping: returns the player of each seat in an episode. By default player 0 has every seat. */
   readonly policyMapping?: (episode: number, random: Random) => readonly number[] | undefined;
@@ -68,11 +69,14 @@ export class Collector {
     private readonly settings: CollectorSettings,
   ) {
     const { count, buffers } = vectorEnv;
-    const hiddenSize = Math.max(...settings.players.map(({ rollout }) => rollout.columns.hiddenSize));
+    const [hiddenSize, frames] = (["hiddenSize", "frames"] as const).map((name) =>
+      Math.max(...settings.players.map(({ rollout }) => rollout.columns[name] ?? 1)),
+    );
     this.partition = settings.partition ?? { first: 0, total: count };
     this.rollout = settings.players[0].rollout;
-    const { action } = this.rollout.layouts;
-    this.envStates = Array.from({ length: count }, (_, copy) => new EnvState(copy, buffers.seats, hiddenSize));
+    const { observation, action } = this.rollout.layouts;
+    const sizes = { hiddenSize, frames, frameSize: observation.frameSize };
+    this.envStates = Array.from({ length: count }, (_, copy) => new EnvState(copy, buffers.seats, sizes));
     this.logs = this.envStates.map(() => new ActionLog(buffers.seats * action.size, this.partition.total));
     this.actRandomly = randomActions(action);
   }
@@ -189,7 +193,7 @@ export class Collector {
     this.queues[player].count = 0;
     if (!recorded) rollout.clear();
     const first = rollout.size;
-    for (let index = 0; index < count; index++) rollout.add(buffers, seats[index].bufferRow, seats[index].hiddenState);
+    for (let index = 0; index < count; index++) rollout.add(buffers, seats[index].bufferRow, seats[index]);
     const { columns } = rollout;
     const { hiddenSize } = columns;
     act(columns, first, count, streams);
@@ -200,7 +204,7 @@ export class Collector {
       // During a random opening the player still acts, to update its hidden state, but its action is replaced.
       if (envState.length < envState.opening) this.actRandomly(columns, row, 1, [envState.stream]);
       else if (recorded) this.record(seat, row);
-      seat.decisions++;
+      seat.countDecision(newestFrame(rollout.layouts.observation, buffers, seat.bufferRow));
       copyRow(columns.actions, row, buffers.actions, seat.bufferRow, rollout.layouts.action.size);
       if (columns.hiddenStates)
         seat.hiddenState.set(columns.nextHiddenStates.subarray(row * hiddenSize, (row + 1) * hiddenSize));
@@ -285,10 +289,10 @@ export class Collector {
     const { buffers } = this.vectorEnv;
     const hasFuture = truncated && seats.every(({ bufferRow }) => buffers.status[bufferRow] !== AgentStatus.waiting);
     for (const seat of seats) {
-      const { segment, bufferRow, hiddenState, decisions } = seat;
+      const { segment, bufferRow, decisions } = seat;
       seat.segment = undefined;
       if (!segment || !hasFuture || decisions === 0) continue;
-      segment.finalRow = this.rollout.add(buffers, bufferRow, hiddenState);
+      segment.finalRow = this.rollout.add(buffers, bufferRow, seat);
       segment.truncated = true;
     }
   }
@@ -302,11 +306,11 @@ export class Collector {
     const { rollout } = this;
     const { buffers } = this.vectorEnv;
     for (const seat of seats) {
-      const { segment, bufferRow, hiddenState, decisions, discount } = seat;
+      const { segment, bufferRow, decisions, discount } = seat;
       seat.segment = undefined;
       if (!segment) continue;
       if (buffers.status[bufferRow] === AgentStatus.acting) {
-        if (decisions > 0) segment.finalRow = rollout.add(buffers, bufferRow, hiddenState);
+        if (decisions > 0) segment.finalRow = rollout.add(buffers, bufferRow, seat);
       } else if (decisions > 0 || rewardsAfterLeaving || this.rewardsAfterLeaving) {
         segment.finalRow = segment.rows.pop();
         seat.pending = { firstStep: segment.firstStep + segment.rows.length, discount, row: rollout.readRow(seat.row) };

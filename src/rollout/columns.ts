@@ -14,7 +14,15 @@ export interface RolloutColumns extends PolicyColumns {
 }
 
 /** The columns that collecting fills and learning reads. Checkpoints store a row's numbers in this order. */
-export const COLLECTED = ["observations", "masks", "hiddenStates", "samples", "logProbabilities", "rewards"] as const;
+export const COLLECTED = [
+  "observations",
+  "pixels",
+  "masks",
+  "hiddenStates",
+  "samples",
+  "logProbabilities",
+  "rewards",
+] as const;
 
 /** The one declaration of the columns. Their widths and sizes are derived from it. */
 export function allocateColumns(arena: Arena, shape: ColumnShape, rows: number): RolloutColumns {

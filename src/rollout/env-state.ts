@@ -1,5 +1,6 @@
 import { RandomStream } from "../base/random.js";
 import { AgentStatus, type StepBuffers } from "../environment/vector-env.js";
+import { FrameStack } from "../policy/frame-stack.js";
 import type { Segment } from "./rollout-buffer.js";
 
 export interface FinishedEpisode {
@@ -45,7 +46,14 @@ export class AgentSlot {
     /** The seat's row in the `StepBuffers`. */
     readonly bufferRow: number,
     readonly hiddenState: Float32Array,
+    readonly frameStack: FrameStack,
   ) {}
+
+  /** `frame` is the one that the decision was taken on, if the observation has images. */
+  countDecision(frame: Uint8Array | undefined): void {
+    this.decisions++;
+    this.frameStack.push(frame);
+  }
 }
 
 /** The collector's state for one copy of the environment and its current episode. */
@@ -69,12 +77,12 @@ export class EnvState {
   constructor(
     readonly copy: number,
     seats: number,
-    hiddenSize: number,
+    { hiddenSize, frameSize, frames }: Record<"hiddenSize" | "frameSize" | "frames", number>,
   ) {
     this.hiddenStates = new Float32Array(seats * hiddenSize);
     this.seats = Array.from({ length: seats }, (_, seat) => {
       const hiddenState = this.hiddenStates.subarray(seat * hiddenSize, (seat + 1) * hiddenSize);
-      return new AgentSlot(this, copy * seats + seat, hiddenState);
+      return new AgentSlot(this, copy * seats + seat, hiddenState, new FrameStack(frameSize, frames));
     });
   }
 
@@ -86,11 +94,12 @@ export class EnvState {
     for (const seat of this.seats) {
       seat.return = seat.decisions = 0;
       seat.used = false;
+      seat.frameStack.clear();
       seat.segment = seat.pending = undefined;
     }
   }
 
-  /** Updates the length and the returns after a step, and clears the hidden state of each character that has left. */
+  /** Updates the length and the returns after a step, and clears the memory of each character that has left. */
   countStep({ rewards, status }: StepBuffers): void {
     const { seats } = this;
     this.length++;
@@ -101,6 +110,7 @@ export class EnvState {
       if (status[seat.bufferRow] !== AgentStatus.absent || seat.decisions === 0) continue;
       seat.decisions = 0;
       seat.hiddenState.fill(0);
+      seat.frameStack.clear();
     }
   }
 

@@ -3,7 +3,9 @@
 import type { Yielder } from "../base/yielder.js";
 import { AgentStatus, allLegal, Command, Ending, type StepBuffers, type VectorEnv } from "../environment/vector-env.js";
 import type { Layouts } from "../spaces/layout.js";
+import { newestFrame } from "../spaces/values.js";
 import type { EnvState, PendingDecision } from "./env-state.js";
+import { summaryOf } from "./observation-summary.js";
 
 export interface InFlight {
   /** The episode's number within its copy. */
@@ -87,17 +89,9 @@ export function inFlightOf(envState: EnvState, log: ActionLog, buffers: StepBuff
   };
 }
 
-function observationsOf(
-  { seats }: EnvState,
-  { status, observations }: StepBuffers,
-  { observation }: Layouts,
-): Float64Array {
-  const acting = seats.filter(({ bufferRow }) => status[bufferRow] === AgentStatus.acting);
-  const { size } = observation;
-  const joined = new Float64Array(acting.length * size);
-  for (const [index, { bufferRow }] of acting.entries())
-    joined.set(observations.subarray(bufferRow * size, (bufferRow + 1) * size), index * size);
-  return joined;
+function observationsOf({ seats }: EnvState, buffers: StepBuffers, { observation }: Layouts): Float64Array {
+  const acting = seats.filter(({ bufferRow }) => buffers.status[bufferRow] === AgentStatus.acting);
+  return Float64Array.from(acting.flatMap(({ bufferRow }) => [...summaryOf(observation, buffers, bufferRow)]));
 }
 
 /**
@@ -122,8 +116,10 @@ export async function replay(
       if (!actions || !envState.playing || step >= length) return;
       if (step >= 0) {
         buffers.actions.set(actions.subarray(step * size, (step + 1) * size), copy * size);
-        if (vectorEnv.masked) envState.playing = allLegal(layouts, buffers, copy);
-        for (const seat of envState.seats) if (status[seat.bufferRow] === AgentStatus.acting) seat.decisions++;
+        if (vectorEnv.masked || layouts.action.pointsToList) envState.playing = allLegal(layouts, buffers, copy);
+        for (const seat of envState.seats)
+          if (status[seat.bufferRow] === AgentStatus.acting)
+            seat.countDecision(newestFrame(layouts.observation, buffers, seat.bufferRow));
       }
       if (envState.playing) commands[copy] = step < 0 ? Command.reset : Command.step;
     });

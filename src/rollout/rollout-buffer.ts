@@ -1,7 +1,9 @@
 import type { RandomStream } from "../base/random.js";
 import type { Arena } from "../kernels/arena.js";
 import type { ColumnShape, PolicyColumns } from "../policy/columns.js";
+import type { FrameStack } from "../policy/frame-stack.js";
 import type { Layouts } from "../spaces/layout.js";
+import { newestFrame } from "../spaces/values.js";
 import { allocateColumns, bytesForRows, COLLECTED, type RolloutColumns } from "./columns.js";
 
 /** Consecutive decisions by one player in one episode. They end in a termination, or with an observation to bootstrap from. */
@@ -72,10 +74,20 @@ export class RolloutBuffer {
     return this.size - count;
   }
 
-  /** Appends a row that holds row `from` of the given observations and masks, and returns it. */
-  add(source: Pick<PolicyColumns, "observations" | "masks">, from: number, hiddenState?: Float32Array): number {
+  /** Appends a row that holds row `from` of the given observations and masks, and what the player remembers. Returns the row. */
+  add(
+    source: Pick<PolicyColumns, "observations" | "pixels" | "masks">,
+    from: number,
+    { hiddenState, frameStack }: { hiddenState?: Float32Array; frameStack?: FrameStack },
+  ): number {
     const row = this.extend(1);
-    const { observations, masks, hiddenStates, hiddenSize } = this.columns;
+    const { observations, pixels, frames = 1, masks, hiddenStates, hiddenSize } = this.columns;
+    const frame = newestFrame(this.layouts.observation, source, from);
+    if (frame) {
+      const newest = ((row + 1) * frames - 1) * frame.length;
+      frameStack?.copyTo(pixels.subarray(row * frames * frame.length, newest));
+      pixels.set(frame, newest);
+    }
     if (hiddenState)
       hiddenStates?.set(
         hiddenState.length > hiddenSize ? hiddenState.subarray(0, hiddenSize) : hiddenState,
@@ -94,7 +106,7 @@ export class RolloutBuffer {
   get collected(): [name: string, values: Float64Array | Float32Array | Uint8Array, width: number][] {
     return COLLECTED.flatMap((name) => {
       const values = this.columns[name];
-      return values ? [[name, values, values.length / this.capacity]] : [];
+      return values?.length ? [[name, values, values.length / this.capacity]] : [];
     });
   }
 
@@ -142,23 +154,29 @@ export class RolloutBuffer {
     const capacity = Math.max(rows, Math.min(Math.ceil(1.5 * this.capacity), this.maxRows));
     // If there is not enough memory, this throws before any column has been changed.
     arena.growTo?.(nextStart + bytesForRows(shape, capacity));
-    // The observations come first, so in place they stay where they are. The other columns are copied out and back.
-    const { hiddenSize: _, observations, ...others } = this.columns;
+    // Observations and pixels are too large to copy out and back, as the other columns are.
+    const { hiddenSize: _, frames: _frames, observations, pixels, ...others } = this.columns;
     const copies = Object.entries(others).map(
       ([name, values]) => [name as keyof typeof others, values?.slice()] as const,
     );
-    if (nextStart === this.start)
-      new Uint8Array(arena.memory.buffer).fill(0, observations.byteOffset + observations.byteLength, this.end);
+    const oldEnd = this.end;
     arena.used = nextStart;
     this.columns = allocateColumns(arena, shape, capacity);
     [this.start, this.end, this.capacity] = [nextStart, arena.used, capacity];
-    if (this.columns.observations.byteOffset !== observations.byteOffset) this.columns.observations.set(observations);
+    // In place, the observations stay where they are, since they come first. The pixels come next, and move up.
+    const bytes = new Uint8Array(arena.memory.buffer);
+    const { byteOffset: pixelsAddress } = this.columns.pixels;
+    bytes.copyWithin(pixelsAddress, pixels.byteOffset, pixels.byteOffset + pixels.length);
+    if (this.columns.observations.byteOffset === observations.byteOffset)
+      bytes.fill(0, pixelsAddress + pixels.length, oldEnd);
+    else this.columns.observations.set(observations);
     for (const [name, values] of copies) this.columns[name]?.set(values ?? []);
   }
 }
 
 export function copyRow(source: Float64Array, from: number, target: Float64Array, to: number, width: number): void {
-  for (let column = 0; column < width; column++) target[to * width + column] = source[from * width + column];
+  if (width > 64) target.set(source.subarray(from * width, (from + 1) * width), to * width);
+  else for (let column = 0; column < width; column++) target[to * width + column] = source[from * width + column];
 }
 
 export function pick(column: Float64Array, rows: ArrayLike<number>): Float64Array {

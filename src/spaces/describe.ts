@@ -15,6 +15,15 @@ export function describeSpace(space: Space, bounded = false): string {
       return `multiBinary(${space.n})`;
     case "actionFeatures":
       return `actionFeatures(${space.actions}×${space.features})`;
+    case "grid":
+    case "image": {
+      const categories = space.type === "grid" && space.categories;
+      return `${space.type}(${space.width}×${space.height}${categories ? `, ${categories} categories` : `×${space.channels}`})`;
+    }
+    case "entities":
+      return `entities(up to ${space.max} of ${space.features})`;
+    case "pointer":
+      return `pointer(${[space.to, space.choices > 1 && `${space.choices} choices`].filter(Boolean).join(", ")})`;
     case "dict": {
       const entries = Object.entries(space.spaces).map(([key, entry]) => `${key}: ${describeSpace(entry, bounded)}`);
       return `dict(${entries.join(", ")})`;

@@ -34,6 +34,34 @@ export interface ActionFeatures {
   readonly features: number;
 }
 
+/** It has either `categories` or `channels`. */
+export interface Grid {
+  readonly type: "grid";
+  readonly width: number;
+  readonly height: number;
+  readonly categories?: number;
+  readonly channels?: number;
+}
+
+export interface Image {
+  readonly type: "image";
+  readonly width: number;
+  readonly height: number;
+  readonly channels: number;
+}
+
+export interface Entities {
+  readonly type: "entities";
+  readonly max: number;
+  readonly features: number;
+}
+
+export interface Pointer {
+  readonly type: "pointer";
+  readonly to?: string;
+  readonly choices: number;
+}
+
 export interface Dict<Entries extends SpaceRecord = SpaceRecord> {
   readonly type: "dict";
   readonly spaces: Entries;
@@ -43,25 +71,32 @@ interface SpaceRecord {
   readonly [key: string]: Space;
 }
 
-export type Space = Discrete | Box | MultiDiscrete | MultiBinary | ActionFeatures | Dict;
+export type Space =
+  Discrete | Box | MultiDiscrete | MultiBinary | ActionFeatures | Grid | Image | Entities | Pointer | Dict;
 
 // biome-ignore lint/suspicious/noExplicitAny: a policy read from a file has spaces that only its user knows.
 export type Unchecked = any;
 
-/** The type of a space's values, with `List` for its arrays. If the space is unknown, the type is `Unchecked`. */
-type Value<S extends Space, List> = Space extends S
+/** The types of the arrays that a value is made of. */
+type Arrays = Record<"numbers" | "bytes" | "items", unknown>;
+
+/** The type of a space's values. If the space is unknown, the type is `Unchecked`. */
+type Value<S extends Space, Types extends Arrays> = Space extends S
   ? Unchecked
-  : S extends Discrete
+  : S extends Discrete | Pointer
     ? number
     : S extends Dict<infer Entries>
-      ? { -readonly [Key in keyof Entries]: Value<Entries[Key], List> }
-      : List;
+      ? { -readonly [Key in keyof Entries]: Value<Entries[Key], Types> }
+      : Types[S extends Entities ? "items" : S extends Image ? "bytes" : "numbers"];
 
 /** What an environment returns for a space. */
-export type Observation<S extends Space = Space> = Value<S, ArrayLike<number>>;
+export type Observation<S extends Space = Space> = Value<
+  S,
+  { numbers: ArrayLike<number>; bytes: ArrayLike<number>; items: readonly ArrayLike<number>[] }
+>;
 
 /** What an environment is given for a space. The arrays are new at each step, so the environment may modify them. */
-export type Action<S extends Space = Space> = Value<S, number[]>;
+export type Action<S extends Space = Space> = Value<S, { numbers: number[]; bytes: Uint8Array; items: number[][] }>;
 
 /** True or 1 for each legal choice. For a `dict`, an object with an entry for each part that is restricted. */
 export type Mask = ArrayLike<boolean | number> | { readonly [key: string]: Mask | undefined };
@@ -78,6 +113,8 @@ export const UNBOUNDED = 1e30;
 
 /** The maximum count of numbers or choices in one space. */
 const SPACE_LIMIT = 1_000_000;
+/** The maximum size of a grid or an image: 1024 × 1024 pixels of four bytes. */
+const SCREEN_LIMIT = 2 ** 22;
 
 /**
  * One of `n` choices: a whole number from `start` to `start + n − 1`.
@@ -155,6 +192,52 @@ export function actionFeatures({ actions, features }: { actions: number; feature
   return { type: "actionFeatures", actions, features };
 }
 
+type Size = Pick<Grid, "width" | "height">;
+
+/**
+ * An observation of a board: a flat array of cells, row by row from the top. A cell is a whole number from 0 to
+ * `categories − 1`, or else `channels` real numbers side by side.
+ * @example grid({ width: 7, height: 6, categories: 3 }) // empty, mine or theirs
+ */
+export function grid(shape: Size & ({ categories: number } | { channels: number })): Grid {
+  const given = requireCounts("grid", shape, "categories" in Object(shape) ? "categories" : "channels");
+  return { type: "grid", ...given } as Grid;
+}
+
+/**
+ * An observation of a screen: bytes, row by row from the top, with `channels` of them for each pixel.
+ * @example image({ width: 64, height: 48, channels: 4 }) // a canvas's ImageData.data
+ */
+export function image(shape: Size & { channels: number }): Image {
+  return { type: "image", ...requireCounts("image", shape, "channels") } as Image;
+}
+
+/**
+ * An observation of a list: an array of 0 to `max` items, each an array of `features` numbers. Their order means nothing.
+ * @example entities({ max: 30, features: 3 }) // each enemy's x, y and health
+ */
+export function entities(shape: { max: number; features: number }): Entities {
+  requireFields("entities", shape, ["max", "features"]);
+  const { max, features } = shape;
+  requireCount("entities: max", max);
+  requireCount("entities: features", features);
+  return { type: "entities", max, features };
+}
+
+/**
+ * An action that picks a cell or an item of the observation under the key `to`. Leave `to` out where the observation is
+ * itself the grid or the list. Each cell or item has `choices` options, and the value is index · choices + option. It is
+ * −1 if the list is empty.
+ * @example pointer({ to: "map", choices: 3 }) // one of three towers, on any cell
+ */
+export function pointer(target: { to?: string; choices?: number } = {}): Pointer {
+  requireFields("pointer", target, ["to", "choices"]);
+  const { to, choices = 1 } = target;
+  if (to !== undefined && typeof to !== "string") throw new UsageError(mustBe("pointer: to", to, "a key, as text"));
+  requireCount("pointer: choices", choices);
+  return { type: "pointer", ...(to !== undefined && { to }), choices };
+}
+
 /**
  * An object with a space for each key. The order of the keys does not matter.
  * @example dict({ jump: discrete(2), aim: box({ low: -1, high: 1, shape: [2] }) })
@@ -183,6 +266,14 @@ export function checkSpace(space: unknown, field: string): Space {
       return multiBinary(given.n);
     case "actionFeatures":
       return actionFeatures(given);
+    case "grid":
+      return grid(given as Size & { channels: number });
+    case "image":
+      return image(given);
+    case "entities":
+      return entities(given);
+    case "pointer":
+      return pointer(given);
     case "dict":
       return dict(given.spaces);
     default:
@@ -190,11 +281,31 @@ export function checkSpace(space: unknown, field: string): Space {
   }
 }
 
+/** A misspelt field would otherwise be ignored. */
+function requireFields(space: string, given: object, fields: readonly string[]): void {
+  if (isRecord(given) && Object.keys(given).every((key) => key === "type" || fields.includes(key))) return;
+  throw new UsageError(mustBe(`${space}: the argument`, given, `{ ${fields.join(", ")} }`));
+}
+
+/** Returns the width, the height and the field `depth` of a grid or an image. */
+function requireCounts(space: string, shape: Size, depth: string): Record<string, number> {
+  const fields = ["width", "height", depth];
+  requireFields(space, shape, fields);
+  const counts = fields.map((field) => [field, shape[field as keyof Size]] as const);
+  for (const [field, count] of counts) requireCount(`${space}: ${field}`, count);
+  requireCount(
+    `${space}: width × height × ${depth}`,
+    counts.reduce((size, [, count]) => size * count, 1),
+    SCREEN_LIMIT,
+  );
+  return Object.fromEntries(counts);
+}
+
 function requireWhole(field: string, value: number): void {
   if (!Number.isSafeInteger(value)) throw new UsageError(mustBe(field, value, "a whole number"));
 }
 
-export function requireCount(field: string, value: number): void {
-  if (Number.isInteger(value) && value >= 1 && value <= SPACE_LIMIT) return;
-  throw new UsageError(mustBe(field, value, `a whole number from 1 to ${SPACE_LIMIT}`));
+export function requireCount(field: string, value: number, limit = SPACE_LIMIT): void {
+  if (Number.isInteger(value) && value >= 1 && value <= limit) return;
+  throw new UsageError(mustBe(field, value, `a whole number from 1 to ${limit}`));
 }

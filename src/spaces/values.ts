@@ -1,46 +1,143 @@
 // Values to and from their flat form, checked as they are copied. Nothing is ever padded, cut or repaired.
 import { isList, isRecord, mustBe, SpaceError } from "../base/errors.js";
-import type { Layout, Part } from "./layout.js";
-import type { MultiDiscrete } from "./spaces.js";
+import { itemsIn, type Layout, type Layouts, type Part } from "./layout.js";
+import type { Entities, Grid, MultiDiscrete } from "./spaces.js";
+
+/** Observations in their flat form, with a row for each. */
+export interface ObservationRows {
+  readonly observations: Float64Array;
+  /** Each row has the bytes of one frame or, in a policy's own rows, of its latest few, oldest first. */
+  readonly pixels: Uint8Array;
+  readonly frames?: number;
+}
+
+/** Validates an observation, and copies it into a row. Its images go to the row's newest frame. */
+export function writeObservation(layout: Layout, value: unknown, to: ObservationRows, row: number, name: string): void {
+  flatten(layout, value, to.observations, row * layout.size, name, newestFrame(layout, to, row));
+}
+
+/** Builds a fresh observation from a row. */
+export function readObservation(layout: Layout, from: ObservationRows, row: number): unknown {
+  return unflatten(layout, from.observations, row * layout.size, newestFrame(layout, from, row));
+}
+
+/** Undefined if the observation has no image. */
+export function newestFrame({ frameSize }: Layout, rows: ObservationRows, row: number): Uint8Array | undefined {
+  if (frameSize === 0) return undefined;
+  const end = (row + 1) * (rows.frames ?? 1) * frameSize;
+  return rows.pixels.subarray(end - frameSize, end);
+}
 
 /** Validates a value and copies it into `flat`, starting at index `at`. `name` is its name in error messages. */
-export function flatten(layout: Layout, whole: unknown, flat: Float64Array, at: number, name: string): void {
+export function flatten(
+  layout: Layout,
+  whole: unknown,
+  flat: Float64Array,
+  at: number,
+  name: string,
+  frame?: Uint8Array,
+): void {
   for (const part of layout.parts) {
     const { space, size, nvec } = part;
     const value = valueAtPath(part, whole, name);
     const to = at + part.offset;
     if (space.type === "discrete") {
       flat[to] = indexOf(value, space.start, space.n, part, name, -1);
+    } else if (space.type === "pointer") {
+      const start = part.target?.space.type === "entities" ? -1 : 0;
+      flat[to] = (indexOf(value, start, nvec[0], part, name, -1) + start + nvec[0]) % nvec[0];
+    } else if (space.type === "entities") {
+      flattenList(part as Part<Entities>, value, flat, to, name);
     } else if (!isList(value) || value.length !== size) {
-      throw wrongLength(fieldOf(part, name), value, size, "numbers");
+      const shape = space.type === "grid" || space.type === "image" ? describeShape(space) : "";
+      throw wrongLength(fieldOf(part, name), value, size, `${space.type === "image" ? "bytes" : "numbers"}${shape}`);
+    } else if (space.type === "image") {
+      const isBytes = value instanceof Uint8Array || value instanceof Uint8ClampedArray;
+      for (let index = 0; !isBytes && index < size; index++) indexOf(value[index], 0, 256, part, name, index);
+      frame?.set(value as ArrayLike<number>, part.offset);
     } else if (nvec.length > 0) {
       for (let index = 0; index < size; index++)
         flat[to + index] = indexOf(value[index], startOf(space, index), nvec[index], part, name, index);
+    } else if (space.type === "grid" && space.categories) {
+      for (let index = 0; index < size; index++)
+        flat[to + index] = indexOf(value[index], 0, space.categories, part, name, index);
     } else {
-      for (let index = 0; index < size; index++) {
-        const item = value[index];
-        if (!Number.isFinite(item)) throw new SpaceError(mustBe(fieldOf(part, name, index), item, "a finite number"));
-        flat[to + index] = item as number;
-      }
+      const bad = copyFinite(value, flat, to);
+      if (bad >= 0) throw new SpaceError(mustBe(fieldOf(part, name, bad), value[bad], "a finite number"));
     }
   }
 }
 
-/** Builds a fresh value from its flat form. */
-export function unflatten(layout: Layout, flat: Float64Array, at: number): unknown {
-  return assemble(layout.parts, readPart, flat, at);
+function flattenList(part: Part<Entities>, list: unknown, flat: Float64Array, at: number, name: string): void {
+  const { max, features } = part.space;
+  if (!Array.isArray(list)) throw new SpaceError(mustBe(fieldOf(part, name), list, "an array of items"));
+  if (list.length > max)
+    throw new SpaceError(
+      `${fieldOf(part, name)} has ${list.length} items, but its max is ${max}. Raise max, or list fewer.`,
+    );
+  flat[at++] = list.length;
+  for (let index = 0; index < list.length; index++) {
+    const item = list[index];
+    if (!isList(item) || item.length !== features)
+      throw wrongLength(fieldOf(part, name, index), item, features, "numbers");
+    const bad = copyFinite(item, flat, at + index * features);
+    if (bad >= 0) throw new SpaceError(mustBe(`${fieldOf(part, name, index)}[${bad}]`, item[bad], "a finite number"));
+  }
+  flat.fill(0, at + list.length * features, at + max * features);
 }
 
-/** Arranges one number for each category, such as its probability, in the shape of a mask. */
-export function unflattenCategories(layout: Layout, flat: ArrayLike<number>, at: number): unknown {
-  const read = ({ firstCategory, categoryCount }: Part): number[] =>
-    Array.from({ length: categoryCount }, (_, index) => flat[at + firstCategory + index]);
+/** Returns the index of the first value that is not a finite number, or −1 if all are. */
+function copyFinite(values: ArrayLike<unknown>, flat: Float64Array, at: number): number {
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
+    if (!Number.isFinite(value)) return index;
+    flat[at + index] = value as number;
+  }
+  return -1;
+}
+
+function describeShape({ width, height, channels }: Omit<Grid, "type">): string {
+  return ` (width ${width} × height ${height}${channels ? ` × channels ${channels}` : ""})`;
+}
+
+/** Builds a fresh value from its flat form. */
+export function unflatten(layout: Layout, flat: Float64Array, at: number, frame?: Uint8Array): unknown {
+  return assemble(layout.parts, readPart, flat, at, frame);
+}
+
+/**
+ * Arranges one number for each category, such as its probability, in the shape of a mask. `observation` is the flat form
+ * of the observation, which tells how long its lists are.
+ */
+export function unflattenCategories(
+  layout: Layout,
+  flat: ArrayLike<number>,
+  at: number,
+  observation?: Float64Array,
+): unknown {
+  const read = (part: Part): number[] =>
+    Array.from({ length: presentCategories(part, observation) }, (_, index) => flat[at + part.firstCategory + index]);
   return assemble(
     layout.parts.filter((part) => part.categoryCount > 0),
     read,
     flat,
     at,
   );
+}
+
+/** The length of a part's mask as users see it. A pointer to a list has choices only for the items that are there now. */
+function presentCategories({ space, target, categoryCount }: Part, observation: Float64Array | undefined): number {
+  const toList = space.type === "pointer" && target?.space.type === "entities";
+  return toList && observation ? observation[target.offset] * space.choices : categoryCount;
+}
+
+/** One row's observation, for the functions that need the lengths of its lists. Without a pointer to a list, none does. */
+export function listLengths(
+  { observation, action }: Layouts,
+  rows: ObservationRows,
+  row: number,
+): Float64Array | undefined {
+  return action.pointsToList ? rows.observations.subarray(row * observation.size) : undefined;
 }
 
 /** Whether the mask in `row` allows every choice of the action in that row. */
@@ -59,11 +156,12 @@ export function isLegal(
 /** Reads a value for each part, and nests them as their dicts do. */
 function assemble<Source>(
   parts: readonly Part[],
-  read: (part: Part, source: Source, at: number) => unknown,
+  read: (part: Part, source: Source, at: number, frame?: Uint8Array) => unknown,
   source: Source,
   at: number,
+  frame?: Uint8Array,
 ): unknown {
-  if (parts[0].path.length === 0) return read(parts[0], source, at);
+  if (parts[0].path.length === 0) return read(parts[0], source, at, frame);
   const whole: Record<string, unknown> = {};
   for (const part of parts) {
     const last = part.path.length - 1;
@@ -72,36 +170,57 @@ function assemble<Source>(
       if (!Object.hasOwn(record, part.path[depth])) record[part.path[depth]] = {};
       record = record[part.path[depth]] as typeof whole;
     }
-    record[part.path[last]] = read(part, source, at);
+    record[part.path[last]] = read(part, source, at, frame);
   }
   return whole;
 }
 
-/** Copies a mask into `flat` as ones and zeros. A part of a dict that the mask leaves out is unrestricted. */
-export function flattenMask(layout: Layout, whole: unknown, flat: Uint8Array, at: number, name: string): void {
-  if (layout.space.type === "dict") requireKnownKeys(layout.space, whole, name);
-  else if (layout.categoryCount === 0) throw new SpaceError(`${name} was given, but only discrete actions have masks.`);
+/** As a mask, it leaves every part unrestricted. */
+export const NO_MASK = Symbol();
+
+/**
+ * Copies a mask into `flat` as ones and zeros. A part of a dict that the mask leaves out is unrestricted. `observation` is
+ * as for `unflattenCategories`.
+ */
+export function flattenMask(
+  layout: Layout,
+  whole: unknown,
+  flat: Uint8Array,
+  at: number,
+  name: string,
+  observation?: Float64Array,
+): void {
+  if (whole !== NO_MASK) requireKnownKeys(layout.space, whole, name);
+  if (layout.space.type !== "dict" && layout.categoryCount === 0)
+    throw new SpaceError(`${name} was given, but only discrete actions have masks.`);
   for (const part of layout.parts) {
-    const mask = valueAtPath(part, whole, name, true);
-    const unrestricted = mask === undefined && part.path.length > 0;
-    const size = part.categoryCount;
+    const mask = whole === NO_MASK ? undefined : valueAtPath(part, whole, name, true);
+    const unrestricted = mask === undefined && (part.path.length > 0 || whole === NO_MASK);
+    const size = presentCategories(part, observation);
+    const first = at + part.firstCategory;
     if (!unrestricted && (!isList(mask) || mask.length !== size))
       throw wrongLength(fieldOf(part, name), mask, size, "booleans");
+    if (size < part.categoryCount) {
+      // Absent items are illegal, and the last choice, which stands for −1, is legal only if the list is empty.
+      flat.fill(0, first + size, first + part.categoryCount)[first + part.categoryCount - 1] = Number(size === 0);
+      if (size === 0) continue;
+    }
     let index = 0;
     for (const count of part.nvec) {
       let legal = 0;
-      for (const end = index + count; index < end; index++) {
+      const start = index;
+      for (const end = Math.min(index + count, size); index < end; index++) {
         const item = unrestricted || (mask as ArrayLike<unknown>)[index];
         const bit = item === true || item === 1 ? 1 : 0;
         if (bit === 0 && item !== false && item !== 0) {
           throw new SpaceError(mustBe(fieldOf(part, name, index), item, "true, false, 1 or 0"));
         }
-        flat[at + part.firstCategory + index] = bit;
+        flat[first + index] = bit;
         legal += bit;
       }
       if (legal > 0) continue;
       throw new SpaceError(
-        `${fieldOf(part, name)} allows none of entries ${index - count} to ${index - 1}, but an action is due.`,
+        `${fieldOf(part, name)} allows none of entries ${start} to ${index - 1}, but an action is due.`,
       );
     }
   }
@@ -112,8 +231,16 @@ export function fieldOf(part: Part, name: string, index = -1): string {
   return [name, ...part.path].join(".") + (index < 0 ? "" : `[${index}]`);
 }
 
-function readPart({ space, offset, size }: Part, flat: Float64Array, at: number): number | number[] {
-  if (space.type === "discrete") return flat[at + offset] + space.start;
+function readPart(part: Part, flat: Float64Array, at: number, frame?: Uint8Array): unknown {
+  const { space, offset, size } = part;
+  const first = flat[at + offset];
+  if (space.type === "discrete") return first + space.start;
+  if (space.type === "image") return frame?.slice(offset, offset + size);
+  if (space.type === "pointer") return first < itemsIn(part.target?.space as Grid) * space.choices ? first : -1;
+  if (space.type === "entities") {
+    const start = (index: number): number => at + offset + 1 + index * space.features;
+    return Array.from({ length: first }, (_, index) => [...flat.subarray(start(index), start(index + 1))]);
+  }
   const list: number[] = [];
   for (let index = 0; index < size; index++) list.push(flat[at + offset + index] + startOf(space, index));
   return list;

@@ -7,7 +7,7 @@ import type { AlgorithmName, Options, ResolvedOptions } from "../options/options
 import { parseOptions } from "../options/parse.js";
 import { COMMON_DEFAULTS, NETWORK_OPTIONS, type OptionEntry, optionEntries, type RunFacts } from "../options/table.js";
 import type { PolicySpec } from "../policy/spec.js";
-import { Layout } from "../spaces/layout.js";
+import { layOut } from "../spaces/layout.js";
 import { scaleToBatchSize } from "./batch-size.js";
 
 const TEXTBOOK: Options = {
@@ -63,7 +63,7 @@ export function resolveOptions(
     }
     options.normalizeObservations = false;
   }
-  if (options.memory > 0 && new Layout(env.observationSpace).features) {
+  if (options.memory > 0 && layOut(env).observation.features) {
     throw new UsageError(
       "Option memory does not work with actionFeatures, whose network reads each action's row apart.",
     );
@@ -77,8 +77,9 @@ export function resolveOptions(
     envName: env.name,
     seats: seatsOf(env),
     competitive: env.competitive,
-    hasContinuousActions: new Layout(env.actionSpace).continuousSize > 0,
-    hasOpponent: hasOpponent,
+    hasContinuousActions: layOut(env).action.continuousSize > 0,
+    observed: layOut(env).observation.parts.map(({ space }) => space.type),
+    hasOpponent,
     hasCritic: algorithms[algorithm].usesCritic(options),
   };
   for (const name of Object.keys(options) as (keyof Options)[]) {
@@ -92,17 +93,18 @@ export function resolveOptions(
 
 /** The defaults that depend on the kind of environment and of network. */
 function taskDefaults(
-  { players, agents, actionSpace }: EnvDefinition,
+  env: EnvDefinition,
   { characters }: Occupancy,
   algorithm: AlgorithmName,
   { memory = 0, steps = 0 }: Options,
 ): Options {
+  const { players, agents } = env;
   const usualSteps = algorithms[algorithm].defaults.steps ?? steps;
   const options: Options = {};
   // More characters get fewer copies, so that a batch has about the same number of decisions.
   if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / characters));
   if (players) options.steps = 1_000_000;
-  if (new Layout(actionSpace).continuousSize === 0) {
+  if (layOut(env).action.continuousSize === 0) {
     // Discrete actions need a larger entropy bonus. In self-play, a policy that converges early never sees the moves that
     // would beat it. In other tasks it misses better actions, but there the bonus shrinks as `steps` grows, because a
     // long run has more time to explore and a large bonus makes the final policy less precise.

@@ -2,7 +2,7 @@
 import { damaged } from "../base/errors.js";
 import { toJson } from "../base/json.js";
 import type { MetricTotals } from "../environment/vector-env.js";
-import { readSafetensors, type Tensors, writeSafetensors } from "../formats/safetensors.js";
+import { bytesOf, readSafetensors, type Tensors, writeSafetensors } from "../formats/safetensors.js";
 import type { FinishedEpisode } from "../rollout/env-state.js";
 import type { RolloutBuffer, Segment } from "../rollout/rollout-buffer.js";
 
@@ -54,17 +54,28 @@ export function joinSummaries(summaries: readonly BatchSummary[]): BatchSummary 
 
 export function encodeBatch({ columns, metrics, ...rest }: SampleBatch): Uint8Array {
   const tensors: Tensors = new Map();
-  for (const [name, values] of Object.entries(columns))
-    tensors.set(name, {
-      shape: [values.length],
-      values: values instanceof Uint8Array ? Float32Array.from(values) : values,
-    });
-  return writeSafetensors(tensors, { batch: toJson({ ...rest, metrics: metrics.map((totals) => [...totals]) }) });
+  const byteCounts: Record<string, number> = {};
+  for (const [name, column] of Object.entries(columns)) {
+    // Our tensors hold only floats, so bytes travel four to a float, and are never read as one.
+    const values = column instanceof Uint8Array ? new Float32Array(Math.ceil(column.length / 4)) : column;
+    if (values !== column) {
+      bytesOf(values).set(column);
+      byteCounts[name] = column.length;
+    }
+    tensors.set(name, { shape: [values.length], values });
+  }
+  const description = { ...rest, byteCounts, metrics: metrics.map((totals) => [...totals]) };
+  return writeSafetensors(tensors, { batch: toJson(description) });
 }
 
 export function decodeBatch(bytes: Uint8Array): SampleBatch {
   const { metadata, readTensors } = readSafetensors(bytes, "batch");
-  const { metrics, ...rest } = JSON.parse(`${metadata.batch}`);
-  const columns = Object.fromEntries([...readTensors()].map(([name, { values }]) => [name, values]));
+  const { metrics, byteCounts, ...rest } = JSON.parse(`${metadata.batch}`);
+  const columns = Object.fromEntries(
+    [...readTensors()].map(([name, { values }]) => [
+      name,
+      name in byteCounts ? bytesOf(values).subarray(0, byteCounts[name]) : values,
+    ]),
+  );
   return { ...rest, columns, metrics: metrics.map((totals: []) => new Map(totals)) };
 }

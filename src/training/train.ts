@@ -1,6 +1,7 @@
 import { isRecord, mustBe, UsageError } from "../base/errors.js";
 import { thenClose } from "../base/resources.js";
 import { checkDefinition, type EnvDefinition } from "../environment/contract.js";
+import { formFor } from "../environment/flat-forms.js";
 import type { Estimator } from "../estimators/trajectory.js";
 import { allowsMoreCopies } from "../evaluation/evaluator.js";
 import { type PolicyLike, requireOpponent } from "../evaluation/players.js";
@@ -72,7 +73,8 @@ export async function trainWithConfig(config: RunConfig): Promise<TrainResult> {
 export interface RunConfig extends TrainerSettings, Pick<TrainRequest, "onReport" | "signal"> {}
 
 /** Also probes the environment, unless it may allow only the one copy that training uses. */
-export async function configureNewRun(request: TrainRequest): Promise<RunConfig> {
+export async function configureNewRun(given: TrainRequest): Promise<RunConfig> {
+  const request = given?.startFrom ? { ...given, env: await formFor(given.env, given.startFrom.spec) } : given;
   const config = configureRun(request);
   const { env, options, startFrom, signal } = config;
   if (!allowsMoreCopies(env, options)) return config;

@@ -19,7 +19,9 @@ export function losingLines(policy, env) {
 
 /** Connect Four, two moves deep: it wins if it can, and else picks at random among the moves that allow no win in reply. */
 export function lookahead(observation, { random }) {
-  const board = Array.from({ length: 42 }, (_, cell) => observation[cell] - observation[42 + cell]);
+  const sideOf = (cell) =>
+    observation.length === 42 ? [0, 1, -1][observation[cell]] : observation[cell] - observation[42 + cell];
+  const board = Array.from({ length: 42 }, (_, cell) => sideOf(cell));
   const landings = () =>
     [0, 1, 2, 3, 4, 5, 6].flatMap(
       (column) => [35, 28, 21, 14, 7, 0].map((row) => row + column).find((cell) => !board[cell]) ?? [],
@@ -62,3 +64,52 @@ export function headForFood(seen) {
 
 /** Chase: straight at the prey. */
 export const runAtPrey = ([x, y]) => (Math.round(Math.atan2(y, x) / (Math.PI / 4)) + 8) % 8;
+
+/** Sokoban: the push that leaves the boxes nearest to goals of their own, and never one into a corner that is no goal. */
+export function pushTowardGoals(tiles, { mask, random }) {
+  const cells = [...tiles.keys()];
+  const [goals, boxes] = [cells.filter((cell) => tiles[cell] % 2), cells.filter((cell) => tiles[cell] >> 1 === 1)];
+  const apart = (one, other) =>
+    Math.abs((one % 7) - (other % 7)) + Math.abs(Math.floor(one / 7) - Math.floor(other / 7));
+  const blocked = (cell, step) => apart(cell, cell + step) !== 1 || (tiles[cell + step] ?? 6) === 6;
+  const cornered = (cell) =>
+    !goals.includes(cell) && [1, 7].every((step) => blocked(cell, step) || blocked(cell, -step));
+  const matching = ([box, ...rest], free) =>
+    box === undefined
+      ? 0
+      : Math.min(
+          ...free.map(
+            (goal) =>
+              apart(box, goal) +
+              matching(
+                rest,
+                free.filter((other) => other !== goal),
+              ),
+          ),
+        );
+  const costs = mask.map((legal, push) => {
+    if (!legal) return Infinity;
+    const after = boxes.map((box) => (box === push >> 2 ? box + [-7, 1, 7, -1][push % 4] : box));
+    return matching(after, goals) + 100 * after.some(cornered) + random() / 2;
+  });
+  return costs.indexOf(Math.min(...costs));
+}
+
+/** Asteroids: it fires at the rock that it can finish soonest, and slides under that, unless it foresees a hit that way. */
+export function shootAndDodge({ ship: [ship], rocks }) {
+  const shots = rocks.map(([x, y, , , health]) => health * (1 + ((x - ship) ** 2 + y ** 2) / 0.16));
+  const target = shots.indexOf(Math.min(...shots));
+  const costs = [-1, 0, 1].map((way) => {
+    const at = (time) => Math.max(-1, Math.min(1, ship + 0.05 * way * time));
+    const hits = (time) => rocks.some(([x, y, vx, vy]) => Math.hypot(x + time * vx - at(time), y + time * vy) < 0.15);
+    const firstHit = [1, 2, 3, 4, 5, 6, 7, 8].find(hits);
+    return (firstHit ? 100 / firstHit : 0) + Math.abs((rocks[target]?.[0] ?? 0) - at(1));
+  });
+  return { move: costs.indexOf(Math.min(...costs)), target };
+}
+
+/** Paddle: it keeps its middle under the ball. */
+export function followBall(screen) {
+  const gap = (screen.indexOf(255) % 32) + 1 - ((screen.indexOf(160) % 32) + 4);
+  return 1 + Math.sign(gap);
+}

@@ -87,6 +87,8 @@ export class Builder {
   // Vectors of float32.
   constant = (value: number): Value => this.emit("constant", [value]);
   load = (at: Location): Value => this.emit("v128.load", [], "v128", at);
+  /** A byte for each lane, as a number from 0 to 255. */
+  loadBytes = (at: Location): Value => this.emit("loadBytes", [], "v128", at);
   /** One number in every lane. */
   splat = (at: Location): Value => this.emit("v128.load32_splat", [], "v128", at);
   store = (at: Location, value: Value): void => this.effect("v128.store", [value], at);

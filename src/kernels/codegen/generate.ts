@@ -1,6 +1,6 @@
 // Generates the modules in `../built/`. `scripts/build-kernels.js` writes them.
 import type { NativeCode } from "../native-layout.js";
-import { ACTING, ALL, NATIVE } from "../source/index.js";
+import { ACTING, ALL, ENCODING, NATIVE } from "../source/index.js";
 import type { Target } from "./builder.js";
 import { type BuiltKernel, buildKernel } from "./kernel.js";
 import { assembleWasm, wasmBindings } from "./wasm.js";
@@ -13,12 +13,13 @@ const WASM = {
   spareRegisters: 8,
   tiles: [
     [4, [2, 1]],
-    [1, [8, 1]],
+    [1, [8, 4, 1]],
   ],
 } as const;
 const TARGETS = {
   // The runtime acts on one observation at a time, and is smaller without the tall tiles.
-  acting: { ...WASM, fma: false, tiles: WASM.tiles.slice(1) },
+  acting: { ...WASM, fma: false, tiles: [[1, [8, 1]]] },
+  encoding: { ...WASM, fma: false, tiles: WASM.tiles.slice(1) },
   portable: { ...WASM, fma: false },
   fma: { ...WASM, fma: true },
   avx2: {
@@ -50,14 +51,17 @@ export function generate(): Record<string, string> {
     Object.entries(kernels).map(([name, kernel]) => buildKernel(name, kernel, TARGETS[target]));
   const native = ({ bytes, entries }: NativeCode): string =>
     JSON.stringify({ base64: Buffer.from(bytes).toString("base64"), entries });
-  const [acting, portable, fma] = [build(ACTING, "acting"), build(ALL, "portable"), build(ALL, "fma")];
+  const [portable, fma] = [build(ALL, "portable"), build(ALL, "fma")];
   const [avx2, avx512] = [build(NATIVE, "avx2"), build(NATIVE, "avx512")];
   const wasmExports = "Record<string, (...numbers: number[]) => never>";
+  // In hexadecimal, the bytes compress best.
+  const forActing = (kernels: BuiltKernel[], type: string, constantsAddress: number): string =>
+    `import type { ${type} } from "../kernels.js";
+export const binary = /* @__PURE__ */ Uint8Array.from("${Buffer.from(assembleWasm(kernels, { constantsAddress })).toString("hex")}".match(/../g) as string[], (pair) => parseInt(pair, 16));
+export const bind: (exports: ${wasmExports}) => ${type} = ${wasmBindings(kernels)};`;
   return {
-    // In hexadecimal, the bytes compress best.
-    acting: `import type { ForwardKernels } from "../kernels.js";
-export const actingBinary = /* @__PURE__ */ Uint8Array.from("${Buffer.from(assembleWasm(acting, { shared: false })).toString("hex")}".match(/../g) as string[], (pair) => parseInt(pair, 16));
-export const bindActing: (exports: ${wasmExports}) => ForwardKernels = ${wasmBindings(acting)};`,
+    acting: forActing(build(ACTING, "acting"), "ForwardKernels", 64),
+    encoding: forActing(build(ENCODING, "encoding"), "EncoderKernels", 1024),
     // Learning memory is shared, so that it can grow without detaching the typed arrays in it.
     wasm: `import type { Kernels } from "../kernels.js";
 export const portableBinary = new Uint8Array([${assembleWasm(portable, { shared: true })}]);

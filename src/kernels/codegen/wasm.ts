@@ -3,18 +3,22 @@ import binaryen from "binaryen";
 import type { Instruction, Location, Value } from "./builder.js";
 import type { BuiltKernel } from "./kernel.js";
 
-/** V8 would rebuild a literal vector at every use, so constants are loaded from a table at the start of the memory. */
-const CONSTANTS_ADDRESS = 64;
-
-export function assembleWasm(kernels: readonly BuiltKernel[], { shared }: { shared: boolean }): Uint8Array {
+/**
+ * V8 would rebuild a literal vector at every use, so constants are loaded from a table near the start of the memory. Two
+ * modules that use one memory need a `constantsAddress` each.
+ */
+export function assembleWasm(
+  kernels: readonly BuiltKernel[],
+  { shared = false, constantsAddress = 64 } = {},
+): Uint8Array {
   const constants: number[] = [];
-  const functions = kernels.map((kernel, index) => functionOf(kernel, index, constants));
+  const functions = kernels.map((kernel, index) => functionOf(kernel, index, constants, constantsAddress));
   const table = [...new Uint8Array(Float32Array.from(constants).buffer)].map(
     (byte) => `\\${byte.toString(16).padStart(2, "0")}`,
   );
   const wasm = binaryen.parseText(`(module
     (import "env" "memory" (memory ${shared ? "1 32768 shared" : "1"}))
-    (data (i32.const ${CONSTANTS_ADDRESS}) "${table.join("")}")
+    (data (i32.const ${constantsAddress}) "${table.join("")}")
     ${functions.join("\n")})`);
   const { Features } = binaryen;
   wasm.setFeatures(Features.SIMD128 | Features.RelaxedSIMD | Features.Atomics);
@@ -39,6 +43,7 @@ function functionOf(
   { instructions, arguments: args, result }: BuiltKernel,
   index: number,
   constants: number[],
+  constantsAddress: number,
 ): string {
   const locals = [...new Set(instructions.flatMap(({ result }) => result ?? []))];
   const indices = new Map(locals.map((value, index) => [value, args.length + index]));
@@ -60,10 +65,12 @@ function functionOf(
         const value = operands[0] as number;
         if (value === 0) return "(f32x4.splat (f32.const 0))";
         if (!constants.includes(value)) constants.push(value);
-        return `(v128.load32_splat (i32.const ${CONSTANTS_ADDRESS + 4 * constants.indexOf(value)}))`;
+        return `(v128.load32_splat (i32.const ${constantsAddress + 4 * constants.indexOf(value)}))`;
       }
       case "copy":
         return a;
+      case "loadBytes":
+        return `(f32x4.convert_i32x4_s (i32x4.extend_low_i16x8_u (i16x8.extend_low_i8x16_u (v128.load32_zero ${addressOf(at as Location)}))))`;
       case "ifLess":
         return `(v128.and ${c} (f32x4.lt ${a} ${b}))`;
       case "unlessLess":

@@ -165,7 +165,10 @@ class Translator {
     else if (op === "float") this.vector("broadcastss", [to, argumentAt(operands[0] as number)]);
     else if (op === "constant") this.vector("broadcastss", [to, this.constantAt(operands[0] as number)]);
     else if (op === "copy") this.vector("movups", [to, a]);
-    else if (op === "f32x4.relaxed_madd") {
+    else if (op === "loadBytes") {
+      this.vector("pmovzxbd", [to, this.memory(at as Location)]);
+      this.vector("cvtdq2ps", [to, to]);
+    } else if (op === "f32x4.relaxed_madd") {
       if (to !== c) this.vector("movups", [to, c]);
       this.vector("fmadd231ps", [to, a, b]);
     } else if (op in PREDICATES) {

@@ -1,7 +1,8 @@
 // Functions of a vector, and the kernels that apply them in place.
 import type { Activation } from "../../options/options.js";
-import type { Builder, Value } from "../codegen/builder.js";
+import type { Argument, Builder, Value } from "../codegen/builder.js";
 import type { Kernel } from "../codegen/kernel.js";
+import { ACTIVATION_CODES } from "../kernels.js";
 
 type VectorFunction = (k: Builder, x: Value) => Value;
 
@@ -61,6 +62,14 @@ export const ACTIVATIONS: Record<
   tanh: { apply: tanhOf, chain: (k, gradient, y) => k.mul(gradient, k.sub(k.constant(1), k.mul(y, y))) },
   relu: { apply: (k, x) => k.max(x, k.constant(0)), chain: (k, gradient, y) => k.ifLess(k.constant(0), y, gradient) },
 };
+
+/** Runs `body` for the activation that has this code, if any does. */
+export function switchOn(k: Builder, code: Argument, body: (activation: (typeof ACTIVATIONS)["tanh"]) => void): void {
+  for (const name of ["relu", "tanh"] as const)
+    k.when(k.variable(0), k.emit("i32.and", [k.int(code), ACTIVATION_CODES[name]], "i32"), () =>
+      body(ACTIVATIONS[name]),
+    );
+}
 
 function inPlace(apply: VectorFunction): Kernel<"exponential"> {
   return (k, address, count) => {

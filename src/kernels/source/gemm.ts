@@ -2,9 +2,9 @@
 // not depend on how many rows are multiplied with it, and an update sees exactly the policy that acted.
 import type { Argument, Builder, Location, Value } from "../codegen/builder.js";
 import type { Kernel, Symbolic } from "../codegen/kernel.js";
-import { ACTIVATION_CODES } from "../kernels.js";
+import type { GradientTarget, Terms } from "../kernels.js";
 import type { Matrix } from "../matrix.js";
-import { ACTIVATIONS } from "./functions.js";
+import { ACTIVATIONS, switchOn } from "./functions.js";
 
 /** product = start + left · right, where `left` is `rows` × `depth`. */
 interface Product extends Record<"product" | "start" | "left" | "right", Symbolic<Matrix>> {
@@ -12,6 +12,8 @@ interface Product extends Record<"product" | "start" | "left" | "right", Symboli
   readonly depth: Argument;
   /** Whether `left` is stored as its transpose. */
   readonly transposed?: boolean;
+  /** If present, the product is a sum of several, each with its own `left` and `right`. */
+  readonly terms?: Symbolic<Terms>;
   /** Changes a tile's sums before they are stored. */
   readonly epilogue?: (tile: Tile) => void;
 }
@@ -35,23 +37,35 @@ export const gemm: Kernel<"gemm"> = (k, product, left, right, rows, start, activ
   );
 };
 
-export const gemmBackward: Kernel<"gemmBackward"> = (k, product, left, right, rows, start, outputs, activation) => {
-  const epilogue = (tile: Tile): void =>
-    switchOn(k, activation, ({ chain }) =>
-      tile.forEachSum(outputs, (sum, at) => k.assign(sum, chain(k, sum, k.load(at)))),
-    );
-  multiply(k, { product, start, left, right, rows, depth: left.columns, epilogue });
+/** A convolution is one of these for each cell of its output, with no im2col (Georganas and others, 2020). */
+export const brgemm: Kernel<"brgemm"> = (k, product, left, right, rows, start, terms) => {
+  const epilogue = ({ sums }: Tile): void => {
+    for (const sum of sums) k.assign(sum, ACTIVATIONS.relu.apply(k, sum));
+  };
+  multiply(k, { product, start, left, right, rows, depth: left.columns, terms, epilogue });
 };
+
+export const gemmBackward: Kernel<"gemmBackward"> = (k, target, left, right, rows) =>
+  multiply(k, { ...resultTo(k, target), left, right, rows, depth: left.columns });
+
+export const brgemmBackward: Kernel<"brgemmBackward"> = (k, target, left, right, rows, terms) =>
+  multiply(k, { ...resultTo(k, target), left, right, rows, depth: left.columns, terms });
 
 export const gemmTransposed: Kernel<"gemmTransposed"> = (k, product, left, right, rows) =>
   multiply(k, { product, start: product, left, right, rows: left.columns, depth: rows, transposed: true });
 
-/** Runs `body` for the activation that has this code, if any does. */
-function switchOn(k: Builder, code: Argument, body: (activation: (typeof ACTIVATIONS)["tanh"]) => void): void {
-  for (const name of ["relu", "tanh"] as const)
-    k.when(k.variable(0), k.emit("i32.and", [k.int(code), ACTIVATION_CODES[name]], "i32"), () =>
-      body(ACTIVATIONS[name]),
+export const brgemmTransposed: Kernel<"brgemmTransposed"> = (k, product, left, right, rows, terms) =>
+  multiply(k, { product, start: product, left, right, rows: left.columns, depth: rows, transposed: true, terms });
+
+function resultTo(
+  k: Builder,
+  { gradient, start, outputs, activation }: Symbolic<GradientTarget>,
+): Pick<Product, "product" | "start" | "epilogue"> {
+  const epilogue = (tile: Tile): void =>
+    switchOn(k, activation, ({ chain }) =>
+      tile.forEachSum(outputs, (sum, at) => k.assign(sum, chain(k, sum, k.load(at)))),
     );
+  return { product: gradient, start, epilogue };
 }
 
 /**
@@ -93,9 +107,15 @@ class Tile {
 
   compute(operands: Product): void {
     const { k, sums } = this;
-    const { product, start, epilogue } = operands;
+    const { product, start, terms, epilogue } = operands;
     this.forEachSum(start, (_, at) => sums.push(k.load(at)));
-    this.accumulate(operands);
+    if (terms) {
+      const term = k.variable(0);
+      const shift = (step: Argument) => (address: Value) => k.plus(k.times(k.bytes(step), term), address);
+      k.loop(term, k.int(terms.count), 1, () =>
+        this.accumulate(operands, shift(terms.leftStep), shift(terms.rightStep)),
+      );
+    } else this.accumulate(operands);
     epilogue?.(this);
     this.forEachSum(product, (sum, at) => k.store(at, sum));
   }
@@ -112,11 +132,16 @@ class Tile {
     }
   }
 
-  private accumulate({ left, right, depth, transposed }: Product): void {
+  /** The two functions move an address to the current term's matrix. */
+  private accumulate(
+    { left, right, depth, transposed }: Product,
+    shiftLeft = (address: Value): Value => address,
+    shiftRight = shiftLeft,
+  ): void {
     const { k, height, width } = this;
     // An address can add 0, 1 or 2 strides to a pointer, so one pointer serves three rows of `left`.
     const stride = k.bytes(left.stride);
-    const pointers = [k.plus(k.times(this.row, transposed ? 4 : stride), k.pointer(left.address))];
+    const pointers = [k.plus(k.times(this.row, transposed ? 4 : stride), shiftLeft(k.pointer(left.address)))];
     while (!transposed && 3 * pointers.length < height)
       pointers.push(k.plus(k.times(stride, 3), pointers[pointers.length - 1]));
     const leftAt = (down: number): Location =>
@@ -124,7 +149,7 @@ class Tile {
         ? { base: pointers[0], offset: 4 * down }
         : { base: pointers[Math.floor(down / 3)], index: stride, scale: down % 3 };
 
-    const [from, rightStride] = [k.plus(k.pointer(right.address), this.column), k.bytes(right.stride)];
+    const [from, rightStride] = [k.plus(shiftRight(k.pointer(right.address)), this.column), k.bytes(right.stride)];
     k.loop(from, k.plus(k.times(k.int(depth), rightStride), from), rightStride, () => {
       const vectors: Value[] = [];
       for (const down of range(height)) {

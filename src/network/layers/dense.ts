@@ -3,7 +3,7 @@ import { constantMatrix } from "../../kernels/arena.js";
 import { ACTIVATION_CODES } from "../../kernels/kernels.js";
 import { type Matrix, roundUp } from "../../kernels/matrix.js";
 import type { Activation } from "../../options/options.js";
-import type { Activations, Batch, Layer } from "../layer.js";
+import { type Activations, type Batch, type Layer, rowsOf } from "../layer.js";
 import type { Network } from "../network.js";
 import type { BackwardContext, BackwardPass, LayerOperations, OnnxContext } from "../operations.js";
 import { forEachElement, matrixOf, type Parameter } from "../parameters.js";
@@ -39,14 +39,15 @@ export class Dense implements Layer {
     weightRows = input.columns,
   ) {
     const { name, outputs, bias, padding, activation = "none" } = options;
-    this.output = network.activations(outputs, input.rowsPerSample, padding, ACTIVATION_CODES[activation]);
+    const output = network.activations(outputs, input.rowsPerSample, padding, ACTIVATION_CODES[activation]);
+    this.output = input.offsets ? { ...output, offsets: input.offsets } : output;
     this.weight = network.parameter(`${name}.weight`, [weightRows, outputs], this.output.stride);
     if (bias) this.bias = network.parameter(`${name}.bias`, [outputs]);
     this.zeros = constantMatrix(network.arena, outputs, 0);
   }
 
   forward({ size }: Batch): void {
-    this.multiply(size * this.input.rowsPerSample, this.input, this.output, this.output.activation);
+    this.multiply(rowsOf(this.input, size), this.input, this.output, this.output.activation);
   }
 
   /** output = activation(input · weight + bias). The matrices may be parts of the layer's own. */
@@ -76,7 +77,11 @@ export function denseCost({ input, output }: Dense, fanIn = input.columns): numb
   return input.rowsPerSample * fanIn * output.stride;
 }
 
-export function initializeDense(layer: Dense, stream: RandomStream, fanIn = layer.input.columns): void {
+export function initializeDense(
+  layer: Pick<Dense, "network" | "input" | "weight" | "bias"> & { options: Pick<DenseOptions, "gain" | "biasRange"> },
+  stream: RandomStream,
+  fanIn = layer.input.fanIn ?? layer.input.columns,
+): void {
   const { weights } = layer.network;
   const { gain, biasRange } = layer.options;
   if (gain === 0) return;
@@ -100,18 +105,21 @@ export function denseBackward({ input, output, weight, bias }: Dense, context: B
   const { arena } = context;
   const { kernels } = arena;
   const delta = context.allocateGradient(output);
-  const inputGradient = context.gradients.get(input);
+  const inputGradient = context.gradientAt(input);
   const transposed = inputGradient && context.transposeOf(weight);
-  const [ones, zeros] = [constantMatrix(arena, 1, 1), constantMatrix(arena, input.columns, 0)];
-  // Vectors run along a product's rows, so a layer with few outputs is faster with its gradient transposed.
+  const ones = constantMatrix(arena, 1, 1);
+  // Vectors run along a product's rows, so a layer with few outputs is faster with its gradient transposed. That
+  // writes whole vectors, so the inputs must fill them, and be all of the weight's rows.
   const transposedGradient = transposed &&
+    weight.shape[0] === roundUp(input.columns) &&
+    weight.shape[0] === input.columns &&
     output.columns <= THIN_OUTPUTS && {
       ...transposed,
       address: arena.allocate(Float32Array, THIN_OUTPUTS * transposed.stride).byteOffset,
     };
   const paddedDelta = { address: delta.address, columns: roundUp(delta.columns), stride: delta.stride };
-  return ({ size }, gradient) => {
-    const rows = size * input.rowsPerSample;
+  return (batch, gradient) => {
+    const rows = rowsOf(input, batch.size);
     const weightGradient = matrixOf(weight, gradient);
     if (transposedGradient) {
       kernels.transpose(transposedGradient, weightGradient);
@@ -119,7 +127,7 @@ export function denseBackward({ input, output, weight, bias }: Dense, context: B
       kernels.transpose(weightGradient, transposedGradient);
     } else kernels.gemmTransposed(weightGradient, input, delta, rows);
     if (bias) kernels.gemmTransposed(matrixOf(bias, gradient), ones, delta, rows);
-    if (transposed) kernels.gemmBackward(inputGradient, delta, transposed, rows, zeros, input, input.activation);
+    if (transposed) kernels.gemmBackward(inputGradient(batch), delta, transposed, rows);
   };
 }
 

@@ -1,17 +1,37 @@
 import type { Layer } from "../layer.js";
 import type { Network } from "../network.js";
 import type { LayerOperations } from "../operations.js";
+import { Attention, attentionOperations } from "./attention.js";
+import { Concat, concatOperations } from "./concat.js";
+import { DenseWithContext, denseWithContextOperations } from "./context.js";
+import { Convolution, convolutionOperations } from "./convolution.js";
 import { Dense, denseOperations } from "./dense.js";
 import { Embedding, embeddingOperations } from "./embedding.js";
-import { Encoder, encoderOperations } from "./encoder.js";
+import { FlatInput, flatInputOperations } from "./flat-input.js";
+import { GridInput, gridInputOperations } from "./grid-input.js";
 import { Gru, gruOperations } from "./gru.js";
+import { ImageInput, imageInputOperations } from "./image-input.js";
+import { ListInput, listInputOperations } from "./list-input.js";
+import { PointerHead, pointerHeadOperations } from "./pointer.js";
+import { Pooling, poolingOperations } from "./pooling.js";
+import { SharedFeatures, sharedFeaturesOperations } from "./shared-features.js";
 
 /** Every kind of layer. */
 const OPERATIONS = new Map<unknown, LayerOperations<Layer>>([
+  [Attention, attentionOperations],
+  [Concat, concatOperations],
+  [Convolution, convolutionOperations],
   [Dense, denseOperations],
+  [DenseWithContext, denseWithContextOperations],
   [Embedding, embeddingOperations],
-  [Encoder, encoderOperations],
+  [FlatInput, flatInputOperations],
+  [GridInput, gridInputOperations],
   [Gru, gruOperations],
+  [ImageInput, imageInputOperations],
+  [ListInput, listInputOperations],
+  [PointerHead, pointerHeadOperations],
+  [Pooling, poolingOperations],
+  [SharedFeatures, sharedFeaturesOperations],
 ]);
 
 export function operationsOf(layer: Layer): LayerOperations<Layer> {

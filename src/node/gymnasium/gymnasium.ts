@@ -2,9 +2,11 @@
 import { EnvironmentError, PolicygradError, UsageError } from "../../base/errors.js";
 import { closeAfterFailure, settle, thenClose } from "../../base/resources.js";
 import { defineEnv, type Env, type EnvDefinition } from "../../environment/contract.js";
+import { flatForms } from "../../environment/flat-forms.js";
 import { LocalVectorEnv } from "../../environment/local-vector-env.js";
 import { withVectorEnvFactory } from "../../environment/open-vector-env.js";
 import type { VectorEnv, VectorEnvSettings } from "../../environment/vector-env.js";
+import { bytesOf } from "../../formats/safetensors.js";
 import { type Layout, type Layouts, layOut, type Spaces } from "../../spaces/layout.js";
 import type { Mask } from "../../spaces/spaces.js";
 import { flatten, unflatten, unflattenCategories } from "../../spaces/values.js";
@@ -22,6 +24,8 @@ export interface GymnasiumSettings {
   wrappers?: readonly string[];
   /** The folder that is searched first for a user's Python module. The default is the working directory. */
   folder?: string;
+  /** Whether a `Box` of three axes stays a box, for a policy that was trained on it so. */
+  flat?: boolean;
 }
 
 interface Failure {
@@ -38,10 +42,12 @@ interface EnvDescription extends Spaces {
   /** Whether only each copy's first reset is seeded, because seeding is slow. */
   readonly seedsOnce: boolean;
   readonly sourceFiles: readonly string[];
+  /** The parts of the observation that are text. */
+  readonly leftOut: readonly string[];
   readonly failure?: Failure;
 }
 
-/** `row` is the reward, terminated, truncated, the observation and the mask. `info` is the numbers in a step's info. */
+/** `row` is laid out as `gymnasium_host.py` describes. `info` is the numbers in a step's info. */
 type CallResult = [row: Float64Array, info: Record<string, number> | undefined];
 
 /** The key is `create`, so that a shallow copy of a definition finds the same files. */
@@ -58,20 +64,28 @@ export function pythonSourceFiles(definition: EnvDefinition): readonly string[] 
 export async function loadGymnasium(
   env: string,
   envOptions: object,
-  { wrappers = [], folder = process.cwd(), python = process.env.POLICYGRAD_PYTHON || "python3" }: GymnasiumSettings,
+  settings: GymnasiumSettings,
 ): Promise<EnvDefinition> {
-  const makeArguments = { id: env.slice("gym:".length), options: envOptions, wrappers, folder };
+  const {
+    wrappers = [],
+    folder = process.cwd(),
+    python = process.env.POLICYGRAD_PYTHON || "python3",
+    flat = false,
+  } = settings;
+  const makeArguments = { id: env.slice("gym:".length), options: envOptions, wrappers, folder, flat };
   const probe = new PythonProcess(python, makeArguments, START_SECONDS);
   const { head } = await thenClose(probe, () => probe.ask<EnvDescription>(new Float64Array())).catch((error) => {
     throw error instanceof EnvironmentError
       ? new EnvironmentError(`Could not load ${env} with ${python}: ${error.message}`)
       : error;
   });
-  const { failure, maskSource = null, seedsOnce, sourceFiles, ...fields } = head;
+  const { failure, maskSource = null, seedsOnce, sourceFiles, leftOut, ...fields } = head;
   if (failure) {
     const message = `Could not load ${env}: ${failure.message}`;
     throw failure.traceback ? new EnvironmentError(message, { cause: errorOf(failure) }) : new UsageError(message);
   }
+  if (leftOut.length > 0)
+    console.warn(`The policy does not see ${leftOut.join(" or ")} of ${env}, since that is text.`);
   if (seedsOnce)
     console.warn(
       `${env} is slow to seed, so each copy is seeded only once. The same seed and options give the same run, but a resumed run restarts its episodes, and an evaluation depends on the number of copies.`,
@@ -84,13 +98,19 @@ export async function loadGymnasium(
   };
   const definition = defineEnv({ name: makeArguments.id, ...fields, create });
   const layouts = layOut(definition);
-  const order = ({ parts }: Layout): unknown => parts.map((part) => part.path);
+  const describeParts = ({ parts, size }: Layout, start: number): unknown =>
+    parts.map(({ path, offset, space: { type } }) => ({
+      path,
+      type,
+      offset: offset + (type === "image" ? 8 * (start + size) : start),
+    }));
   const config = {
     ...makeArguments,
     maskSource,
     requestWidth: 2 + layouts.action.size,
-    observationOrder: order(layouts.observation),
-    actionOrder: order(layouts.action),
+    maskStart: maskStartOf(layouts),
+    observationParts: describeParts(layouts.observation, 3),
+    actionParts: describeParts(layouts.action, 2),
   };
   const start = ({ stepTimeout }: VectorEnvSettings): BatchingClient =>
     new BatchingClient(new PythonProcess(python, config, stepTimeout), layouts, maskSource !== null);
@@ -98,7 +118,13 @@ export async function loadGymnasium(
     openPythonVectorEnv(given, settings, () => start(settings)),
   );
   sourceFilesOf.set(hosted.create, sourceFiles);
+  if (!flat) flatForms.set(hosted.create, () => loadGymnasium(env, envOptions, { ...settings, flat: true }));
   return hosted;
+}
+
+/** In a row of Python's answer, the mask follows the observation's numbers and bytes. */
+function maskStartOf({ observation }: Layouts): number {
+  return 3 + observation.size + Math.ceil(observation.frameSize / 8);
 }
 
 /** Distributes the copies over Python processes. Closing the result also waits for the processes to exit. */
@@ -145,25 +171,29 @@ class BatchingClient {
       [latest] = result;
       return result;
     };
+    const observe = (row: Float64Array): unknown =>
+      unflatten(observation, row, 3, bytesOf(row.subarray(3 + observation.size)));
     await call(Call.create);
     return {
       // Each reset gets a seed, so that an episode is a function of its seed and its actions.
       async reset() {
         request[2] = drawSeed();
-        return unflatten(observation, (await call(Call.reset))[0], 3);
+        return observe((await call(Call.reset))[0]);
       },
       async step(chosen) {
         flatten(action, chosen, request, 2, "action");
         const [row, info] = await call(Call.step);
         return {
-          observation: unflatten(observation, row, 3),
+          observation: observe(row),
           reward: row[0],
           terminated: row[1] > 0,
           truncated: row[2] > 0,
           metrics: info && metricsOf(info, row[1] + row[2] > 0),
         };
       },
-      actionMask: this.masked ? () => unflattenCategories(action, latest, 3 + observation.size) as Mask : undefined,
+      actionMask: this.masked
+        ? () => unflattenCategories(action, latest, maskStartOf(this.layouts)) as Mask
+        : undefined,
       close: () => call(Call.close),
     };
   }

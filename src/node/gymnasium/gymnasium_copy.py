@@ -13,7 +13,7 @@ from pathlib import Path
 import gymnasium
 import numpy
 from gymnasium import spaces
-from gymnasium_spaces import UsageError, count_categories, describe_space
+from gymnasium_spaces import UsageError, count_categories, describe_space, text_parts
 
 RESET_FIELDS = "observation", "info"
 STEP_FIELDS = "observation", "reward", "terminated", "truncated", "info"
@@ -94,11 +94,12 @@ class Copy:
             raise UsageError('info has no "action_mask", though the first reset gave one. Give it at every step.')
         return info["action_mask"]
 
-    def describe(self):
+    def describe(self, flat):
         env = self.env
         refuse_running_statistics(env)
         description = {
-            "observationSpace": describe_space(env.observation_space, False),
+            "observationSpace": describe_space(env.observation_space, False, flat),
+            "leftOut": list(text_parts(env.observation_space)),
             "actionSpace": describe_space(env.action_space, True),
             "seedsOnce": self.seeds_once,
         }

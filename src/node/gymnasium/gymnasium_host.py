@@ -4,7 +4,7 @@ Messages go over descriptor 3, so an environment may print what it likes. Number
 
     request: u32 count, then that many float64, in rows of [call, copy's index, the seed or the action...]
     answer:  u32 length, u32 count, that much JSON, then that many float64, in rows of
-             [reward, terminated, truncated, the observation..., the mask...]
+             [reward, terminated, truncated, the observation's numbers..., its images, 8 bytes to a number..., the mask...]
 
 An empty request asks for the environment's description. Descriptor 4 is the heartbeat, a file of two int32: the row
 being processed (-1 for none) and a count of the calls. The parent reads it to find which copy hung or crashed.
@@ -53,16 +53,16 @@ class Host:
 
     def describe(self):
         self.heartbeat[0] = 0
-        description = self.make(0, 0).describe()
+        description = self.make(0, 0).describe(self.config["flat"])
         self.copies.pop(0).close()
         return description
 
     def create(self, index, seed):
         env = self.make(index, seed).env
         self.action_space = env.action_space
-        self.observations = lay_out(env.observation_space, self.config["observationOrder"], 3)
-        self.actions = lay_out(env.action_space, self.config["actionOrder"], 2)
-        self.mask_start = self.observations[-1].columns.stop
+        self.observations = [Leaf(env.observation_space, part) for part in self.config["observationParts"]]
+        self.actions = [Leaf(env.action_space, part) for part in self.config["actionParts"]]
+        self.mask_start = self.config["maskStart"]
         self.width = self.mask_start + (count_categories(env.action_space) if self.config["maskSource"] else 0)
 
     def action(self, row):
@@ -173,7 +173,7 @@ if __name__ == "__main__":
     # These two files are in the installed package, where no __pycache__ should be written.
     sys.dont_write_bytecode, earlier = True, sys.dont_write_bytecode
     from gymnasium_copy import Copy, numbers_in, read_reward
-    from gymnasium_spaces import UsageError, nest_values, count_categories, flatten_mask, lay_out
+    from gymnasium_spaces import Leaf, UsageError, count_categories, flatten_mask, nest_values
 
     sys.dont_write_bytecode = earlier
     main(incoming, outgoing, json.loads(sys.argv[1]))

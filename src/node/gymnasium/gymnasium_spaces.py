@@ -6,6 +6,9 @@ from collections.abc import Mapping
 import numpy
 from gymnasium import spaces
 
+# The longest side of a Box of bytes that is taken for a board, and not for an image.
+LARGEST_BOARD = 25
+
 
 class UsageError(Exception):
     """A failure whose message says what to do, and which needs no traceback."""
@@ -21,7 +24,33 @@ def children(space):
     return {str(key): key for key in keys}
 
 
-def describe_space(space, is_action):
+def is_text(space):
+    """Such as Text, or MiniGrid's mission."""
+    return space.dtype is not None and space.dtype.kind == "U"
+
+
+def text_parts(space, name="observation"):
+    """Yields the names of the parts that are left out of an observation."""
+    for own, key in children(space).items() if is_composite(space) else ():
+        yield from [f"{name}.{own}"] if is_text(space[key]) else text_parts(space[key], f"{name}.{own}")
+
+
+def has_channels_first(shape):
+    """Of three axes, two equal neighbours are the height and the width. Otherwise the channels are the shorter end."""
+    return shape[0] != shape[1] and (shape[1] == shape[2] or shape[0] < shape[2])
+
+
+def describe_cells(space):
+    """A Box of three axes as an image, or as a grid if it is not bytes, or is as small as a board."""
+    height, width, channels = (*space.shape[1:], space.shape[0]) if has_channels_first(space.shape) else space.shape
+    is_image = space.dtype == numpy.uint8 and space.high.max() == 255 and max(height, width) > LARGEST_BOARD
+    return {"type": "image" if is_image else "grid", "width": width, "height": height, "channels": channels}
+
+
+def describe_space(space, is_action, flat=True):
+    """Unless `flat`, a Box of three axes becomes a grid or an image."""
+    if isinstance(space, spaces.Box) and len(space.shape) == 3 and not flat:
+        return describe_cells(space)
     if isinstance(space, spaces.Discrete):
         return {"type": "discrete", "n": int(space.n), "start": int(space.start)}
     if isinstance(space, spaces.Box):
@@ -34,7 +63,8 @@ def describe_space(space, is_action):
     if isinstance(space, spaces.MultiBinary):
         return {"type": "multiBinary", "n": math.prod(space.shape)}
     if is_composite(space):
-        parts = {name: describe_space(space[key], is_action) for name, key in children(space).items()}
+        kept = {name: key for name, key in children(space).items() if is_action or not is_text(space[key])}
+        parts = {name: describe_space(space[key], is_action, flat) for name, key in kept.items()}
         return {"type": "dict", "spaces": parts}
     raise UsageError(
         f"its space {space} is not supported. Wrap the environment, as with --wrapper module:Class, so that it "
@@ -48,11 +78,12 @@ def squeeze_shape(shape):
 
 
 class Leaf:
-    """A space that is not a Dict or a Tuple, and its columns in a row. In a row, discrete values start at 0."""
+    """A space that is not a Dict or a Tuple, and its columns in a row. In a row, discrete values start at 0, and
+    channels come last. An image's columns are among the row's bytes."""
 
-    def __init__(self, whole, names, offset):
-        self.space, self.keys = whole, ()
-        for name in names:
+    def __init__(self, whole, part):
+        self.space, self.keys, offset = whole, (), part["offset"]
+        for name in part["path"]:
             self.keys += (children(self.space)[name],)
             self.space = self.space[self.keys[-1]]
         self.shape = self.space.shape
@@ -60,6 +91,8 @@ class Leaf:
         self.start = numpy.ravel(getattr(self.space, "start", 0))
         self.shifted = bool(self.start.any())
         self.discrete = isinstance(self.space, spaces.Discrete)
+        self.is_image = part["type"] == "image"
+        self.moves_channels = part["type"] in ("grid", "image") and has_channels_first(self.shape)
 
     def write(self, observation, row):
         try:
@@ -70,6 +103,12 @@ class Leaf:
         value = numpy.asarray(observation)
         if value.shape != self.shape and squeeze_shape(value.shape) != squeeze_shape(self.shape):
             raise UsageError(f"the observation{list(self.keys) or ''} has shape {value.shape}, but its space is {self.space}.")
+        if self.moves_channels:
+            value = value.reshape(self.shape).transpose(1, 2, 0)
+        if self.is_image:
+            row = row.view(numpy.uint8)
+            if value.dtype != numpy.uint8 and (value != value.astype(numpy.uint8)).any():
+                raise UsageError(f"the observation{list(self.keys) or ''} has values that are not bytes, but its space is {self.space}.")
         row[self.columns] = value.ravel() - self.start if self.shifted else value.ravel()
 
     def read(self, row):
@@ -79,14 +118,6 @@ class Leaf:
         if self.space.dtype.kind != "f":
             value = numpy.rint(value)
         return value.astype(self.space.dtype).reshape(self.shape)
-
-
-def lay_out(space, order, offset):
-    leaves = []
-    for names in order:
-        leaves.append(Leaf(space, names, offset))
-        offset = leaves[-1].columns.stop
-    return leaves
 
 
 def nest_values(space, values, keys=()):

@@ -2,6 +2,7 @@ import { workerId } from "tinypool";
 import { messageOf } from "../../base/errors.js";
 import { Yielder } from "../../base/yielder.js";
 import type { EnvDefinition } from "../../environment/contract.js";
+import { formFor } from "../../environment/flat-forms.js";
 import { countOwnCopies } from "../../evaluation/evaluator.js";
 import { loadPolicy } from "../../policy/policy.js";
 import { requireSameSpaces } from "../../spaces/describe.js";
@@ -54,8 +55,9 @@ export async function closeIdleTrainers(): Promise<void> {
 async function openTrainer(
   job: EpisodesJob,
   { policy, options, backend }: Checkpoint,
-  env: EnvDefinition,
+  served: EnvDefinition,
 ): Promise<Trainer> {
+  const env = await formFor(served, policy.spec);
   requireSameSpaces(policy.spec, env);
   const opponent =
     job.opponent === undefined || job.opponent === "random" ? job.opponent : await loadPolicy(fromBase64(job.opponent));

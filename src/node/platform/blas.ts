@@ -114,11 +114,11 @@ function withBlas(kernels: Kernels, sgemm: Native, minDimension: number, base: n
       addProduct(product, left, right, rows, start);
       if (activation) kernels.gemm(product, NO_DEPTH, right, rows, product, activation);
     },
-    gemmBackward(product, left, right, rows, start, outputs, activation) {
-      if (!isLarge(rows, left.columns, product.columns))
-        return kernels.gemmBackward(product, left, right, rows, start, outputs, activation);
-      addProduct(product, left, right, rows, start);
-      kernels.gemmBackward(product, NO_DEPTH, right, rows, product, outputs, activation);
+    gemmBackward(target, left, right, rows) {
+      const { gradient, start } = target;
+      if (!isLarge(rows, left.columns, gradient.columns)) return kernels.gemmBackward(target, left, right, rows);
+      addProduct(gradient, left, right, rows, start);
+      kernels.gemmBackward({ ...target, start: gradient }, NO_DEPTH, right, rows);
     },
     gemmTransposed(product, left, right, rows) {
       if (isLarge(left.columns, rows, product.columns)) multiply(product, TRANSPOSE, left, right, rows);

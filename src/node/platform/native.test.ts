@@ -21,6 +21,14 @@ const gruStep = ({ matrix }, rows, size) => ({
   ...Object.fromEntries(["before", "after"].map((name) => [name, matrix(rows, size)])),
   ...Object.fromEntries(["fromInput", "fromState", "gates"].map((name) => [name, matrix(rows, 3 * size + 3)])),
 });
+const target = (matrix, rows, columns) => ({
+  ...Object.fromEntries(["gradient", "start", "outputs"].map((name) => [name, matrix(rows, columns)])),
+  activation: columns % 3,
+});
+function threeTerms(matrix, ...shapes) {
+  const [left, right] = shapes.map(([rows, columns]) => matrix(3 * rows, columns));
+  return [left, right, { count: 3, leftStep: shapes[0][0] * left.stride, rightStep: shapes[1][0] * right.stride }];
+}
 const CASES = {
   gemm(kernels, { matrix }, rows, depth, columns) {
     const product = matrix(rows, columns);
@@ -28,8 +36,40 @@ const CASES = {
     kernels.gemm(product, matrix(rows, depth), matrix(depth, columns), rows, start, columns % 3);
   },
   gemmBackward(kernels, { matrix }, rows, depth, columns) {
-    const [product, start, outputs] = [1, 2, 3].map(() => matrix(rows, columns));
-    kernels.gemmBackward(product, matrix(rows, depth), matrix(depth, columns), rows, start, outputs, columns % 3);
+    kernels.gemmBackward(target(matrix, rows, columns), matrix(rows, depth), matrix(depth, columns), rows);
+  },
+  brgemm(kernels, { matrix }, rows, depth, columns) {
+    const [left, right, terms] = threeTerms(matrix, [rows, depth], [depth, columns]);
+    kernels.brgemm(matrix(rows, columns), left, right, rows, matrix(rows, columns), terms);
+  },
+  brgemmBackward(kernels, { matrix }, rows, depth, columns) {
+    const [left, right, terms] = threeTerms(matrix, [rows, depth], [depth, columns]);
+    kernels.brgemmBackward(target(matrix, rows, columns), left, right, rows, terms);
+  },
+  brgemmTransposed(kernels, { matrix }, rows, depth, columns) {
+    const [left, right, terms] = threeTerms(matrix, [rows, depth], [rows, columns]);
+    kernels.brgemmTransposed(matrix(depth, columns), left, right, rows, terms);
+  },
+  pool: (kernels, { matrix, vector }, count, size) =>
+    kernels.pool({ address: vector(8 * size).byteOffset, count, share: 0.3 }, matrix(count, 4 * size)),
+  poolBackward(kernels, { matrix, vector }, count, size) {
+    const pooled = { address: vector(8 * size).byteOffset, count, share: 0.3 };
+    kernels.poolBackward(target(matrix, count, 4 * size), pooled, vector(8 * size).byteOffset);
+  },
+  scaleRows: (kernels, { matrix }, rows, _, columns) =>
+    kernels.scaleRows(matrix(rows, columns), matrix(rows, columns), rows, 0.3),
+  scaleRowsBackward: (kernels, { matrix }, rows, _, columns) =>
+    kernels.scaleRowsBackward(target(matrix, rows, columns), matrix(rows, columns), rows, 0.3),
+  normalizeBytes(kernels, { matrix, vector }, rows, _, columns) {
+    const [means, scales] = [vector(columns).byteOffset, vector(columns).byteOffset];
+    kernels.normalizeBytes(
+      matrix(rows, columns),
+      { ...matrix(rows, columns), stride: columns },
+      rows,
+      means,
+      scales,
+      90,
+    );
   },
   gemmTransposed: (kernels, { matrix }, rows, depth, columns) =>
     kernels.gemmTransposed(matrix(depth, columns), matrix(rows, depth), matrix(rows, columns), rows),

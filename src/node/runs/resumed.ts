@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import { refuseUnknownKeys } from "../../base/spelling.js";
 import type { EnvDefinition } from "../../environment/contract.js";
+import { formFor } from "../../environment/flat-forms.js";
 import type { Backend, Options } from "../../options/options.js";
 import { parseOptions } from "../../options/parse.js";
 import type { BestPolicyTracker } from "../../training/best-policy.js";
@@ -65,9 +66,10 @@ export async function resumeInFolder(path: string, request: ResumeRequest): Prom
       throw new UsageError(
         `${path} was trained on an object, not a file. Say what to go on with, as in --env ./my-env.ts.`,
       );
-    const env = typeof given === "object" ? given : await loadEnv(source as EnvSource);
-
     const startFrom = stored.started ? openSavedPolicy(folder.file("start")).policy : undefined;
+    const loaded = typeof given === "object" ? given : await loadEnv(source as EnvSource);
+    const env = await formFor(loaded, (checkpoint?.policy ?? startFrom)?.spec);
+
     const config = configureRun({
       ...stored.options,
       ...changes,

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { formatNumber, formatShare } from "../../base/format.js";
 import type { EnvDefinition } from "../../environment/contract.js";
-import { Layout } from "../../spaces/layout.js";
+import { layOut } from "../../spaces/layout.js";
 import { fieldOf } from "../../spaces/values.js";
 import { isMdp } from "../../tabular/mdp.js";
 import type { DisplayConfig } from "./display-config.js";
@@ -12,7 +12,7 @@ const MAX_BARS = 24;
 /** Returns a name for each discrete choice, in the same order as an action mask. */
 export function choiceNames(env: EnvDefinition, { actions }: DisplayConfig): readonly string[] {
   if (isMdp(env)) return env.model.actions;
-  const { parts, categoryCount } = new Layout(env.actionSpace);
+  const { parts, categoryCount } = layOut(env).action;
   if (actions?.length === categoryCount) return actions;
   return parts.flatMap((part) =>
     part.nvec.flatMap((count, index) => {
@@ -37,7 +37,7 @@ interface Props {
 
 /** Shows a bar for each continuous action within its bounds, and for the probabilities of the likeliest discrete ones. */
 export function ActionBars({ env, names, decision }: Props): VNode {
-  const layout = new Layout(env.actionSpace);
+  const layout = layOut(env).action;
   const [low, high] = [layout.bounds("low"), layout.bounds("high")];
   const continuous = low.slice(0, MAX_BARS).map((_, index) => {
     const value = decision?.continuousActions[index] ?? null;

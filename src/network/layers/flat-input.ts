@@ -4,15 +4,16 @@ import type { Layout, Part } from "../../spaces/layout.js";
 import { fieldOf, startOf } from "../../spaces/values.js";
 import type { Activations, Batch, Layer } from "../layer.js";
 import type { Network } from "../network.js";
-import type { LayerOperations, OnnxContext } from "../operations.js";
+import { normalizeInOnnx } from "../onnx-inputs.js";
+import type { LayerOperations } from "../operations.js";
 
 /**
- * The first layer of every network. It gathers a batch's observations, normalises their real numbers, and turns each
- * discrete value into the index of a one-hot input.
+ * The first layer of every network. It gathers the flat parts of a batch's observations, normalises their real numbers,
+ * and turns each discrete value into the index of a one-hot input.
  */
-export class Encoder implements Layer {
+export class FlatInput implements Layer {
   readonly output: Activations;
-  /** For each row of the output, the positions of the 1s among all the inputs. They come after the real numbers. */
+  /** For each row of the output, the positions of the 1s among the one-hot inputs. */
   readonly indices: Matrix & { readonly values: Int32Array };
   /** How many real numbers all the rows of a sample have in common. */
   private readonly shared: number;
@@ -51,19 +52,19 @@ export class Encoder implements Layer {
     }
     for (let row = 0; nvec.length > 0 && row < batch.size * rowsPerSample; row++) {
       const from = batch.rows[Math.floor(row / rowsPerSample)] * size + continuousSize;
-      for (let part = 0, first = output.columns; part < nvec.length; first += nvec[part++])
+      for (let part = 0, first = 0; part < nvec.length; first += nvec[part++])
         this.indices.values[row * nvec.length + part] = first + observations[from + part];
     }
   }
 }
 
-export const encoderOperations: LayerOperations<Encoder> = {
+export const flatInputOperations: LayerOperations<FlatInput> = {
   /** Each part of the observation is an input of the graph. */
   toOnnx({ layout, output, indices, normalization }, context) {
     const { graph, names } = context;
     const { rowsPerSample } = output;
     const numbers = layout.parts.flatMap((part) => {
-      if (part.nvec.length > 0) return [];
+      if (part.space.type !== "box" && part.space.type !== "actionFeatures") return [];
       const value = normalizeInOnnx(part, normalization.limit, context);
       if (rowsPerSample === 1) return value;
       if (part.space.type === "actionFeatures") return graph.reshape(value, [rowsPerSample, part.space.features]);
@@ -72,7 +73,7 @@ export const encoderOperations: LayerOperations<Encoder> = {
     const choices = layout.parts.flatMap((part) => {
       if (part.nvec.length === 0) return [];
       const starts = startsOf(part);
-      let next = output.columns + part.firstCategory;
+      let next = part.firstCategory;
       const firsts = part.nvec.map((count, index) => {
         next += count;
         return next - count - starts[index];
@@ -87,40 +88,10 @@ export const encoderOperations: LayerOperations<Encoder> = {
 
 /** The shape of a part's input or output in ONNX, without the batch. */
 export function shapeOf({ space, size }: Part): number[] {
-  return space.type === "discrete" ? [] : [size];
+  return space.type === "discrete" || space.type === "pointer" ? [] : [size];
 }
 
 /** The first value of each of a part's choices. */
 export function startsOf({ space, nvec }: Part): number[] {
   return space.type === "discrete" ? [space.start] : nvec.map((_, index) => startOf(space, index));
-}
-
-/** The most rounding error that is accepted, in standard deviations of the number. */
-const MAX_ERROR = 1e-2;
-
-/** Whether the part has a number whose variation float32 cannot resolve, such as a Unix time. */
-export function needsFloat64({ offset, size }: Part, mean: ArrayLike<number>, scale: ArrayLike<number>): boolean {
-  // Rounding to float32 changes a number by up to 2⁻²⁴ of its size.
-  for (let index = offset; index < offset + size; index++)
-    if (Math.abs(mean[index]) * 2 ** -24 * scale[index] > MAX_ERROR) return true;
-  return false;
-}
-
-/** An infinite `limit` means that observations are not normalised. */
-function normalizeInOnnx(part: Part, limit: number, { graph, tensor }: OnnxContext): string {
-  const [means, scales] = [tensor("observation.mean").values, tensor("observation.scale").values];
-  const [mean, scale] = [means, scales].map((all) =>
-    Float64Array.from(all.subarray(part.offset, part.offset + part.size)),
-  );
-  const precise = needsFloat64(part, means, scales);
-  let value = graph.input(fieldOf(part, "observation"), precise ? "float64" : "float32", [part.size]);
-  if (limit === Infinity) return value;
-  if (precise) value = graph.cast(graph.apply("Sub", [value, graph.doubles(mean)]), "float32");
-  else {
-    // Many engines lack float64, so the mean is subtracted in two float32 parts, which keeps its digits.
-    value = graph.apply("Sub", [value, graph.floats(mean)]);
-    value = graph.apply("Sub", [value, graph.floats(mean.map((one) => one - Math.fround(one)))]);
-  }
-  value = graph.apply("Mul", [value, graph.floats(scale)]);
-  return graph.apply("Clip", [value, graph.floats([-limit], []), graph.floats([limit], [])]);
 }
