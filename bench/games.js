@@ -1,4 +1,4 @@
-// Trains each built-in game on its tuned options, and sets it against a search or a written rule.
+// Trains each built-in game, and three others, and sets it against a search or a written rule.
 // Usage: node bench/games.js [NAME…] [--seeds 3] [--options JSON]
 import { parseArgs } from "node:util";
 import { evaluate, train } from "policygrad";
@@ -12,9 +12,18 @@ import {
   runAtPrey,
   shootAndDodge,
 } from "../test/support/rivals.js";
-import { figure, printTable } from "./measure.js";
+import { games as unseen } from "../test/support/unseen-games.js";
+import { figure, mapValues, printTable } from "./measure.js";
 
-const builtIns = { ...envs };
+const builtIns = {
+  ...envs,
+  ...mapValues(
+    unseen,
+    ({ env }) =>
+      () =>
+        env,
+  ),
+};
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { seeds: { type: "string", default: "3" }, options: { type: "string", default: "{}" } },
@@ -41,8 +50,9 @@ const measures = {
   snake: beside(headForFood),
   chase: beside(runAtPrey),
   sokoban: beside(pushTowardGoals),
-  asteroids: beside(shootAndDodge, 300),
+  asteroids: beside(shootAndDodge),
   paddle: beside(followBall, 300),
+  ...mapValues(unseen, ({ rule }) => beside(rule, 500)),
 };
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(measures)) {

@@ -1,15 +1,19 @@
 import { refuseUnknownKeys } from "../base/spelling.js";
 import { defineEnv, type EnvDefinition } from "../environment/contract.js";
-import { type Box, box, type Discrete, discrete, type Grid, grid, type Observation } from "../spaces/spaces.js";
+import { type Box, box, type Discrete, discrete, type Grid, grid, type Pointer, pointer } from "../spaces/spaces.js";
 import { Board, EMPTY, type Rules } from "./board.js";
 import { drawBoard } from "./pictures/games.js";
 
 const CONNECT_FOUR = { rows: 6, columns: 7, line: 4, falls: true };
 
-/** How a game is observed: the space, and a function that writes the board as the player to move sees it. */
-interface View<O extends Box | Grid> {
-  readonly space: O;
+/** How a game meets its policy. */
+interface View<O extends Box | Grid, A extends Discrete | Pointer> {
+  readonly observationSpace: O;
+  readonly actionSpace: A;
+  /** The length of an observation, and of a mask. */
   readonly size: number;
+  readonly actions: number;
+  /** Writes the board as the player to move sees it. */
   write(board: Board, seen: Uint8Array): void;
 }
 
@@ -53,13 +57,18 @@ export function connectFour(options: object = {}): EnvDefinition<Box, Discrete, 
   });
 }
 
-/** The same game on the bare board. A cell is 0 if it is empty, 1 if it is the mover's, and 2 if it is the other player's. */
-export function connectFourGrid(options: object = {}): EnvDefinition<Grid, Discrete, "players"> {
+/**
+ * The same game on the bare board. A cell is 0 if it is empty, 1 if it is the mover's, and 2 if it is the other player's. An
+ * action is a cell on which a piece can land.
+ */
+export function connectFourGrid(options: object = {}): EnvDefinition<Grid, Pointer, "players"> {
   refuseUnknownKeys(options, [], "connect-four-grid option");
   const { rows, columns } = CONNECT_FOUR;
-  const view: View<Grid> = {
-    space: grid({ width: columns, height: rows, categories: 3 }),
+  const view: View<Grid, Pointer> = {
+    observationSpace: grid({ width: columns, height: rows, categories: 3 }),
+    actionSpace: pointer(),
     size: rows * columns,
+    actions: rows * columns,
     write({ player, owners }, seen) {
       for (let cell = 0; cell < owners.length; cell++)
         seen[cell] = owners[cell] === EMPTY ? 0 : owners[cell] === player ? 1 : 2;
@@ -72,12 +81,14 @@ export function connectFourGrid(options: object = {}): EnvDefinition<Grid, Discr
 }
 
 /** It starts with two boards, row by row from the top: a 1 for each of the mover's pieces, then the other's. */
-function flatView({ rows, columns, line, falls }: Rules): View<Box> {
+function flatView({ rows, columns, line, falls }: Rules): View<Box, Discrete> {
   const cells = rows * columns;
   const high = [...new Array(2 * cells).fill(1), ...new Array(falls ? 4 * columns : 0).fill(line)];
   return {
-    space: box({ low: high.map(() => 0), high }),
+    observationSpace: box({ low: high.map(() => 0), high }),
+    actionSpace: discrete(falls ? columns : cells),
     size: high.length,
+    actions: falls ? columns : cells,
     write(board, seen) {
       const { player, owners } = board;
       for (let cell = 0; cell < cells; cell++) {
@@ -94,31 +105,31 @@ function flatView({ rows, columns, line, falls }: Rules): View<Box> {
   };
 }
 
-function lineGame<O extends Box | Grid>(
+function lineGame<O extends Box | Grid, A extends Discrete | Pointer>(
   rules: Rules,
-  view: View<O>,
+  { observationSpace, actionSpace, size, actions, write }: View<O, A>,
   fields: Pick<EnvDefinition, "name" | "description" | "tuned">,
-): EnvDefinition<O, Discrete, "players"> {
+): EnvDefinition<O, A, "players"> {
   const { rows, columns, line, falls } = rules;
   const cells = rows * columns;
-  return defineEnv({
+  const byColumn = actions < cells;
+  const definition = defineEnv({
     ...fields,
     players: 2,
     competitive: true,
-    observationSpace: view.space,
-    actionSpace: discrete(falls ? columns : cells),
+    observationSpace: observationSpace as Box | Grid,
+    actionSpace: actionSpace as Discrete | Pointer,
     create() {
       const board = new Board(rules);
-      const seen = new Uint8Array(view.size);
-      const legal = new Uint8Array(falls ? columns : cells);
-      const observe = (): Observation<O> => {
-        view.write(board, seen);
-        return seen as unknown as Observation<O>;
+      const [seen, legal] = [new Uint8Array(size), new Uint8Array(actions)];
+      const observe = (): Uint8Array => {
+        write(board, seen);
+        return seen;
       };
       return {
         reset() {
           board.clear();
-          legal.fill(1);
+          legal.fill(0).fill(1, falls ? -columns : 0);
           return observe();
         },
         currentPlayer: () => board.player,
@@ -126,14 +137,16 @@ function lineGame<O extends Box | Grid>(
         render: (context) => drawBoard(context, board),
         step(action) {
           const mover = board.player;
-          const cell = falls ? board.landing(action) : action;
+          const cell = byColumn ? board.landing(action) : action;
           const won = board.lineThrough(cell, mover) === line;
           board.place(cell);
           if (cell === action) legal[action] = 0;
+          if (falls && !byColumn && cell >= columns) legal[cell - columns] = 1;
           const reward = won ? (mover === 0 ? [1, -1] : [-1, 1]) : [0, 0];
           return { observation: observe(), reward, terminated: won || board.moves === cells };
         },
       };
     },
   });
+  return definition as EnvDefinition<O, A, "players">;
 }

@@ -16,9 +16,9 @@ interface Shared {
   readonly popArt: Float64Array;
 }
 
-/** Whether the critic reads the actor's features. Encoders are most of the work, and they learn faster from both losses. */
+/** Whether the critic reads the actor's features. Encoders are most of the work, and separate ones learned no more from each step. */
 export function sharesFeatures(observation: Layout): boolean {
-  return observation.structured.length > 0 && !globalThis.process?.env.SEPARATE;
+  return observation.structured.length > 0;
 }
 
 /**

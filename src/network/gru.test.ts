@@ -23,7 +23,9 @@ describe.each(BACKENDS)("%s", (backend) => {
     setWeights(learner, "actor", parameters);
     rollout.segments = sequences.map(({ observations, actions, weights, start }) => ({
       rows: observations.map((observation, step) => {
-        const row = rollout.add({ observations: observation }, 0, { hiddenState: Float32Array.from(step === 0 ? start : []) });
+        const row = rollout.add({ observations: observation }, 0, {
+          hiddenState: Float32Array.from(step === 0 ? start : []),
+        });
         rollout.columns.samples[row] = actions[step];
         rollout.columns.advantages[row] = weights[step];
         return row;

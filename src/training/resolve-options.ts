@@ -24,6 +24,18 @@ const TEXTBOOK: Options = {
   normalizeRewards: false,
 };
 
+/**
+ * With a grid, an image or a list, few observations ever repeat. More epochs then only fit their noise, and the
+ * critic, which generalises well, is a better guide than many steps of rewards.
+ */
+const PPO_WITH_ENCODERS: Options = {
+  epochs: 2,
+  minibatchSize: 256,
+  lambda: 0.8,
+  learningRate: { from: 3e-3, to: 0 },
+  valueCoefficient: 1,
+};
+
 /** What the options depend on, besides the environment's definition. */
 interface ResolveContext {
   /** The policy that the run starts from. */
@@ -99,18 +111,24 @@ function taskDefaults(
   { memory = 0, steps = 0 }: Options,
 ): Options {
   const { players, agents } = env;
+  const { observation, action } = layOut(env);
+  const encoded = observation.structured.length > 0;
   const usualSteps = algorithms[algorithm].defaults.steps ?? steps;
-  const options: Options = {};
+  const options: Options = encoded && algorithm === "ppo" ? { ...PPO_WITH_ENCODERS } : {};
   // More characters get fewer copies, so that a batch has about the same number of decisions.
   if (agents) options.envs = Math.max(2, Math.ceil(COMMON_DEFAULTS.envs / characters));
   if (players) options.steps = 1_000_000;
-  if (layOut(env).action.continuousSize === 0) {
+  // Encoders have more to learn. A list's costs a fifth of a convolution's for each step.
+  const hasCells = observation.structured.some(({ space }) => space.type !== "entities");
+  if (encoded) options.steps = hasCells ? (players ? 3e6 : 1e6) : 4e6;
+  if (action.continuousSize === 0) {
     // Discrete actions need a larger entropy bonus. In self-play, a policy that converges early never sees the moves that
     // would beat it. In other tasks it misses better actions, but there the bonus shrinks as `steps` grows, because a
     // long run has more time to explore and a large bonus makes the final policy less precise.
-    const length = Math.max(1, steps / usualSteps);
+    const length = Math.max(1, (steps || (options.steps ?? 0)) / usualSteps);
     const from = players ? 0.1 : Math.max(COMMON_DEFAULTS.entropyCoefficient.from, 0.05 / length);
-    options.entropyCoefficient = { from, to: 0 };
+    // A large network soon masters the few lines that it plays, so in self-play it must go on meeting new ones.
+    options.entropyCoefficient = players && encoded ? { from: 0.2, to: 0.03 } : { from, to: 0 };
   }
   // The decisions of one sequence are strongly correlated, so a minibatch needs several sequences.
   if (memory > 0 && algorithm === "ppo") options.minibatchSize = 512;

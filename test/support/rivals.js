@@ -17,7 +17,7 @@ export function losingLines(policy, env) {
   return losses;
 }
 
-/** Connect Four, two moves deep: it wins if it can, and else picks at random among the moves that allow no win in reply. */
+/** Connect Four in either form, two moves deep: it wins if it can, and else picks at random among the moves that allow no win in reply. */
 export function lookahead(observation, { random }) {
   const sideOf = (cell) =>
     observation.length === 42 ? [0, 1, -1][observation[cell]] : observation[cell] - observation[42 + cell];
@@ -48,7 +48,7 @@ export function lookahead(observation, { random }) {
   };
   const all = landings();
   const cells = [all.filter((cell) => wins(cell, 1)), all.filter(isSafe), all].find((list) => list.length > 0);
-  return cells[random.int(cells.length)] % 7;
+  return cells[random.int(cells.length)] % (observation.length === 42 ? 42 : 7);
 }
 
 /** Snake: of the moves that are not instant death, the one that ends nearest the food. */

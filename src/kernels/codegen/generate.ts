@@ -40,7 +40,7 @@ const TARGETS = {
     tiles: [
       [8, [2, 1]],
       [4, [4, 2, 1]],
-      [1, [8, 4, 1]],
+      [1, [8, 4, 2, 1]],
     ],
   },
 } satisfies Record<string, Target>;

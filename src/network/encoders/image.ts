@@ -6,7 +6,7 @@ import { downsample } from "./downsample.js";
 import type { Encoded, EncoderSettings } from "./encoder.js";
 
 /** The longest side after the first convolution, and after the last. */
-const [FIRST_SIDE, LAST_SIDE] = [28, 8];
+const [FIRST_SIDE, LAST_SIDE] = [28, 7];
 /** Windows with a longer stride do not overlap, since they would be costly. */
 const MAX_OVERLAPPING_STRIDE = 4;
 
