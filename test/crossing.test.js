@@ -9,14 +9,14 @@ import { ROOT, scratch } from "./support/command.js";
 import crossing from "./support/crossing.js";
 import { BACKENDS } from "./support/internals.js";
 import { expectClose } from "./support/numbers.js";
-import { columns, outsideReader, python } from "./support/readers.js";
+import { columns, onnxInputs, outsideReader, python } from "./support/readers.js";
 import { stopAfter } from "./support/runs.js";
 import { shareWithWorkers } from "./support/threads.js";
 
 const FEATURES = {
   algorithm: ["ppo", "a2c", "reinforce"],
-  observation: ["box", "discrete", "multiBinary", "dict", "features"],
-  action: ["discrete", "box", "multiDiscrete", "dict"],
+  observation: ["box", "discrete", "multiBinary", "dict", "features", "grid", "entities", "image"],
+  action: ["discrete", "box", "multiDiscrete", "dict", "pointer"],
   masks: [false, true],
   memory: [0, 5],
   seats: ["alone", "players", "agents"],
@@ -29,7 +29,14 @@ const FEATURES = {
 
 /** The only pairs that do not work, and the reasons given. */
 const REFUSALS = [
-  [({ observation, action }) => observation === "features" && action !== "discrete", /actionSpace must be discrete/],
+  [
+    ({ observation, action }) => observation === "features" && !/^(discrete|pointer)/.test(action),
+    /actionSpace must be discrete/,
+  ],
+  [
+    ({ observation, action }) => action === "pointer" && !/grid|entities/.test(observation),
+    /A pointer needs a grid or entities/,
+  ],
   [({ observation, memory }) => observation === "features" && memory > 0, /memory does not work with actionFeatures/],
   [({ action, masks }) => action === "box" && masks, /only discrete actions have masks/],
   [({ seats, actionRepeat }) => seats === "players" && actionRepeat > 1, /cannot hold a move/],
@@ -115,8 +122,7 @@ describe.each(cover(mixes.filter((mix) => reasonsOf(mix).length === 0)))("%j", (
     const path = join(scratch(), "policy.onnx");
     writeFileSync(path, await exportOnnx(policy));
     const inputs = {
-      ...columns("observation", [observation]),
-      ...(mask && columns("mask", [mask])),
+      ...onnxInputs(policy, [observation], mask && [mask]),
       ...(mix.memory && { memory: [[0, 0, 0, 0, 0]] }),
     };
     writeFileSync(`${path}.json`, JSON.stringify(inputs));

@@ -2,7 +2,17 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { evaluate, train } from "policygrad";
-import { chase, connectFour, snake, ticTacToe, tMaze } from "policygrad/envs";
+import {
+  asteroids,
+  chase,
+  connectFour,
+  connectFourGrid,
+  paddle,
+  snake,
+  sokoban,
+  ticTacToe,
+  tMaze,
+} from "policygrad/envs";
 import { expect, test } from "vitest";
 import { policygrad, ROOT, scratch } from "./support/command.js";
 import { headForFood, lookahead, losingLines, runAtPrey } from "./support/rivals.js";
@@ -29,6 +39,24 @@ test("Connect Four's rules agree with a second reading of them, and a little sel
     const { policy } = await train({ env, seed, steps: 170_000 });
     const { winRate } = await evaluate({ env, policy, opponent: "random", greedy: true, episodes: 500 });
     expect(winRate, `seed ${seed}`).toBeGreaterThan(0.9);
+  }
+});
+
+test("Connect Four on the bare board has the same rules", async () => {
+  const returns = async (env) =>
+    (await evaluate({ env, policy: lookahead, opponent: lookahead, episodes: 200 })).returns;
+  expect(await returns(connectFourGrid())).toEqual(await returns(connectFour()));
+});
+
+// These runs are a small part of the default length. The marks are several times the return of random play.
+test.each([
+  ["sokoban", sokoban(), 40_000, 2],
+  ["asteroids", asteroids(), 100_000, 12],
+  ["paddle", paddle(), 50_000, 1.5],
+])("%s is soon played far better than by chance", async (_, env, steps, mark) => {
+  for (const seed of SEEDS) {
+    const { policy } = await train({ env, seed, steps });
+    expect((await evaluate({ env, policy, episodes: 100 })).meanReturn).toBeGreaterThan(mark);
   }
 });
 

@@ -36,6 +36,9 @@ const PPO_WITH_ENCODERS: Options = {
   valueCoefficient: 1,
 };
 
+/** With a large screen, rollouts are shortened until a batch has about this many bytes of images. */
+const BATCH_PIXELS = 2 ** 29;
+
 /** What the options depend on, besides the environment's definition. */
 interface ResolveContext {
   /** The policy that the run starts from. */
@@ -59,7 +62,7 @@ export function resolveOptions(
   const options = mergeOptions(
     COMMON_DEFAULTS,
     algorithms[algorithm].defaults,
-    taskDefaults(env, occupancy, algorithm, { memory: start?.memory, ...preset, ...own }),
+    taskDefaults(env, occupancy, algorithm, { memory: start?.memory, frames: start?.frames, ...preset, ...own }),
     task,
     preset,
     start ? inheritedOptions(start, own) : {},
@@ -108,7 +111,7 @@ function taskDefaults(
   env: EnvDefinition,
   { characters }: Occupancy,
   algorithm: AlgorithmName,
-  { memory = 0, steps = 0 }: Options,
+  { memory = 0, steps = 0, envs, frames = COMMON_DEFAULTS.frames }: Options,
 ): Options {
   const { players, agents } = env;
   const { observation, action } = layOut(env);
@@ -121,6 +124,9 @@ function taskDefaults(
   // Encoders have more to learn. A list's costs a fifth of a convolution's for each step.
   const hasCells = observation.structured.some(({ space }) => space.type !== "entities");
   if (encoded) options.steps = hasCells ? (players ? 3e6 : 1e6) : 4e6;
+  const { rolloutSteps = 0 } = algorithms[algorithm].defaults as Options;
+  const bytesPerStep = (envs ?? options.envs ?? COMMON_DEFAULTS.envs) * characters * frames * observation.frameSize;
+  if (rolloutSteps * bytesPerStep > BATCH_PIXELS) options.rolloutSteps = Math.ceil(BATCH_PIXELS / bytesPerStep);
   if (action.continuousSize === 0) {
     // Discrete actions need a larger entropy bonus. In self-play, a policy that converges early never sees the moves that
     // would beat it. In other tasks it misses better actions, but there the bonus shrinks as `steps` grows, because a

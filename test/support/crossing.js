@@ -1,7 +1,22 @@
 // One environment for each mix of spaces, masks and seats. It throws on any action that its mask forbids.
-import { actionFeatures, box, defineEnv, dict, discrete, multiBinary, multiDiscrete } from "policygrad";
+import {
+  actionFeatures,
+  box,
+  defineEnv,
+  dict,
+  discrete,
+  entities,
+  grid,
+  image,
+  multiBinary,
+  multiDiscrete,
+  pointer,
+} from "policygrad";
+import { sampleOf } from "./scenes.js";
 
 const three = (draw) => [draw(), draw(), draw()];
+
+const drawn = (space) => [space, (random) => sampleOf(space, random)];
 
 const OBSERVATIONS = {
   box: [box({ low: -9, high: 9, shape: [3] }), (random) => three(random.normal)],
@@ -12,11 +27,16 @@ const OBSERVATIONS = {
     (random) => ({ at: [random()], gears: [random.int(2), random.int(3)] }),
   ],
   features: [actionFeatures({ actions: 3, features: 1 }), (random) => [0, 1, 2].map((row) => row + random())],
+  // A pointer can tell its three cells or items apart by what they hold.
+  grid: [grid({ width: 3, height: 1, categories: 6 }), (random) => [0, 2, 4].map((kind) => kind + random.int(2))],
+  entities: [entities({ max: 4, features: 2 }), (random) => [0, 1, 2].map((kind) => [kind, random()])],
+  image: drawn(dict({ screen: image({ width: 9, height: 2, channels: 3 }), gear: discrete(2) })),
 };
 
 /** The space, a mask that forbids choice `not` of a part with three, and that part of an action. */
 const ACTIONS = {
   discrete: [discrete(3), (not) => [0, 1, 2].map((choice) => choice !== not), (action) => action],
+  pointer: [pointer(), (not) => [0, 1, 2].map((choice) => choice !== not), (action) => action],
   box: [box({ low: [0, -1], high: [2, 1] }), () => [], (action) => action[0]],
   multiDiscrete: [
     multiDiscrete([3, 2]),

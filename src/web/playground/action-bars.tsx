@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { formatNumber, formatShare } from "../../base/format.js";
 import type { EnvDefinition } from "../../environment/contract.js";
-import { layOut } from "../../spaces/layout.js";
+import { layOut, type Part } from "../../spaces/layout.js";
+import type { Entities, Grid, Pointer } from "../../spaces/spaces.js";
 import { fieldOf } from "../../spaces/values.js";
 import { isMdp } from "../../tabular/mdp.js";
 import type { DisplayConfig } from "./display-config.js";
@@ -17,6 +18,8 @@ export function choiceNames(env: EnvDefinition, { actions }: DisplayConfig): rea
   return parts.flatMap((part) =>
     part.nvec.flatMap((count, index) => {
       const { space, path } = part;
+      if (space.type === "pointer")
+        return Array.from({ length: count }, (_, choice) => pointerName(part, space, choice));
       const prefix =
         space.type === "discrete" && path.length === 0
           ? ""
@@ -27,6 +30,19 @@ export function choiceNames(env: EnvDefinition, { actions }: DisplayConfig): rea
       );
     }),
   );
+}
+
+/** Such as "row 2, column 5: 1", or "target = item 3". */
+function pointerName({ target, path }: Part, { choices }: Pointer, choice: number): string {
+  const index = Math.floor(choice / choices);
+  const space = target?.space as Grid | Entities;
+  const place =
+    space.type === "grid"
+      ? `row ${Math.floor(index / space.width)}, column ${index % space.width}`
+      : index < space.max
+        ? `item ${index}`
+        : "none";
+  return `${path.length > 0 ? `${path.join(".")} = ` : ""}${place}${choices > 1 && place !== "none" ? `: ${choice % choices}` : ""}`;
 }
 
 interface Props {
