@@ -2,7 +2,7 @@
 import type { Part } from "../spaces/layout.js";
 import type { EncoderSettings, EncoderSizes } from "./encoders/encoder.js";
 import type { Activations } from "./layer.js";
-import { Dense, type DenseOptions } from "./layers/dense.js";
+import { Dense, type DenseOptions, type Initialization } from "./layers/dense.js";
 import { Embedding } from "./layers/embedding.js";
 import type { FlatInput } from "./layers/flat-input.js";
 import type { Network } from "./network.js";
@@ -27,14 +27,11 @@ export function addFeatures(network: Network, flat: FlatInput, sizes: EncoderSiz
   for (const [index, part] of layout.structured.entries()) {
     let count = 0;
     const nextName = (): string => `encoder.${index}.${count++}`;
-    const addContext = (outputs: number): Activations | undefined =>
-      output.columns + layout.categoryCount > 0
-        ? addFirstLayer(
-            network,
-            { numbers: output, flat },
-            { name: nextName(), outputs, bias: sizes.bias, gain: 1, biasRange: 0.5 },
-          ).output
-        : undefined;
+    const addContext = (outputs: number, initialization: Initialization): Activations | undefined => {
+      if (output.columns + layout.categoryCount === 0) return undefined;
+      const options = { name: nextName(), outputs, bias: sizes.bias, ...initialization };
+      return addFirstLayer(network, { numbers: output, flat }, options).output;
+    };
     const settings = { ...sizes, network, layout, normalization, nextName, addContext } as EncoderSettings;
     const encoded = ENCODERS[part.space.type](part as never, settings);
     if (encoded.items) {

@@ -124,6 +124,8 @@ function taskDefaults(
   // Encoders have more to learn. A list's costs a fifth of a convolution's for each step.
   const hasCells = observation.structured.some(({ space }) => space.type !== "entities");
   if (encoded) options.steps = hasCells ? (players ? 3e6 : 1e6) : 4e6;
+  // The units of a list's encoder are never negative, so their maxima are large enough to saturate tanh.
+  if (observation.structured.some(({ space }) => space.type === "entities")) options.activation = "relu";
   const { rolloutSteps = 0 } = algorithms[algorithm].defaults as Options;
   const bytesPerStep = (envs ?? options.envs ?? COMMON_DEFAULTS.envs) * characters * frames * observation.frameSize;
   if (rolloutSteps * bytesPerStep > BATCH_PIXELS) options.rolloutSteps = Math.ceil(BATCH_PIXELS / bytesPerStep);

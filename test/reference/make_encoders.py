@@ -38,7 +38,8 @@ def convolution(inputs: int, outputs: int, size: int, stride: int, padding: int,
 
 # The parts of the observation, in the order of their keys: map, rocks, screen. `gold` is the context.
 map_context, map_first, map_second = dense(1, 4), convolution(3, 4, 3, 1, 1, bias=False), convolution(4, 4, 3, 1, 1)
-rocks_context, rocks_first, project, mix = dense(1, 8), dense(2, 8, bias=False), dense(8, 96), dense(40, 8)
+rocks_context, rocks_shift, rocks_first = dense(1, 2), dense(2, 2, bias=False), dense(2, 8)
+project, mix = dense(8, 96), dense(40, 8)
 screen_layers = [convolution(3, 4, 4, 2, 1, frames=2), convolution(4, 8, 3, 2, 1)]
 hidden, last = dense(8 + 48 + 16 + 8 * 2 * 8 + 1, 6), dense(6, 2 * 4 + 8 + 3)
 
@@ -49,7 +50,7 @@ def logits_of(seen: dict, earlier: Tensor) -> list[Tensor]:
     cells = (map_first(cells) + map_context(gold)[:, None, None]).relu()
     cells = map_second(cells).relu().flatten(1).t()
 
-    rocks = (rocks_first(torch.tensor(seen["rocks"]).view(-1, 2)) + rocks_context(gold)).relu()
+    rocks = rocks_first(rocks_shift(torch.tensor(seen["rocks"]).view(-1, 2)) + rocks_context(gold)).relu()
     heads = project(rocks).view(len(rocks), 3, 2, 16).permute(1, 2, 0, 3)
     found = functional.scaled_dot_product_attention(*heads).permute(1, 0, 2).flatten(1)
     rocks = mix(torch.cat([rocks, found], 1)).relu()

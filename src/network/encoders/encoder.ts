@@ -2,6 +2,7 @@
 import type { Normalization } from "../../kernels/kernels.js";
 import type { Layout } from "../../spaces/layout.js";
 import type { Activations } from "../layer.js";
+import type { Initialization } from "../layers/dense.js";
 import type { Network } from "../network.js";
 
 /** The options of the same names. Each is present if the observation has a part that it applies to. */
@@ -21,7 +22,7 @@ export interface EncoderSettings extends Required<EncoderSizes> {
   /** Gives the name of the next layer that has weights. */
   nextName(): string;
   /** Adds a linear layer on the flat parts of the observation, if there are any. See `layers/context.ts`. */
-  addContext(outputs: number): Activations | undefined;
+  addContext(outputs: number, initialization: Initialization): Activations | undefined;
 }
 
 export interface Encoded {

@@ -13,7 +13,7 @@ export function encodeGrid(part: Part<Grid>, settings: EncoderSettings): Encoded
   const { network, layout, normalization, channels, convolutions, bias, nextName } = settings;
   const window = { size: 3, stride: 1, padding: 1 };
   const common = { channels, bias, down: window, across: window };
-  const context = settings.addContext(channels);
+  const context = settings.addContext(channels, { gain: 1, biasRange: 0.5 });
   const input = network.add(new GridInput(network, part, layout.size, normalization)).output;
   // Only one of a category's inputs is other than 0.
   const gain = 2 * (part.space.categories ?? 1);

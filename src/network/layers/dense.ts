@@ -10,16 +10,25 @@ import { forEachElement, matrixOf, type Parameter } from "../parameters.js";
 
 const THIN_OUTPUTS = 8;
 
-export interface DenseOptions {
+/** The distribution of a layer's first weights. What is left out is 0. */
+export interface Initialization {
+  /** The weights have the variance gain / inputs. With 0, they are not random. */
+  readonly gain: number;
+  /** The weights have the mean weightSum / inputs. */
+  readonly weightSum?: number;
+  /** This is added to the weight from each input to the output of the same number. */
+  readonly diagonal?: number;
+  /** The biases are uniform within biasMean ± biasRange. */
+  readonly biasMean?: number;
+  readonly biasRange?: number;
+}
+
+export interface DenseOptions extends Initialization {
   /** The parameters are called NAME.weight and NAME.bias. */
   readonly name: string;
   readonly outputs: number;
   readonly bias: boolean;
   readonly activation?: Activation;
-  /** The first weights have the variance gain / inputs. With 0, the layer starts at zero. */
-  readonly gain: number;
-  /** The first biases are uniform within ± this. By default they are 0. */
-  readonly biasRange?: number;
   /** How far past the output's last column the next layer's kernels may write. */
   readonly padding?: number;
 }
@@ -78,21 +87,23 @@ export function denseCost({ input, output }: Dense, fanIn = input.columns): numb
 }
 
 export function initializeDense(
-  layer: Pick<Dense, "network" | "input" | "weight" | "bias"> & { options: Pick<DenseOptions, "gain" | "biasRange"> },
+  layer: Pick<Dense, "network" | "input" | "weight" | "bias"> & { options: Initialization },
   stream: RandomStream,
   fanIn = layer.input.fanIn ?? layer.input.columns,
 ): void {
-  const { weights } = layer.network;
-  const { gain, biasRange } = layer.options;
-  if (gain === 0) return;
+  const { network, weight, bias } = layer;
+  const { weights } = network;
+  const { gain, weightSum = 0, diagonal, biasMean = 0, biasRange } = layer.options;
   // A uniform distribution within ± limit has the variance limit² / 3.
   const limit = Math.sqrt((3 * gain) / fanIn);
-  forEachElement([layer.weight], (_, index) => {
-    weights[index] = limit * (2 * stream.next() - 1);
-  });
-  if (!layer.bias || !biasRange) return;
-  forEachElement([layer.bias], (_, index) => {
-    weights[index] = stream.random.uniform(-biasRange, biasRange);
+  if (gain > 0) {
+    forEachElement([weight], (_, index) => {
+      weights[index] = weightSum / fanIn + limit * (2 * stream.next() - 1);
+    });
+  }
+  if (diagonal) for (let row = 0; row < fanIn; row++) weights[weight.offset + row * weight.stride + row] += diagonal;
+  forEachElement(bias ? [bias] : [], (_, index) => {
+    weights[index] = biasMean + (biasRange ? stream.random.uniform(-biasRange, biasRange) : 0);
   });
 }
 
