@@ -1,4 +1,4 @@
-// Trains each built-in game, and three others, and sets it against a search or a written rule.
+// Trains each built-in game, and four others, and sets it against a search or a written rule.
 // Usage: node bench/games.js [NAME…] [--seeds 3] [--options JSON]
 import { parseArgs } from "node:util";
 import { evaluate, train } from "policygrad";

@@ -1,5 +1,5 @@
-// Games as a user might write them, each with a written rule. They were written after the defaults for encoders were fixed,
-// and have never been tuned to. `bench/games.js` trains them.
+// Games as a user might write them, each with a written rule. No option is tuned to them. `bench/games.js` trains them.
+// The encoder of lists was changed until it learned `forager`; the other games have had no say in the learner.
 import { box, defineEnv, dict, discrete, entities, grid, image, pointer } from "policygrad";
 
 const HIDDEN = 9;
@@ -142,4 +142,45 @@ const traffic = {
   },
 };
 
-export const games = { minesweeper, forager, traffic };
+/** Drive a block at a time toward a waiting fare of your choice. Each is a place, a price and the time that it will still wait. */
+const taxi = {
+  env: defineEnv({
+    name: "taxi",
+    observationSpace: dict({ car: box({ low: 0, high: 19, shape: [2] }), fares: entities({ max: 12, features: 4 }) }),
+    actionSpace: pointer({ to: "fares" }),
+    maxSteps: 200,
+    create({ random }) {
+      let [car, fares] = [[], []];
+      return {
+        reset() {
+          [car, fares] = [[10, 10], []];
+          return { car, fares };
+        },
+        step(chosen) {
+          const goal = fares[chosen] ?? car;
+          const axis = Number(Math.abs(goal[1] - car[1]) > Math.abs(goal[0] - car[0]));
+          car[axis] += Math.sign(goal[axis] - car[axis]);
+          const served = fares.filter(([x, y]) => x === car[0] && y === car[1]);
+          fares = fares.filter((fare) => !served.includes(fare) && --fare[3] > 0);
+          if (fares.length < 12 && random() < 0.3)
+            fares.push([random.int(20), random.int(20), 5 + random.int(26), 10 + random.int(30)]);
+          return {
+            observation: { car, fares },
+            reward: served.reduce((sum, fare) => sum + fare[2], 0),
+            terminated: false,
+          };
+        },
+      };
+    },
+  }),
+  /** Of the fares that it can reach in time, it takes the one that pays most for each block. */
+  rule({ car, fares }) {
+    const worth = fares.map(([x, y, price, wait]) => {
+      const blocks = Math.abs(x - car[0]) + Math.abs(y - car[1]);
+      return blocks <= wait ? price / Math.max(1, blocks) : 0;
+    });
+    return worth.indexOf(Math.max(...worth));
+  },
+};
+
+export const games = { minesweeper, forager, traffic, taxi };
