@@ -10,7 +10,7 @@ const common = {
   outdir: "dist",
   bundle: true,
   platform: "neutral",
-  target: "es2022",
+  target: "es2025",
   // The main file of jsonc-parser is UMD, which no bundler can follow.
   mainFields: ["module", "main"],
   // Zod is not among these: the few parts that we use load far sooner in the bundle than its hundred files do.
@@ -67,7 +67,7 @@ await build({
   define: { PACKAGE_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
 });
 // The pages hold all that they need, so that any plain host can serve them.
-const page = { bundle: true, minify: true, format: "esm", target: "es2022", lineLimit: 400 };
+const page = { bundle: true, minify: true, format: "esm", target: "es2025", lineLimit: 400 };
 await build({
   ...page,
   outdir: "dist/playground",

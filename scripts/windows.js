@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { version as esbuildVersion } from "esbuild";
 import { version as koffiVersion } from "koffi";
 
-const NODE_VERSION = "22.24.0";
+const NODE_VERSION = "26.15.0";
 
 // esbuild and koffi run only with binaries of their own versions.
 const folder = join(homedir(), ".cache", "policygrad", `windows-${NODE_VERSION}-${esbuildVersion}-${koffiVersion}`);

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { createAgent, discrete, estimateObjective, exactGradient, rewardToGo, train } from "policygrad";
 import { maze } from "policygrad/envs";
 import { expect, test } from "vitest";

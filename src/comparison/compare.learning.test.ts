@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { compare } from "policygrad";
 import { maze, offsetBandit, shortCorridor } from "policygrad/envs";
 import { expect, test } from "vitest";

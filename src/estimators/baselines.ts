@@ -6,15 +6,12 @@ import type { Trajectory } from "./trajectory.js";
  * affect each other's returns, so `episodes` gives them the same number, and they are left out together.
  */
 export function meanBaselines(returns: readonly Float64Array[], episodes?: readonly number[]): Float64Array[] {
-  const together = new Map<number, Float64Array[]>();
-  for (const [index, own] of returns.entries()) {
-    const episode = episodes?.[index] ?? index;
-    together.set(episode, [...(together.get(episode) ?? []), own]);
-  }
+  const episodeOf = (index: number): number => episodes?.[index] ?? index;
+  const together = Map.groupBy(returns, (_, index) => episodeOf(index));
   const all = totalsByStep(returns);
   const shared = new Map([...together].map(([episode, players]) => [episode, totalsByStep(players)]));
   return returns.map((own, index) => {
-    const { sums, counts } = shared.get(episodes?.[index] ?? index) as typeof all;
+    const { sums, counts } = shared.get(episodeOf(index)) as typeof all;
     return own.map((_, step) =>
       all.counts[step] > counts[step] ? (all.sums[step] - sums[step]) / (all.counts[step] - counts[step]) : 0,
     );

@@ -8,9 +8,7 @@ import { optionalLayers, standalone } from "./built/standalone.js";
 const BANNER = "// A policy, exported by policygrad (MIT licence).";
 
 export function writeModule(policy: PolicyData): { code: string; declaration: string } {
-  const base64 = btoa(
-    Array.from(writePolicy({ ...policy, critic: undefined }), (byte) => String.fromCharCode(byte)).join(""),
-  );
+  const base64 = writePolicy({ ...policy, critic: undefined }).toBase64();
   return {
     code: `${BANNER}\nconst layers = { ${layersOf(policy.spec).map((name) => `...${optionalLayers[name]}`)} };\n${standalone}\nexport const policy = runtime.open("${base64}");\n`,
     declaration: declare(policy),

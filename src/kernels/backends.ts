@@ -22,10 +22,10 @@ const BINARIES = { portable: portableBinary, fma: fmaBinary };
 const compiled: Partial<Record<keyof typeof BINARIES, Promise<WebAssembly.Module>>> = {};
 
 const checked = new WeakSet<Accelerator>();
-let hasFma = false;
+let hasFma: boolean | undefined;
 
 export function supportsFma(): boolean {
-  hasFma ||= WebAssembly.validate(fmaBinary);
+  hasFma ??= WebAssembly.validate(fmaBinary);
   return hasFma;
 }
 

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { BACKENDS, KERNEL_BACKENDS } from "../../test/support/internals.js";
 import { expectClose } from "../../test/support/numbers.js";

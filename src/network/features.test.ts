@@ -1,5 +1,5 @@
 // The encoders of grids, images and lists, and pointers into them.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { box, createAgent, dict, discrete, entities, grid, image, loadPolicy, pointer, train } from "policygrad";
 import { describe, expect, test } from "vitest";
 import { BACKENDS, objectiveOf, openTrainer, setWeights } from "../../test/support/internals.js";

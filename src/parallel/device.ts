@@ -60,9 +60,7 @@ async function openFastest(wideEnoughForBlas: boolean): Promise<OpenBackend> {
 async function openBackend(backend: Backend): Promise<OpenBackend> {
   const accelerator = backend === "native" || backend === "blas" ? platform.loadAccelerator(backend) : undefined;
   if ((backend === "fma" || backend === "native") && !supportsFma()) {
-    throw new UsageError(
-      `The "${backend}" backend needs relaxed SIMD, which this engine lacks: Node 20 and Chrome 114 have it. Use "auto".`,
-    );
+    throw new UsageError(`The "${backend}" backend needs relaxed SIMD, which this engine lacks. Use "auto".`);
   }
   const arena = await openLearningArena(backend !== "portable" && supportsFma() ? "fma" : "portable", accelerator);
   return { backend, arena, threadSafe: accelerator?.threadSafe ?? true };

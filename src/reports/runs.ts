@@ -82,11 +82,7 @@ export function curveSections(groups: readonly Group[]): ReportSection[] {
 }
 
 function groupsOf(runs: readonly LoggedRun[], varied: readonly string[]): Group[] {
-  const byKey = new Map<string, LoggedRun[]>();
-  for (const run of runs) {
-    const key = JSON.stringify(varied.map((name) => run.settings[name]));
-    byKey.set(key, [...(byKey.get(key) ?? []), run]);
-  }
+  const byKey = Map.groupBy(runs, (run) => JSON.stringify(varied.map((name) => run.settings[name])));
   const members = [...byKey.values()];
   // A label needs only the first few settings that tell the groups apart.
   const labelsBy = (names: string[]): string[] =>

@@ -84,7 +84,7 @@ export class EnvWorker {
     }
   }
 
-  private fail(reason: string, cause?: Error): void {
+  private fail(reason: string, cause?: unknown): void {
     const { overrides, indices, heartbeat } = this.data;
     const known = heartbeat[0] >= 0 || indices.length === 1;
     const where = known ? `copy ${Math.max(heartbeat[0], indices[0])}` : `copies ${indices[0]} to ${indices.at(-1)}`;

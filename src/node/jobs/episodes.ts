@@ -10,7 +10,7 @@ import { type Checkpoint, readCheckpoint } from "../../training/checkpoint.js";
 import { encodeBatch, sampleBatchOf } from "../../training/sample-batch.js";
 import { configureRun } from "../../training/train.js";
 import { Trainer } from "../../training/trainer.js";
-import { type EpisodesJob, type EpisodesOutcome, fromBase64, toBase64 } from "./jobs.js";
+import type { EpisodesJob, EpisodesOutcome } from "./jobs.js";
 
 /** A run's copy of the environment stays open for this long after its latest job. */
 const KEEP_MILLISECONDS = 30_000;
@@ -25,7 +25,7 @@ export async function runEpisodesJob(
   onNotice: (message: string) => void,
 ): Promise<EpisodesOutcome> {
   const kept = idle.get(job.run);
-  const read = (): Checkpoint => readCheckpoint(fromBase64(job.snapshot));
+  const read = (): Checkpoint => readCheckpoint(Uint8Array.fromBase64(job.snapshot));
   clearTimeout(kept?.timer);
   idle.delete(job.run);
   const trainer = kept?.trainer ?? (await openTrainer(job, read(), env));
@@ -38,7 +38,7 @@ export async function runEpisodesJob(
     if (kept?.snapshot !== job.snapshot) trainer.sampler.loadSnapshot(read());
     const started = performance.now();
     const summary = await trainer.sampler.collectLocally(job.first, job.count, new Yielder(signal));
-    const batch = toBase64(encodeBatch(sampleBatchOf(trainer.roles[0].rollout, summary)));
+    const batch = encodeBatch(sampleBatchOf(trainer.roles[0].rollout, summary)).toBase64();
     idle.set(job.run, { trainer, snapshot: job.snapshot, timer: setTimeout(close, KEEP_MILLISECONDS), close });
     return { batch, milliseconds: performance.now() - started };
   } catch (error) {
@@ -60,7 +60,9 @@ async function openTrainer(
   const env = await formFor(served, policy.spec);
   requireSameSpaces(policy.spec, env);
   const opponent =
-    job.opponent === undefined || job.opponent === "random" ? job.opponent : await loadPolicy(fromBase64(job.opponent));
+    job.opponent === undefined || job.opponent === "random"
+      ? job.opponent
+      : await loadPolicy(Uint8Array.fromBase64(job.opponent));
   const local = { envs: 1, threads: 1, workers: 0, backend: backend === "portable" ? backend : "auto" } as const;
   const config = configureRun({ ...options, ...local, env: { ...env, tuned: {} }, opponent });
   return Trainer.open({ ...config, firstIndex: countOwnCopies(options) + workerId - 1 });

@@ -56,9 +56,6 @@ export const OTHER_VERSION =
   "The environment is not the one that the command started with: it was edited meanwhile, or the worker has other " +
   "code or data. Start the command and any workers again on the same files.";
 
-export const toBase64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
-export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");
-
 /** A job's timeout. The heartbeat runs only between vector steps, in which each copy takes `actionRepeat` steps. */
 export function timeoutOf({ stepTimeout, actionRepeat }: ResolvedOptions, copies: number): JobBase["timeout"] {
   return stepTimeout === "none" ? "none" : Math.max(1, stepTimeout * actionRepeat * copies);

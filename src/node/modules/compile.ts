@@ -55,7 +55,7 @@ export async function bundle(
       bundle: true,
       format: "esm",
       // Newer syntax, such as decorators, is compiled away.
-      target: "es2022",
+      target: "es2025",
       logLevel: "silent",
       plugins: [...plugins, projectReferences],
       ...options,

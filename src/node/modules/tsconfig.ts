@@ -73,13 +73,15 @@ export async function resolveImport(bundler: PluginBuild, request: OnResolveArgs
 async function referencedProject(file: string): Promise<string | undefined> {
   const root = findAbove(file, "tsconfig.json");
   if (!root || !readFileSync(root, "utf8").includes('"references"')) return undefined;
-  const [{ parse }, { default: picomatch }] = await Promise.all([import("jsonc-parser"), import("picomatch")]);
+  const { parse } = await import("jsonc-parser");
   const read = (config: string): Project => parse(readFileSync(config, "utf8")) ?? {};
   const includes = (config: string): boolean => {
     const { files, include = files ? [] : ["."], exclude = [] } = read(config);
     const name = relative(dirname(config), file).replaceAll("\\", "/");
     const matches = (patterns: string[]): boolean =>
-      patterns.some((pattern) => picomatch.isMatch(name, [posix.normalize(pattern), posix.join(pattern, "**")]));
+      patterns
+        .flatMap((pattern) => [posix.normalize(pattern), posix.join(pattern, "**")])
+        .some((glob) => posix.matchesGlob(name, glob));
     return matches(files ?? []) || (matches(include) && !matches(exclude));
   };
   if (includes(root)) return undefined;

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { train } from "policygrad";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { drift, mixed } from "../../../test/support/envs.js";

@@ -4,7 +4,7 @@ import { thenClose } from "../../base/resources.js";
 import type { RemoteCollector } from "../../training/sampler.js";
 import type { RunConfig } from "../../training/train.js";
 import type { EnvSource } from "../envs/env-source.js";
-import { fromBase64, timeoutOf, toBase64 } from "../jobs/jobs.js";
+import { timeoutOf } from "../jobs/jobs.js";
 
 export interface QueueRequest {
   /** The URL of a Valkey or Redis server, whose workers are to play the episodes. It is never stored. */
@@ -32,7 +32,7 @@ export async function withQueue<Result>(
     );
   if (typeof config.opponent === "function")
     throw new UsageError("A job never carries code, so over a queue the opponent must be a policy or random.");
-  const opponent = typeof config.opponent === "object" ? toBase64(config.opponent.toBytes()) : config.opponent;
+  const opponent = typeof config.opponent === "object" ? config.opponent.toBytes().toBase64() : config.opponent;
   const { Dispatcher, JobError } = await import("./dispatcher.js");
   const run = crypto.randomUUID();
   const dispatcher = await Dispatcher.open(queue, { owner: run, source, envName: config.env.name, onNotice });
@@ -40,7 +40,7 @@ export async function withQueue<Result>(
   let episodesPerJob = 1;
 
   const remote: RemoteCollector = async (bytes, first, total, yielder) => {
-    const snapshot = toBase64(bytes);
+    const snapshot = bytes.toBase64();
     const jobs = Array.from({ length: Math.ceil(total / episodesPerJob) }, (_, index) => {
       const before = index * episodesPerJob;
       const range = { first: first + before, count: Math.min(episodesPerJob, total - before) };
@@ -53,7 +53,7 @@ export async function withQueue<Result>(
     });
     const spent = outcomes.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
     episodesPerJob = Math.max(1, Math.min(Math.floor((JOB_MILLISECONDS * total) / spent), total));
-    return outcomes.map(({ batch }) => fromBase64(batch));
+    return outcomes.map(({ batch }) => Uint8Array.fromBase64(batch));
   };
   return thenClose(dispatcher, () => work({ ...config, remote }));
 }

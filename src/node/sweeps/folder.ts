@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { PolicygradError, UsageError } from "../../base/errors.js";
 import type { TrialResult } from "../../sweeps/ranking.js";
 import { makeFolder, writeAtomically, writeOutput } from "../files/write.js";
-import { fromBase64, type TrialOutcome } from "../jobs/jobs.js";
+import type { TrialOutcome } from "../jobs/jobs.js";
 import { isEmptyFolder, lockFolder } from "../runs/lock.js";
 import { type RunRecord, writeRunRecord } from "../runs/record.js";
 
@@ -56,7 +56,8 @@ export class SweepFolder {
     if (unexpected)
       throw new PolicygradError(`A worker sent the file ${JSON.stringify(unexpected)}, which is no part of a run.`);
     rmSync(folder, { recursive: true, force: true });
-    for (const [name, content] of Object.entries(files)) writeOutput(join(folder, name), fromBase64(content));
+    for (const [name, content] of Object.entries(files))
+      writeOutput(join(folder, name), Uint8Array.fromBase64(content));
     writeRunRecord(folder, record);
   }
 }

@@ -1,5 +1,7 @@
 // Runs a sweep's trials, on this machine or over a queue, and ranks the results.
+
 import { rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { messageOf, mustBe, UsageError } from "../../base/errors.js";
 import { thenClose } from "../../base/resources.js";
@@ -19,7 +21,6 @@ import { writeAtomically } from "../files/write.js";
 import { type JobPool, openJobPool } from "../jobs/job-pool.js";
 import { type TrialJob, timeoutOf } from "../jobs/jobs.js";
 import { readRun, writePage } from "../pages/report.js";
-import { usableCores } from "../process/cores.js";
 import { Dispatcher, type DispatcherSettings, JobError } from "../queue/dispatcher.js";
 import type { QueueRequest } from "../queue/remote.js";
 import { type ScoreOrError, SweepFolder } from "./folder.js";
@@ -66,7 +67,11 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   if (typeof out !== "string" || out === "") throw new UsageError(mustBe("out", out, "the path of a folder, as text"));
   if (queue !== undefined && concurrency !== undefined)
     throw new UsageError("Option concurrency would have no effect: over a queue, each worker has its own.");
-  const threads = parseValue<number>("concurrency", whole(1, 256), concurrency ?? Math.min(usableCores(), 256));
+  const threads = parseValue<number>(
+    "concurrency",
+    whole(1, 256),
+    concurrency ?? Math.min(availableParallelism(), 256),
+  );
   const source = sourceOf({ env: location, envOptions, python, wrappers });
   const env = await loadEnv(source);
   const plan = planSweep(search, env, await measureOccupancy(env));

@@ -4,7 +4,7 @@ import { join, sep } from "node:path";
 import type { EnvDefinition } from "../../environment/contract.js";
 import { evaluate } from "../../evaluation/evaluate.js";
 import { parseOptions } from "../../options/parse.js";
-import { type JobContext, type TrialJob, type TrialOutcome, toBase64 } from "../jobs/jobs.js";
+import type { JobContext, TrialJob, TrialOutcome } from "../jobs/jobs.js";
 import { RUN_FILE } from "../runs/record.js";
 import { trainInFolder } from "../runs/recorded.js";
 import { resumeInFolder } from "../runs/resumed.js";
@@ -44,6 +44,6 @@ function readRunFiles(folder: string): Record<string, string> {
   return Object.fromEntries(
     (readdirSync(folder, { recursive: true }) as string[])
       .filter((name) => name !== RUN_FILE && statSync(join(folder, name)).isFile())
-      .map((name) => [name.replace(sep, "/"), toBase64(readFileSync(join(folder, name)))]),
+      .map((name) => [name.replace(sep, "/"), readFileSync(join(folder, name)).toBase64()]),
   );
 }
