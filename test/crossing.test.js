@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { evaluate, exportModule, exportOnnx, PolicygradError, resume, train } from "policygrad";
 import { beforeAll, describe, expect, test } from "vitest";
 import { RandomStream } from "../src/base/random.js";
+import { Sharding } from "../src/learner/sharding.js";
 import { ROOT, scratch } from "./support/command.js";
 import crossing from "./support/crossing.js";
 import { BACKENDS } from "./support/internals.js";
@@ -42,6 +43,9 @@ const REFUSALS = [
   [({ seats, actionRepeat }) => seats === "players" && actionRepeat > 1, /cannot hold a move/],
 ];
 const reasonsOf = (mix) => REFUSALS.filter(([applies]) => applies(mix)).map(([, reason]) => reason);
+
+// Batches as small as these would stay whole, and a second thread would have nothing to do.
+Sharding.prototype.forGradient = () => 2;
 
 const { random } = new RandomStream(1);
 const mixes = Array.from({ length: 3000 }, () =>
@@ -105,7 +109,8 @@ describe.each(cover(mixes.filter((mix) => reasonsOf(mix).length === 0)))("%j", (
 
     const opponent = mix.seats === "alone" ? undefined : "random";
     const score = async (player) =>
-      (await evaluate({ env, policy: player, opponent, actionRepeat: mix.actionRepeat, greedy: true })).meanReturn;
+      (await evaluate({ env, policy: player, opponent, actionRepeat: mix.actionRepeat, greedy: true, episodes: 1000 }))
+        .meanReturn;
     expect(await score(policy)).toBeGreaterThan(await score("random"));
 
     const { observation, mask } = firstSight(mix, env);

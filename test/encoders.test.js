@@ -60,17 +60,19 @@ describe("a bad value names its part, its copy and its step", () => {
   });
 });
 
+const trainOn = (...spaces) => train({ env: scenes(...spaces) });
+
 test.each([
   [
-    () => scenes(everything.observationSpace, pointer({ to: "screen" })),
+    () => trainOn(everything.observationSpace, pointer({ to: "screen" })),
     /"screen" is neither. Set to: "map" or "rocks"/,
   ],
-  [() => scenes(everything.observationSpace, pointer()), /the observation is neither/],
-  [() => scenes(entities({ max: 2, features: 1 }), pointer({ to: "rocks" })), /Leave out to/],
-  [() => scenes(pointer()), /pointer is for an action/],
-  [() => scenes(discrete(2), grid({ width: 2, height: 2, categories: 2 })), /grid is for an observation/],
+  [() => trainOn(everything.observationSpace, pointer()), /the observation is neither/],
+  [() => trainOn(entities({ max: 2, features: 1 }), pointer({ to: "rocks" })), /Leave out to/],
+  [() => trainOn(pointer()), /pointer is for an action/],
+  [() => trainOn(discrete(2), grid({ width: 2, height: 2, categories: 2 })), /grid is for an observation/],
   [
-    () => scenes(dict({ a: actionFeatures({ actions: 3, features: 1 }), b: entities({ max: 2, features: 1 }) })),
+    () => trainOn(dict({ a: actionFeatures({ actions: 3, features: 1 }), b: entities({ max: 2, features: 1 }) })),
     /cannot stand beside/,
   ],
   [() => grid({ width: 2, height: 2, categories: 2, channels: 2 }), /must be \{ width, height, categories \}/],
@@ -146,11 +148,11 @@ describe.each([
   [
     "raw pixels",
     scenes(image({ width: 30, height: 61, channels: 1 }), box({ low: [-9], high: [9] })),
-    { normalizeObservations: false },
+    { normalizeObservations: false, learningRate: 0.0003 },
   ],
   ["a list", scenes(entities({ max: 7, features: 3 }), pointer({ choices: 3 })), {}],
 ])("exports of %s", async (_, env, options) => {
-  const { policy } = await train({ env, ...options, ...SHORT });
+  const { policy } = await train({ env, ...SHORT, ...options });
   const observations = Array.from({ length: 40 }, () => sampleOf(env.observationSpace, random));
 
   test("a module acts as the policy does", async () => {

@@ -100,8 +100,10 @@ from gymnasium_spaces import *
 def paths(space):
     if not is_composite(space): return [[]]
     return [[name, *rest] for name, key in children(space).items() for rest in paths(space[key])]
+def leaves(space):
+    return [Leaf(space, dict(path=path, offset=0, type="discrete")) for path in paths(space)]
 for space, mask in [${cases.map(([space, mask]) => `(${space}, ${mask})`)}]:
-    try: print(*flatten_mask(space, mask, lay_out(space, paths(space), 0)).astype(int), sep="")
+    try: print(*flatten_mask(space, mask, leaves(space)).astype(int), sep="")
     except UsageError as error: print(repr(error))`;
     const { stdout } = await run(python, ["-B", "-c", program], { cwd: join(ROOT, "src/node/gymnasium") });
     expect(stdout.trim().split("\n")).toEqual(cases.map(([, , expected]) => expect.stringContaining(expected)));

@@ -2,7 +2,7 @@ import { EnvironmentError, isRecord, messageOf, mustBe, show, UsageError } from 
 import type { Random } from "../base/random.js";
 import { closestName } from "../base/spelling.js";
 import type { AlgorithmName, Options } from "../options/options.js";
-import { layOut } from "../spaces/layout.js";
+import { layOut, type Spaces } from "../spaces/layout.js";
 import { type Action, checkSpace, type Mask, type Observation, type Space } from "../spaces/spaces.js";
 
 type Awaitable<Value> = Value | PromiseLike<Value>;
@@ -113,10 +113,15 @@ export function defineEnv<
 >(
   definition: EnvDefinition<O, A, NoInfer<FormOf<Players, Agents>>> & { players?: Players; agents?: Agents },
 ): EnvDefinition<O, A, FormOf<Players, Agents>> {
-  return checkDefinition(definition as EnvDefinition) as EnvDefinition<O, A, FormOf<Players, Agents>>;
+  return checkFields(definition as EnvDefinition) as EnvDefinition<O, A, FormOf<Players, Agents>>;
 }
 
+/** Also checks that the two spaces fit each other. `defineEnv` does not, so that a page which only plays stays small. */
 export function checkDefinition(definition: EnvDefinition): EnvDefinition {
+  return checkFields(definition, layOut);
+}
+
+function checkFields(definition: EnvDefinition, checkSpaces?: (spaces: Spaces) => void): EnvDefinition {
   if (!isRecord(definition as unknown)) {
     const hint = typeof definition === "function" ? " Call the function to get one, as in cartpole()." : "";
     throw new EnvironmentError(mustBe("The environment", definition, "a definition made by defineEnv") + hint);
@@ -140,7 +145,7 @@ export function checkDefinition(definition: EnvDefinition): EnvDefinition {
     checkSeats(definition);
     const observationSpace = checkSpace(definition.observationSpace, "observationSpace");
     const actionSpace = checkSpace(definition.actionSpace, "actionSpace");
-    layOut({ observationSpace, actionSpace });
+    checkSpaces?.({ observationSpace, actionSpace });
     return { ...definition, observationSpace, actionSpace, ...(maxSteps === Infinity && { maxSteps: undefined }) };
   } catch (error) {
     throw new EnvironmentError(`Environment "${name}": ${messageOf(error)}`);

@@ -167,9 +167,11 @@ export class RolloutBuffer {
     const bytes = new Uint8Array(arena.memory.buffer);
     const { byteOffset: pixelsAddress } = this.columns.pixels;
     bytes.copyWithin(pixelsAddress, pixels.byteOffset, pixels.byteOffset + pixels.length);
-    if (this.columns.observations.byteOffset === observations.byteOffset)
+    if (this.columns.observations.byteOffset === observations.byteOffset) {
+      // Only what the old columns held is cleared. Memory above them is zero, and takes no pages until it is touched.
+      bytes.fill(0, observations.byteOffset + observations.byteLength, Math.min(pixelsAddress, oldEnd));
       bytes.fill(0, pixelsAddress + pixels.length, oldEnd);
-    else this.columns.observations.set(observations);
+    } else this.columns.observations.set(observations);
     for (const [name, values] of copies) this.columns[name]?.set(values ?? []);
   }
 }
