@@ -76,9 +76,10 @@ test("a random driver crashes within seconds", async () => {
   expect([meanLength < 40, metrics.finished]).toEqual([true, 0]);
 });
 
-test.each([false, true])("the trained driver finishes 95%% of unseen roads (continuous: %s)", async (continuous) => {
-  const env = driving({ continuous });
-  for (const seed of continuous ? SEEDS.slice(0, 2) : SEEDS) {
+// `bench/driving.js` has five seeds, REINFORCE and continuous steering.
+test("the trained driver finishes 95% of unseen roads", async () => {
+  const env = driving();
+  for (const seed of SEEDS.slice(0, 2)) {
     const { policy } = await train({ env, seed });
     expect((await evaluate({ policy, env, episodes: 1000 })).metrics.finished).toBeGreaterThanOrEqual(0.95);
   }

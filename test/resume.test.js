@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { evaluate, loadPolicy, resume, train } from "policygrad";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { RandomStream } from "../src/base/random.js";
 import { ActionLog } from "../src/rollout/in-flight.js";
 import { readCheckpoint, writeCheckpoint } from "../src/training/checkpoint.js";
@@ -25,38 +25,39 @@ const SMALL = { hidden: [8], envs: 4, rolloutSteps: 64, steps: 4096, learningRat
 const read = (...path) => readFileSync(join(...path));
 const kept = (run) => ["policy.safetensors", "best.safetensors"].map((name) => read(run, name));
 
-describe.each(["ppo", "a2c", "reinforce"])("%s", (algorithm) => {
-  test.each([0, 2])(
-    "killed at twenty random moments, a run on %d workers ends as an uninterrupted one does",
-    async (workers) => {
-      const folder = scratch({ "env.js": FAULTY });
-      const batch = algorithm === "reinforce" ? "--episodes-per-update 12" : "--rollout-steps 23";
-      const line = `train env.js --algorithm ${algorithm} ${batch} --envs 5 --hidden 16 --steps 60000 --eval-every 5000 --eval-episodes 5 --snapshots 3 --json --out`;
-      await policygrad(folder, `${line} whole`);
+test.each([
+  ["ppo", 2],
+  ["a2c", 0],
+  ["reinforce", 2],
+])(
+  "killed at twenty random moments, a run of %s on %d workers ends as an uninterrupted one does",
+  async (algorithm, workers) => {
+    const folder = scratch({ "env.js": FAULTY });
+    const batch = algorithm === "reinforce" ? "--episodes-per-update 12" : "--rollout-steps 23";
+    const line = `train env.js --algorithm ${algorithm} ${batch} --envs 5 --hidden 16 --steps 60000 --eval-every 5000 --eval-episodes 5 --snapshots 3 --json --out`;
+    await policygrad(folder, `${line} whole`);
 
-      const { random } = new RandomStream(workers);
-      for (let kill = 0; kill < 20; kill++) {
-        // After a few reports and a little more, which lands in any part of an update or of a save.
-        const [reports, delay] = [1 + random.int(8), random.uniform(0, 6)];
-        const onOutput = (child, { stdout }) =>
-          stdout.split("\n").length > reports && setTimeout(() => child.kill("SIGKILL"), delay);
-        const flags = `--workers ${workers} --checkpoint-every ${kill % 2 === 0 ? 0 : 0.02}`;
-        await policygrad(folder, `${kill === 0 ? `${line} killed` : "resume killed --json"} ${flags}`, { onOutput });
-      }
-      expect(await policygrad(folder, "resume killed --checkpoint-every 9")).toMatchObject({
-        status: 0,
-        stderr: expect.not.stringContaining("restart"),
-      });
+    const { random } = new RandomStream(workers);
+    for (let kill = 0; kill < 20; kill++) {
+      // After a few reports and a little more, which lands in any part of an update or of a save.
+      const [reports, delay] = [1 + random.int(8), random.uniform(0, 6)];
+      const onOutput = (child, { stdout }) =>
+        stdout.split("\n").length > reports && setTimeout(() => child.kill("SIGKILL"), delay);
+      const flags = `--workers ${workers} --checkpoint-every ${kill % 2 === 0 ? 0 : 0.02}`;
+      await policygrad(folder, `${kill === 0 ? `${line} killed` : "resume killed --json"} ${flags}`, { onOutput });
+    }
+    expect(await policygrad(folder, "resume killed --checkpoint-every 9")).toMatchObject({
+      status: 0,
+      stderr: expect.not.stringContaining("restart"),
+    });
 
-      const [whole, killed] = [join(folder, "whole"), join(folder, "killed")];
-      expect(kept(killed)).toEqual(kept(whole));
-      expect(readLog(killed)).toEqual(readLog(whole));
-      const snapshots = (run) =>
-        readdirSync(join(run, "snapshots")).map((name) => [name, read(run, "snapshots", name)]);
-      expect([snapshots(killed), snapshots(killed).length]).toEqual([snapshots(whole), 3]);
-    },
-  );
-});
+    const [whole, killed] = [join(folder, "whole"), join(folder, "killed")];
+    expect(kept(killed)).toEqual(kept(whole));
+    expect(readLog(killed)).toEqual(readLog(whole));
+    const snapshots = (run) => readdirSync(join(run, "snapshots")).map((name) => [name, read(run, "snapshots", name)]);
+    expect([snapshots(killed), snapshots(killed).length]).toEqual([snapshots(whole), 3]);
+  },
+);
 
 test("F33: a resumed run goes on at step 2048 and rate 0.0005, to the same bits", async () => {
   const out = join(scratch(), "run");

@@ -1,12 +1,12 @@
 // An environment for sweeps and queues. Each step waits for `wait` milliseconds.
-import { appendFileSync, existsSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, unlinkSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { box, defineEnv, discrete } from "policygrad";
 
-/** Whoever deletes the file `trap` is killed in mid-episode, and leaves the file `victim`. */
+/** Whoever deletes the file `trap` is killed in mid-episode, and leaves the file `victim`. Only one unlink can succeed. */
 function springTrap() {
   try {
-    rmSync("trap");
+    unlinkSync("trap");
   } catch {
     return;
   }
