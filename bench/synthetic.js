@@ -13,7 +13,7 @@ export default ({ inputs = 4, actions = 2, busy = 0, wait = 0 }) =>
       return {
         reset: () => observation,
         step(action) {
-          for (const end = busy && performance.now() + busy; end && performance.now() < end; );
+          for (const end = busy && performance.now() + busy; end && performance.now() < end;);
           const result = { observation, reward: observation[action % inputs], terminated: false };
           observation[action % inputs] = random.uniform(-1, 1);
           return wait ? setTimeout(wait, result) : result;

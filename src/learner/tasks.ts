@@ -48,7 +48,7 @@ export function accumulateGradient(
     return { network, gradient, stats, backward: workspace.backward[network] as Backward };
   });
   const end = sequenceStart(columns, range.end);
-  for (let first = sequenceStart(columns, range.first); first < end; ) {
+  for (let first = sequenceStart(columns, range.first); first < end;) {
     const next = sequenceStart(columns, Math.min(first + parts[0].backward.network.capacity, end));
     const batch = batchBetween(columns, first, next, workspace.rows);
     for (const { network, gradient, stats, backward } of parts) {

@@ -95,7 +95,7 @@ export function horizon(gamma: number): number {
 /** Picks an item by its probability, given a number that is uniform on [0, 1). */
 export function sampleFrom<Item extends { probability: number }>(items: readonly Item[], uniform: number): Item {
   let index = 0;
-  for (let rest = uniform - items[0].probability; rest >= 0 && index < items.length - 1; )
+  for (let rest = uniform - items[0].probability; rest >= 0 && index < items.length - 1;)
     rest -= items[++index].probability;
   return items[index];
 }

@@ -85,7 +85,7 @@ function requireEndingIsBest(mdp: Mdp, values: Float64Array): void {
     .filter((state) => values[state] < -tolerance)
     .sort((one, other) => values[other] - values[one]);
   const inside = new Set(losing);
-  for (let before = Infinity; inside.size < before; ) {
+  for (let before = Infinity; inside.size < before;) {
     before = inside.size;
     for (const state of inside) {
       const stays = outcomes[state].some(

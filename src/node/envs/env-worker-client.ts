@@ -73,7 +73,7 @@ export class EnvWorker {
       // A sampler stops between two rounds.
       if (!this.tracker.idle) this.thread.postMessage(["abort"]);
       const { heartbeat } = this.data;
-      for (let serial: number | undefined; this.lastReply && !this.tracker.idle && serial !== heartbeat[1]; ) {
+      for (let serial: number | undefined; this.lastReply && !this.tracker.idle && serial !== heartbeat[1];) {
         serial = heartbeat[1];
         await waitAtMost(LAST_STEP_MILLISECONDS, this.lastReply);
       }
