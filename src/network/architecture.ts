@@ -32,7 +32,7 @@ export function addLayers(network: Network, features: Features, architecture: Ar
     const options = { ...own, name: `${name}.${count++}`, bias };
     return last
       ? network.add(new Dense(network, last, options))
-      : addFirstLayer(network, features, { ...options, biasRange: FIRST_BIAS_RANGE });
+      : addFirstLayer(network, features, { ...options, biasRange: options.gain > 0 ? FIRST_BIAS_RANGE : 0 });
   };
 
   for (const width of hidden) last = addDense({ outputs: width, activation, gain: 2 }).output;

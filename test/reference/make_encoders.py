@@ -40,8 +40,8 @@ def convolution(inputs: int, outputs: int, size: int, stride: int, padding: int,
 map_context, map_first, map_second = dense(1, 4), convolution(3, 4, 3, 1, 1, bias=False), convolution(4, 4, 3, 1, 1)
 rocks_context, rocks_shift, rocks_first = dense(1, 2), dense(2, 2, bias=False), dense(2, 8)
 project, mix = dense(8, 96), dense(40, 8)
-screen_layers = [convolution(3, 4, 4, 2, 1, frames=2), convolution(4, 8, 3, 2, 1)]
-hidden, last = dense(8 + 48 + 16 + 8 * 2 * 8 + 1, 6), dense(6, 2 * 4 + 8 + 3)
+screen_layers = [convolution(3, 4, 4, 2, 1, frames=2), convolution(4, 8, 3, 2, 1), convolution(8, 8, 3, 2, 1)]
+hidden, last = dense(8 + 48 + 16 + 8 * 3 * 4 + 1, 6), dense(6, 2 * 4 + 8 + 3)
 
 
 def logits_of(seen: dict, earlier: Tensor) -> list[Tensor]:
@@ -56,7 +56,7 @@ def logits_of(seen: dict, earlier: Tensor) -> list[Tensor]:
     rocks = mix(torch.cat([rocks, found], 1)).relu()
     padded = functional.pad(rocks, [0, 0, 0, 5 - len(rocks)])
 
-    screen = (torch.stack([earlier, torch.tensor(seen["screen"])]) / 255).view(2, 5, 29, 3).permute(0, 3, 1, 2).flatten(0, 1)
+    screen = (torch.stack([earlier, torch.tensor(seen["screen"])]) / 255).view(2, 17, 29, 3).permute(0, 3, 1, 2).flatten(0, 1)
     for layer in screen_layers:
         screen = layer(screen).relu()
     flat = screen.permute(1, 2, 0).flatten()
@@ -65,7 +65,7 @@ def logits_of(seen: dict, earlier: Tensor) -> list[Tensor]:
     return [(cells @ build.view(2, 4).t()).flatten() / 2, move, rocks @ zap / 8**0.5]
 
 
-observations, actions, logs, earlier = [], [], [], torch.zeros(5 * 29 * 3)
+observations, actions, logs, earlier = [], [], [], torch.zeros(17 * 29 * 3)
 for length in [3, 0, 5, 1, 2]:
     seen = {
         "gold": torch.randn(1).tolist(),

@@ -34,7 +34,7 @@ export const everything = scenes(
     gold: box({ low: -9, high: 9, shape: [1] }),
     map: grid({ width: 4, height: 3, categories: 3 }),
     rocks: entities({ max: 5, features: 2 }),
-    screen: image({ width: 29, height: 5, channels: 3 }),
+    screen: image({ width: 29, height: 17, channels: 3 }),
   }),
   dict({ build: pointer({ to: "map", choices: 2 }), move: discrete(3), zap: pointer({ to: "rocks" }) }),
 );
