@@ -42,9 +42,9 @@ describe("a bad value names its part, its copy and its step", () => {
     [{ rocks: new Float32Array(4) }, "observation.rocks is [0, 0, 0, 0], but it must be an array of items"],
     [{ map: new Array(12).fill(3) }, "observation.map[0] is 3, but it must be a whole number from 0 to 2"],
     [{ map: [[0, 0, 0, 0]] }, "a flat array of 12 numbers (width 4 × height 3). Its length is 1"],
-    [{ screen: new Uint8ClampedArray(580) }, "435 bytes (width 29 × height 5 × channels 3). Its length is 580"],
+    [{ screen: new Uint8ClampedArray(580) }, "1479 bytes (width 29 × height 17 × channels 3). Its length is 580"],
     [
-      { screen: new Float32Array(435).fill(0.5) },
+      { screen: new Float32Array(1479).fill(0.5) },
       "observation.screen[0] is 0.5, but it must be a whole number from 0 to 255",
     ],
   ])("%#", async (fields, message) => {

@@ -40,7 +40,7 @@ const CASES = [
 
 describe.each(BACKENDS)("on %s", (backend) => {
   test("log-probabilities and their gradient are PyTorch's", async () => {
-    const agent = await createAgent({ env: everything, backend, ...SMALL_ENCODERS });
+    const agent = await createAgent({ env: everything, backend, activation: "tanh", ...SMALL_ENCODERS });
     const { parameters, episode, weights, logProbabilities, gradient } = reference("encoders");
     agent.parameters = parameters;
     expectClose(agent.logProbabilities(episode), logProbabilities);
