@@ -205,6 +205,18 @@ print([x.tolist() for x in onnxruntime.InferenceSession("policy.onnx").run(None,
     ]);
   });
 
+  test.each(["SIGINT", "SIGTERM"])("%s to the whole process group stops the run with no error", async (signal) => {
+    let sent = false;
+    const onOutput = (child, { stdout }) => {
+      if (stdout && !sent) sent = process.kill(-child.pid, signal);
+    };
+    const stopped = await policygrad(project(), "train gym:CartPole-v1 --steps 1e9 --json", {
+      onOutput,
+      detached: true,
+    });
+    expect(stopped).toMatchObject({ status: 130, stderr: expect.not.stringContaining("error") });
+  });
+
   test("C9: the numbers in info are averaged over the steps that gave them, and kept at the last", async () => {
     project();
     expect((await evaluate({ env: gym("Costs"), policy: "random", episodes: 2 })).metrics).toEqual({

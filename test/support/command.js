@@ -20,8 +20,8 @@ export function scratch(files = {}) {
 }
 
 /** Resolves when the program ends. `onOutput` gets the child and all that it has printed so far. */
-export function run(program, words, { cwd, env, onOutput } = {}) {
-  const child = spawn(program, words, { cwd, env: { ...process.env, ...env } });
+export function run(program, words, { env, onOutput, ...settings } = {}) {
+  const child = spawn(program, words, { ...settings, env: { ...process.env, ...env } });
   const result = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => {

@@ -35,6 +35,7 @@ class Host:
         self.heartbeat = memoryview(mmap.mmap(4, 8)).cast("i")
         self.copies = {}
         self.width = 0
+        self.parent_done = False
         self.ending = False
 
     def answer(self, numbers):
@@ -103,13 +104,15 @@ class Host:
         return {"infos": infos}, answers.tobytes()
 
     def stop(self, *_):
-        """Handles SIGTERM by raising SystemExit in the running call."""
-        if not self.ending:
+        """Handles SIGTERM from `watch_parent`, by raising SystemExit in the running call. One that a supervisor sends to
+        the whole process group is left to the parent, which saves the run first."""
+        if self.parent_done and not self.ending:
             raise SystemExit(128 + signal.SIGTERM)
 
     def watch_parent(self):
         while os.read(5, 1):
             pass
+        self.parent_done = True
         time.sleep(GRACE_SECONDS)
         if not self.ending and hasattr(signal, "pthread_kill"):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)  # also wakes a blocked system call
