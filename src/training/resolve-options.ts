@@ -123,7 +123,7 @@ function taskDefaults(
   if (players) options.steps = 1_000_000;
   // Encoders have more to learn. A list's costs a fifth of a convolution's for each step.
   const hasCells = observation.structured.some(({ space }) => space.type !== "entities");
-  if (encoded) options.steps = hasCells ? (players ? 3e6 : 1e6) : 4e6;
+  if (encoded) options.steps = hasCells ? (players ? 5e6 : 1e6) : 4e6;
   // The units of a list's encoder are never negative, so their maxima are large enough to saturate tanh.
   if (observation.structured.some(({ space }) => space.type === "entities")) options.activation = "relu";
   const { rolloutSteps = 0 } = algorithms[algorithm].defaults as Options;
