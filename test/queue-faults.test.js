@@ -186,7 +186,7 @@ describe.skipIf(noServer)("a queue", () => {
     const folder = scratch({
       "env.js": `import { isMainThread } from "node:worker_threads";
         ${SLOW.replace("reset() {", 'close() { if (!isMainThread) throw new Error("door jammed"); }, reset() {')}
-        if (!isMainThread) setInterval(() => { try { rmSync("fuse"); } catch { return; } throw new Error("fuse blown"); }, 20);`,
+        if (!isMainThread) setInterval(() => { try { unlinkSync("fuse"); } catch { return; } throw new Error("fuse blown"); }, 20);`,
     });
     const worker = await hire(server.url, "env.js", folder);
     writeFileSync(join(folder, "fuse"), "");
