@@ -142,11 +142,11 @@ describe.skipIf(!SETUP && !process.env.CI)("on Windows", () => {
 
   test("B11: a step that never returns is stopped", async () => {
     const { windows } = project({ "env.js": readFileSync(join(ROOT, "test/support/faulty.js")) });
-    expect(await windows("policygrad train env.js --env-option fault=loop --step-timeout 1 --threads 1")).toMatchObject(
-      {
-        status: 1,
-        stderr: expect.stringContaining("in step(), it did not return within 1 s"),
-      },
-    );
+    // With two threads, both would be stuck, and either could be the first to say so.
+    const line = "policygrad train env.js --env-option fault=loop --step-timeout 1 --threads 1";
+    expect(await windows(line)).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("in step(), it did not return within 1 s"),
+    });
   });
 });

@@ -32,7 +32,7 @@ export function addLayers(network: Network, features: Features, architecture: Ar
     const options = { ...own, name: `${name}.${count++}`, bias };
     return last
       ? network.add(new Dense(network, last, options))
-      : addFirstLayer(network, features, { ...options, biasRange: options.gain > 0 ? FIRST_BIAS_RANGE : 0 });
+      : addFirstLayer(network, features, { biasRange: FIRST_BIAS_RANGE, ...options });
   };
 
   for (const width of hidden) last = addDense({ outputs: width, activation, gain: 2 }).output;
@@ -42,5 +42,5 @@ export function addLayers(network: Network, features: Features, architecture: Ar
   }
   // The output layer starts at zero, so a new policy is uniform and a new critic constant, whatever their inputs. The
   // first batch can therefore calibrate the normalisers and still be on-policy.
-  return addDense({ outputs, gain: 0 });
+  return addDense({ outputs, gain: 0, biasRange: 0 });
 }
